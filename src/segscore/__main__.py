@@ -1,0 +1,5 @@
+"""python -m segscore"""
+
+from segscore.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Summaries, intervals, tests, ranking, raters and QA rules."""

@@ -1,0 +1,1 @@
+"""Errors, findings, limits and the small tools that every layer shares."""

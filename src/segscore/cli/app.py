@@ -1,0 +1,42 @@
+"""The `segscore` command."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from segscore.base.errors import InputError
+from segscore.base.version import __version__
+from segscore.cli.output import REFUSED, say
+
+COMMANDS = ("evaluate", "check", "explain", "compare", "raters", "qa", "report", "demo", "selftest")
+INTERRUPTED = 130
+
+app = App(
+    name="segscore",
+    help="How good a segmentation is, where it is wrong, and whether one method beats another.",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), consume_multiple=True),
+)
+for position, command in enumerate(COMMANDS):
+    app.command(f"segscore.cli.{command}:{command}", name=command, sort_key=position)
+
+
+def run(words: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        command, bound, _ = app.parse_args(words, exit_on_error=False, print_error=True)
+        return int(command(*bound.args, **bound.kwargs) or 0)
+    except CycloptsError:
+        return REFUSED
+    except InputError as error:
+        say(f"segscore: {error}")
+        return REFUSED
+    except KeyboardInterrupt:
+        say("Interrupted. If the run has a folder, the same command resumes it.")
+        return INTERRUPTED
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,96 @@
+"""Results on standard output; progress and findings on standard error."""
+
+import json
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from math import isfinite
+from typing import TYPE_CHECKING, Literal
+
+from segscore.base.csv_text import csv_text
+
+if TYPE_CHECKING:
+    from segscore.base.findings import Finding
+
+Format = Literal["table", "csv", "json"]
+DONE, INCOMPLETE, REFUSED, NEEDS_REVIEW = 0, 1, 2, 3
+FINDINGS_SHOWN_PER_KIND = 3
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def print_rows(columns: Sequence[str], rows: Iterable[Mapping[str, object]], format: Format) -> None:
+    """Rows for a program to read, or else as a plain table. JSON has no infinity, so there it is text."""
+    if format == "csv":
+        sys.stdout.write(csv_text(columns, rows))
+    elif format == "json":
+        print(json.dumps([{column: _json_value(row.get(column)) for column in columns} for row in rows], indent=1))
+    else:
+        print_table(columns, [[row.get(column) for column in columns] for row in rows])
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, float) and not isfinite(value):
+        return None if value != value else str(value)
+    return value
+
+
+def short(value: object) -> str:
+    """A cell for people to read."""
+    if value is None or value != value:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.3f}" if abs(value) < 1 else f"{value:.2f}" if abs(value) < 100 else f"{value:.1f}"
+    return "".join(letter if letter.isprintable() else " " for letter in str(value))
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Aligned columns that are never cut or wrapped. Numbers stand to the right."""
+    lines = [[short(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(_width(line[column]) for line in lines) for column in range(len(headings))]
+    numeric = [any(isinstance(row[column], int | float) for row in rows) for column in range(len(headings))]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        padding = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = (pad + cell if right else cell + pad for cell, pad, right in zip(line, padding, numeric, strict=True))
+        print("  ".join(cells).rstrip())
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def say_findings(findings: Iterable["Finding"], shown_per_kind: int = FINDINGS_SHOWN_PER_KIND) -> None:
+    """The first few findings of each kind, the most serious kinds last so that they stay in view."""
+    kinds: dict[tuple[int, str], list[Finding]] = {}
+    for finding in findings:
+        kinds.setdefault((("note", "warning", "error").index(finding.severity), finding.code), []).append(finding)
+    for (_, code), group in sorted(kinds.items()):
+        for finding in group[:shown_per_kind]:
+            place = " ".join(part for part in (finding.method, finding.case) if part not in finding.message)
+            say(f"{finding.severity}: {place + ': ' if place else ''}{finding.message}")
+        if len(group) > shown_per_kind:
+            say(f"  ... and {len(group) - shown_per_kind} more of this kind ({code}).")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar in a terminal, and a line for each tenth of the work elsewhere."""
+    if not sys.stderr.isatty():
+
+        def log(finished: int, total: int) -> None:
+            if total > 1 and 10 * finished // total > 10 * (finished - 1) // total:
+                say(f"{title}: {finished} of {total}")
+
+        yield log
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda finished, total: bar.update(task, completed=finished, total=total)

@@ -1,0 +1,80 @@
+"""One structure's two masks, with all that is measured on them computed once and on demand."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from segscore.base.findings import Finding
+from segscore.base.lazy import Remembering, lazy
+from segscore.details.settings import DetailSettings
+from segscore.masks.grid import Grid
+from segscore.masks.mask import Mask
+from segscore.masks.segmentation import Structure, Volume
+from segscore.surfaces.convention import Convention
+from segscore.surfaces.distances import SurfaceDistances
+from segscore.surfaces.measure import measure
+
+Status = Literal["ok", "missed", "spurious", "absent", "unpaired", "error"]
+
+
+class Match(NamedTuple):
+    """A structure of the reference beside the same structure of the prediction."""
+
+    name: str
+    label: int | None
+    reference: Mask
+    prediction: Mask
+    undeclared: bool = False  # a predicted name that this case's reference does not know
+    error: str = ""
+    instances: tuple[tuple[Structure, ...], tuple[Structure, ...]] | None = None  # where labels are IDs
+
+
+@dataclass(frozen=True, eq=False)
+class Scene(Remembering):
+    """One method's prediction for one case: aligned with the reference, matched and preprocessed."""
+
+    grid: Grid
+    matches: tuple[Match, ...]
+    reference_grid: Grid  # as stored, for voxel indices that a viewer understands
+    findings: tuple[Finding, ...] = ()
+    unknown: Mask | None = None  # voxels that are left out of scoring
+    anatomy: tuple[Match, ...] = ()  # every structure, selected or not, to say what lies nearby
+    regions: tuple[Structure, ...] = ()
+    dose: Volume | None = None
+
+
+@dataclass(eq=False)
+class Pair(Remembering):
+    """What a metric is computed from."""
+
+    match: Match
+    scene: Scene
+    convention: Convention
+    tolerance: float
+    settings: DetailSettings
+    jobs: int = 1
+
+    def __post_init__(self) -> None:
+        self.reference, self.prediction = self.match.reference, self.match.prediction
+        self.grid = self.scene.grid
+
+    @lazy
+    def status(self) -> Status:
+        if self.match.error:
+            return "error"
+        if self.reference:
+            return "ok" if self.prediction else "missed"
+        return "spurious" if self.prediction else "absent"
+
+    @lazy
+    def shared_count(self) -> int:
+        return self.reference.shared_count(self.prediction)
+
+    @lazy
+    def image_count(self) -> int:
+        """The voxels that are scored, background included."""
+        slices, rows, columns = self.grid.shape
+        return slices * rows * columns - (self.scene.unknown.count if self.scene.unknown else 0)
+
+    @lazy
+    def distances(self) -> SurfaceDistances:
+        return measure(self.reference, self.prediction, self.grid, self.convention, self.scene.unknown, self.jobs)

@@ -1,0 +1,103 @@
+"""Scoring one pair or a cohort."""
+
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Unpack
+
+from segscore.base.errors import InputError
+from segscore.base.threads import usable_cores
+from segscore.jobs.options import Options, PathLike, build_protocol
+from segscore.jobs.result import Result
+from segscore.study.case import Case
+from segscore.study.execution import Progress, Runner
+from segscore.study.pairing import case_name, find_cases, name_methods
+from segscore.study.store import claim_folder, save_run
+
+
+def evaluate(
+    reference: object,
+    prediction: object,
+    *,
+    image: object = None,
+    regions: object = None,
+    dose: object = None,
+    jobs: int | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Score one prediction against its reference.
+
+    Each may be a path, a NumPy array, a PyTorch tensor, or a nibabel or SimpleITK image. The options are
+    those of `segscore evaluate`. Input that cannot be scored raises `segscore.InputError`.
+    """
+    protocol = build_protocol(options)
+    case = single_case(reference, prediction, image=image, regions=regions, dose=dose)
+    return Result.of(Runner(protocol, thread_count(jobs), strict=True).run([case], []))
+
+
+def single_case(reference: object, prediction: object, **companions: object) -> Case:
+    """The case of one pair, given as paths or as objects in memory."""
+
+    def located(source: object) -> object:
+        return Path(source) if isinstance(source, str | os.PathLike) else source
+
+    reference, prediction = located(reference), located(prediction)
+    name, method = "case", "prediction"
+    if isinstance(reference, Path):
+        name = case_name(reference)
+        method = next(iter(name_methods([prediction], reference))) if isinstance(prediction, Path) else method
+    given = {role: located(source) for role, source in companions.items() if source is not None}
+    return Case(name, reference, {method: prediction}, given)
+
+
+def thread_count(jobs: int | None) -> int:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
+    return min(jobs or usable_cores(), usable_cores())
+
+
+def evaluate_cohort(
+    reference: PathLike,
+    predictions: PathLike | Sequence[PathLike] | Mapping[str, PathLike],
+    *,
+    output: PathLike | None = None,
+    overwrite: bool = False,
+    report: bool = True,
+    image: PathLike | None = None,
+    regions: PathLike | None = None,
+    dose: PathLike | None = None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Score folders or files of one or more methods against their references.
+
+    A file that cannot be scored gives `error` rows and a finding. With `output`, each finished case is
+    saved at once and the same call resumes. `executor` runs the cases elsewhere, such as on a cluster.
+    """
+    protocol = build_protocol(options)
+    reference = Path(reference)
+    if isinstance(predictions, Mapping):
+        methods = {str(name): Path(path) for name, path in predictions.items()}
+    else:
+        methods = name_methods([predictions] if isinstance(predictions, str | os.PathLike) else predictions, reference)
+    if not methods:
+        raise InputError("There is no prediction to score. Give at least one file or folder after the reference.")
+    companions = {role: Path(path) for role, path in {"image": image, "regions": regions, "dose": dose}.items() if path}
+    cases, findings = find_cases(reference, methods, companions, protocol.reading)
+    folder = Path(output) if output else None
+    if folder:
+        sources = {
+            "reference": reference,
+            **{f"prediction {m}": path for m, path in methods.items()},
+            **companions,
+        }
+        claim_folder(folder, cases, sources, protocol, overwrite)
+    strict = len(cases) == len(methods) == 1
+    runner = Runner(protocol, thread_count(jobs), strict, bool(folder), folder, executor, progress)
+    result = Result.of(runner.run(cases, findings))
+    if folder:
+        save_run(result, folder)
+    return result

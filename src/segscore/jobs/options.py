@@ -1,0 +1,150 @@
+"""From the options of a call or a command to a protocol."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypedDict
+
+import msgspec
+
+from segscore.base.errors import InputError, unknown_choice
+from segscore.study.protocol import DEFAULT_METRICS, Protocol
+from segscore.study.protocol_file import Tables, protocol_from_tables, protocol_tables, read_protocol_tables
+
+PathLike = str | os.PathLike[str]
+LabelValue = int | str | Sequence[int | str]
+
+
+class Options(TypedDict, total=False):
+    """Options that change a number. They are those of `segscore evaluate`, and override `protocol`."""
+
+    protocol: PathLike | Protocol | Mapping[str, Any] | None
+    task: str | None
+    labels: int | str | Iterable[int | str] | Mapping[str, LabelValue] | None
+    metrics: str | Iterable[str] | None
+    convention: str | Mapping[str, Any] | None
+    tolerance: float | Iterable[float | str] | Mapping[str, float] | None
+    spacing: Iterable[float] | None
+    threshold: float | None
+    resample: bool
+    same_grid: bool
+    one_case: bool
+    ignore_label: int | None
+    instances: bool
+    settings: Mapping[str, Any] | Iterable[str] | None  # any protocol setting by its dotted name
+
+
+# Options that are one setting of the protocol under a shorter name.
+_SETTINGS = {
+    "task": "task",
+    "threshold": "reading.threshold",
+    "resample": "reading.resample",
+    "same_grid": "reading.same_grid",
+    "one_case": "reading.one_case",
+    "ignore_label": "reading.ignore_label",
+    "instances": "lesions.instances",
+}
+
+
+def build_protocol(options: Options) -> Protocol:
+    """Options that are None or False count as not given."""
+    given: dict[str, Any] = {key: value for key, value in options.items() if value is not None and value is not False}
+    for key in given.keys() - Options.__optional_keys__:
+        raise unknown_choice("option", key, Options.__annotations__)
+    tables = _base_tables(given.get("protocol", {}))
+    if "task" in given:
+        tables.pop("metrics", None)
+    for key, setting in _SETTINGS.items():
+        if key in given:
+            _set(tables, setting, given[key])
+    if "labels" in given:
+        tables["labels"] = _label_texts(given["labels"])
+    if "metrics" in given:
+        tables["metrics"] = _listed(given["metrics"])
+    if "convention" in given:
+        tables["convention"] = given["convention"]
+    if "spacing" in given:
+        _set(tables, "reading.spacing", _listed(given["spacing"]))
+    settings = given.get("settings", {})
+    for setting, value in settings.items() if isinstance(settings, Mapping) else map(_assignment, _listed(settings)):
+        _set(tables, setting, value)
+    if "tolerance" in given:
+        _set_tolerances(tables, given["tolerance"])
+    return _validated(msgspec.msgpack.encode(tables, enc_hook=_plain))
+
+
+@lru_cache(maxsize=32)
+def _validated(packed_tables: bytes) -> Protocol:
+    """Remembered, because a training loop repeats its options thousands of times."""
+    return protocol_from_tables(msgspec.msgpack.decode(packed_tables), "the options")
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise InputError(f"{value!r} cannot be an option's value. Give numbers, text or lists of them.")
+    return value.tolist()
+
+
+def _base_tables(protocol: Any) -> Tables:
+    if isinstance(protocol, Protocol):
+        return protocol_tables(protocol)
+    if isinstance(protocol, Mapping):
+        return deepcopy(dict(protocol)) if protocol else {}
+    return read_protocol_tables(Path(protocol))
+
+
+def _listed(value: Any) -> list[Any]:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return [value] if isinstance(value, str | int | float) else list(value)
+
+
+def _label_texts(labels: Any) -> list[str]:
+    if isinstance(labels, Mapping):
+        return [f"{name}={'+'.join(map(str, _listed(terms)))}" for name, terms in labels.items()]
+    return [str(label) for label in _listed(labels)]
+
+
+def _set(tables: Tables, setting: str, value: Any) -> None:
+    *sections, key = setting.split(".")
+    for section in sections:
+        inner = tables.get(section, {})
+        inner = {"name": inner} if section == "convention" and isinstance(inner, str) else inner
+        if not isinstance(inner, Mapping):
+            raise InputError(f"Cannot set {setting}: {section} is a single value, not a section.")
+        tables[section] = tables = dict(inner)
+    tables[key] = value
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    setting, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise InputError(f"Cannot understand the setting {text!r}. Write it like preprocessing.keep_largest=true.")
+    try:
+        return setting, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return setting, value  # a shell has removed the quotes around text
+
+
+def _set_tolerances(tables: Tables, tolerance: Any) -> None:
+    """The first number is the tolerance, further ones add columns, and NAME=NUMBER is one structure's."""
+    entries = [f"{n}={v}" for n, v in tolerance.items()] if isinstance(tolerance, Mapping) else _listed(tolerance)
+    shared = []
+    for entry in entries:
+        name, _, text = str(entry).rpartition("=")
+        try:
+            value = float(text)
+        except ValueError:
+            raise InputError(f"Cannot understand the tolerance {entry!r}. Write 2, 1.5 or liver=5.") from None
+        if name:
+            tables["tolerances"] = {**tables.get("tolerances", {}), name: value}
+        else:
+            shared.append(value)
+    if shared:
+        tables["tolerance"] = shared[0]
+    if len(shared) > 1:
+        metrics = protocol_from_tables(tables, "the options").metrics if tables else DEFAULT_METRICS
+        kinds = [kind for kind in ("nsd", "boundary_f1") if kind in metrics] or ["nsd"]
+        tables["metrics"] = [*metrics, *(f"{kind}_at_{value:g}" for kind in kinds for value in shared)]

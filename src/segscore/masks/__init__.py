@@ -1,0 +1,1 @@
+"""Grids, masks and segmentations, and the operations on them."""

@@ -1,0 +1,63 @@
+"""Moving a mask to another lattice. This loses detail, so it happens only on request."""
+
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from segscore.base.errors import InputError
+from segscore.base.limits import MAX_AXIS_VOXELS, MAX_VOXELS
+from segscore.masks.grid import Box, Grid, as_index, box_corners
+from segscore.masks.mask import Mask
+
+SLAB_VOXELS = 1 << 23
+# A centre that lies exactly between two voxels always takes the same one, whatever the rounding.
+TIE_BREAK_VOXELS = 1e-4
+
+
+def covering_box(box: Box, source: Grid, target: Grid) -> Box:
+    """The voxels of the target's lattice whose centres may lie in a box of the source."""
+    outer_corners = box_corners((box[0], as_index(np.add(box[1], 1)))) - 0.5
+    corners = target.to_indices(source.to_world(outer_corners))
+    low = np.ceil(corners.min(axis=0) - 2 * TIE_BREAK_VOXELS)
+    high = np.floor(corners.max(axis=0) + 2 * TIE_BREAK_VOXELS) + 1
+    return as_index(low), as_index(np.maximum(high, low + 1))
+
+
+def resampled(mask: Mask, source: Grid, target: Grid) -> Mask:
+    """Nearest-neighbour resampling onto the target's lattice. Nothing is cut off at the target's edge."""
+    if not mask:
+        return mask
+    from scipy.ndimage import affine_transform
+
+    to_source = np.linalg.inv(source.affine) @ target.affine
+    low, high = covering_box(mask.box, source, target)
+    step = max(1, SLAB_VOXELS // ((high[1] - low[1]) * (high[2] - low[2])))
+    slabs = []
+    for first in range(low[0], high[0], step):
+        slab = (first, low[1], low[2]), (min(first + step, high[0]), high[1], high[2])
+        seen_low, seen_high = covering_box(slab, target, source)
+        start = np.maximum(np.subtract(seen_low, 1), mask.box[0])
+        stop = np.maximum(np.minimum(np.add(seen_high, 1), mask.box[1]), start + 1)
+        voxels = affine_transform(
+            mask.to_dense((as_index(start), as_index(stop))).view(np.uint8),
+            to_source[:3, :3],
+            to_source[:3, :3] @ slab[0] + to_source[:3, 3] - start + TIE_BREAK_VOXELS,
+            as_index(np.subtract(slab[1], slab[0])),
+            order=0,
+            mode="grid-constant",
+        )
+        slabs.append(Mask.from_dense(voxels, slab[0]).runs)
+    return Mask(np.concatenate(slabs))
+
+
+def isotropic_grid(grid: Grid, spacing_mm: float) -> Grid:
+    """Cubic voxels over the same field of view, starting at the same corner. A 2D grid stays 2D."""
+    scale = spacing_mm / np.array(grid.spacing)
+    scale[: 3 - grid.ndim] = 1
+    shape = as_index(np.maximum(np.ceil(grid.shape / scale - TIE_BREAK_VOXELS), np.minimum(grid.shape, 2)))
+    if max(shape) > MAX_AXIS_VOXELS or prod(shape) > MAX_VOXELS:
+        raise InputError(f"Resampling {grid} to {spacing_mm:g} mm gives too many voxels. Choose a larger size.")
+    new_to_old = np.diag([*scale, 1.0])
+    new_to_old[:3, 3] = (scale - 1) / 2
+    return replace(grid, shape=shape, affine=grid.affine @ new_to_old)

@@ -1,0 +1,50 @@
+"""What a file or an array holds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from segscore.base.findings import Finding
+from segscore.masks.grid import Grid
+from segscore.masks.mask import Mask
+
+
+@dataclass(frozen=True)
+class Structure:
+    """One label, segment or ROI. It has a label, a name or both, and is empty if only declared."""
+
+    mask: Mask
+    label: int | None = None
+    name: str | None = None
+    error: str = ""  # why this structure alone could not be read
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """Structures on one grid. They may overlap."""
+
+    source: str  # how messages name it: the path as given, or a description of the array
+    grid: Grid
+    structures: tuple[Structure, ...]
+    findings: tuple[Finding, ...] = ()
+    # A table of all that a model can predict. Unlike a declared structure, an unused entry gets no row.
+    label_names: Mapping[int, str] = field(default_factory=dict)
+
+    def moved(self, grid: Grid, move: Callable[[Mask], Mask]) -> "Segmentation":
+        """The same structures on another grid."""
+        structures = tuple(Structure(move(s.mask), s.label, s.name, s.error) for s in self.structures)
+        return replace(self, grid=grid, structures=structures)
+
+    def noting(self, *findings: Finding) -> "Segmentation":
+        return replace(self, findings=self.findings + findings)
+
+
+@dataclass(frozen=True)
+class Volume:
+    """A scan or a dose on its own grid. `values` has the grid's shape, in storage order."""
+
+    source: str
+    grid: Grid
+    values: NDArray[Any]

@@ -1,0 +1,1 @@
+"""Every metric, declared once as a short reduction of a pair."""

@@ -1,0 +1,132 @@
+"""Metrics of surface distances."""
+
+from collections.abc import Callable
+from math import inf, nan, sqrt
+
+from segscore.base.errors import InputError
+from segscore.details.pair import Pair
+from segscore.metrics.metric import NUMBER, Family, Metric
+from segscore.surfaces.distances import SurfaceDistances
+
+DIRECTIONS = "reference_to_prediction|prediction_to_reference"
+
+
+def _of_distances(reduce: Callable[[SurfaceDistances], float]) -> Callable[[Pair], float]:
+    """With an open border, or in a region, there may be no surface at all."""
+    return lambda pair: reduce(pair.distances) if pair.distances.sides else nan
+
+
+def assd(distances: SurfaceDistances) -> float:
+    return sum([side.distance_sum for side in distances.sides]) / sum([side.size for side in distances.sides])
+
+
+def masd(distances: SurfaceDistances) -> float:
+    return sum([side.distance_sum / side.size for side in distances.sides]) / len(distances.sides)
+
+
+def rms_distance(distances: SurfaceDistances) -> float:
+    squares = sum(side.weighted_sum(side.distances**2) for side in distances.sides)
+    return sqrt(squares / sum(side.size for side in distances.sides))
+
+
+def nsd(distances: SurfaceDistances, tolerance: float) -> float:
+    sides = distances.sides
+    if distances.convention.nsd == "mean":
+        return sum(side.size_within(tolerance) / side.size for side in sides) / len(sides)
+    return sum([side.size_within(tolerance) for side in sides]) / sum([side.size for side in sides])
+
+
+def boundary_f1(distances: SurfaceDistances, tolerance: float) -> float:
+    shares = [side.size_within(tolerance) / side.size for side in distances.sides]
+    return 2 * shares[0] * shares[-1] / (shares[0] + shares[-1]) if any(shares) else 0.0
+
+
+def _hausdorff(name: str, digits: str | None, direction: str | None) -> Metric:
+    percent = float(digits or 100)
+    if percent > 100:
+        raise InputError(f"{name} asks for a percentile above 100. Write, for example, hd99.5.")
+    title = f"HD{digits or ''}"
+    what = f"Percentile {digits} of the distances" if digits else "The largest distance"
+    if direction:
+
+        def directed(pair: Pair) -> float:
+            side = getattr(pair.distances, direction)
+            return pair.distances.percentile(percent, (side,)) if len(side.distances) else nan
+
+        start, end = direction.split("_to_")
+        definition = f"{what} from the {start}'s surface to the {end}'s."
+        return Metric(
+            name,
+            f"{title} {start} to {end}",
+            "length",
+            None,
+            inf,
+            definition,
+            directed,
+            "The other direction.",
+        )
+    definition = f"{what} between the surfaces"
+    definition += "; by default the larger of the two directions." if digits else ", the Hausdorff distance."
+    blind_to = (
+        f"Any error on less than {100 - percent:g}% of the surface, however far."
+        if digits
+        else "Everything but the single worst point, which may be one stray voxel."
+    )
+    compute = _of_distances(lambda distances: distances.percentile(percent))
+    return Metric(name, title, "length", "lower", inf, definition, compute, blind_to)
+
+
+def _mean_directed(name: str, direction: str) -> Metric:
+    def compute(pair: Pair) -> float:
+        side = getattr(pair.distances, direction)
+        return float(side.distance_sum / side.size) if side.size else nan
+
+    start, end = direction.split("_to_")
+    definition = f"The mean distance from the {start}'s surface to the {end}'s."
+    return Metric(name, f"ASD {start} to {end}", "length", None, inf, definition, compute, "The other direction.")
+
+
+def _within_tolerance(name: str, kind: str, digits: str | None) -> Metric:
+    title, reduce, definition = {
+        "nsd": ("NSD", nsd, "Surface Dice: the share of both surfaces within {} of the other."),
+        "boundary_f1": (
+            "Boundary F1",
+            boundary_f1,
+            "The harmonic mean of each surface's share within {} of the other.",
+        ),
+    }[kind]
+    return Metric(
+        name,
+        f"{title} at {digits}" if digits else title,
+        "",
+        "higher",
+        0.0,
+        definition.format(f"{digits} mm (pixels without a spacing)" if digits else "the tolerance"),
+        lambda pair: reduce(pair.distances, float(digits or pair.tolerance)) if pair.distances.sides else nan,
+        "How far beyond the tolerance an error goes.",
+    )
+
+
+_LOCAL = "A local error, which the rest of the surface averages away."
+
+# fmt: off
+METRICS = (
+    _hausdorff("hd", None, None),
+    _hausdorff("hd95", "95", None),
+    Metric("assd", "ASSD", "length", "lower", inf, "The mean distance over both surfaces pooled.",
+           _of_distances(assd), _LOCAL),
+    Metric("masd", "MASD", "length", "lower", inf, "The mean of the two directed mean distances.",
+           _of_distances(masd), _LOCAL),
+    Metric("rms_distance", "RMS distance", "length", "lower", inf,
+           "The root mean square distance over both surfaces pooled.", _of_distances(rms_distance), _LOCAL),
+    _within_tolerance("nsd", "nsd", None),
+    _within_tolerance("boundary_f1", "boundary_f1", None),
+)
+# fmt: on
+FAMILIES = (
+    Family(f"hd{NUMBER}?(?:_({DIRECTIONS}))?", "hd99", _hausdorff),
+    Family(f"hd{NUMBER}?(?:_({DIRECTIONS}))?", "hd95_reference_to_prediction", _hausdorff),
+    Family(f"asd_({DIRECTIONS})", "asd_prediction_to_reference", _mean_directed),
+    Family(f"(nsd)_at_{NUMBER}", "nsd_at_1", _within_tolerance),
+    Family(f"(boundary_f1)_at_{NUMBER}", "boundary_f1_at_1", _within_tolerance),
+)

@@ -1,0 +1,42 @@
+"""Finding a metric by its name."""
+
+import re
+from functools import cache
+
+from segscore.base.errors import InputError, unknown_choice
+from segscore.metrics import boundary, consequences, dose, editing, overlap
+from segscore.metrics.metric import Family, Metric
+
+_MODULES = (overlap, boundary, editing, dose, consequences)
+METRICS: dict[str, Metric] = {metric.name: metric for module in _MODULES for metric in module.METRICS}
+FAMILIES: tuple[Family, ...] = tuple(family for module in _MODULES for family in module.FAMILIES)
+
+SYNONYMS = {
+    "dsc": "dice",
+    "jaccard": "iou",
+    "recall": "sensitivity",
+    "hausdorff": "hd",
+    "surface_dice": "nsd",
+    "rms": "rms_distance",
+}
+AMBIGUOUS = {
+    "msd": "means the maximum surface distance to some authors and the mean to others. Ask for hd (maximum), "
+    "assd (mean over both surfaces pooled) or masd (mean of the two directed means).",
+    "asd": "is directed to some authors and symmetric to others. Ask for assd, masd, "
+    "asd_reference_to_prediction or asd_prediction_to_reference.",
+}
+
+
+@cache
+def find_metric(name: str) -> Metric:
+    """The metric of this name, whatever its letter case. Its own `name` is the column's."""
+    spelt = name.strip().lower().replace("-", "_")
+    spelt = SYNONYMS.get(spelt, spelt)
+    if spelt in AMBIGUOUS:
+        raise InputError(f"The metric name {name!r} {AMBIGUOUS[spelt]}")
+    if spelt in METRICS:
+        return METRICS[spelt]
+    for family in FAMILIES:
+        if found := re.fullmatch(family.pattern, spelt):
+            return family.make(spelt, *found.groups())
+    raise unknown_choice("metric", name, [*METRICS, *(family.example for family in FAMILIES)])

@@ -1,0 +1,4 @@
+"""Metrics of consequences."""
+
+METRICS = ()
+FAMILIES = ()

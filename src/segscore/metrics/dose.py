@@ -1,0 +1,4 @@
+"""Metrics of dose."""
+
+METRICS = ()
+FAMILIES = ()

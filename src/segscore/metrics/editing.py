@@ -1,0 +1,4 @@
+"""Metrics of editing."""
+
+METRICS = ()
+FAMILIES = ()

@@ -1,0 +1,60 @@
+"""What is declared about a metric."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf, nan
+from typing import Literal
+
+from segscore.base.types import Row
+from segscore.details.pair import Pair
+
+NUMBER = r"(\d+(?:\.\d+)?)"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file of the run folder with several rows per structure, written when one of its metrics is used."""
+
+    name: str
+    columns: tuple[str, ...]
+    rows: Callable[[Pair], list[Row]]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A column of results. `length` is in the row's unit; `volume` is millilitres, or an area in 2D."""
+
+    name: str
+    title: str
+    unit: Literal["", "length", "volume", "count", "Gy", "%"]
+    better: Literal["higher", "lower"] | None  # None: signed, one-sided or descriptive, and never ranked
+    failure: float | None  # for missed, spurious and error rows; None: measured as usual where it can be
+    definition: str
+    compute: Callable[[Pair], float]
+    blind_to: str = ""
+    table: Table | None = None
+    by_region: bool = True  # False where a cut would change the answer
+
+    @property
+    def perfect(self) -> float:
+        """The value of a prediction equal to its reference, for a ranked metric."""
+        return 0.0 if self.better == "lower" else inf if self.failure == -inf else 1.0
+
+    def value(self, pair: Pair) -> float:
+        if pair.status == "ok" or (self.failure is None and pair.status != "error"):
+            return self.compute(pair)
+        return nan if self.failure is None or pair.status == "absent" else self.failure
+
+
+@dataclass(frozen=True)
+class Family:
+    """Metrics with a parameter in their name. `make` takes the name and the pattern's groups."""
+
+    pattern: str
+    example: str
+    make: Callable[..., Metric]
+
+
+def ratio(part: float, whole: float) -> float:
+    """A quotient that is infinite or undefined, never an error, when the whole is zero."""
+    return part / whole if whole else part * inf

@@ -1,0 +1,1 @@
+"""The protocol, pairing, running cases, and storing and loading their rows."""

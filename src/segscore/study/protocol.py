@@ -1,0 +1,70 @@
+"""The protocol: plain data that fixes everything that changes a number."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from segscore.base.names import name_key
+from segscore.details.settings import DetailSettings, NonNegative
+from segscore.readers.options import Positive, Reading
+from segscore.study.qa_limits import QaSettings
+from segscore.study.statistics_settings import StatisticsSettings
+from segscore.surfaces.convention import Convention
+
+VOLUMES = ("reference_volume_ml", "prediction_volume_ml")
+DEFAULT_METRICS = (
+    *("dice", "iou", "sensitivity", "precision", *VOLUMES, "rvd"),
+    *("hd", "hd95", "assd", "masd", "nsd", "boundary_f1"),
+)
+TASKS: dict[str, tuple[str, ...]] = {
+    "lesion": ("dice", "iou", "hd95", "rvd"),
+    "organ": ("dice", "assd", "voe", "rvd"),
+    "radiotherapy": ("dice", "hd", "hd95", "assd", "nsd", "over_segmentation", "under_segmentation"),
+    "multi-organ": ("dice", "hd95", "assd"),
+    "vessel": ("dice", "hd", "hd95", "assd", "nsd_at_1", "nsd_at_2", "boundary_f1_at_1", "boundary_f1_at_2"),
+}
+
+
+class EmptyPolicy(Struct, frozen=True, forbid_unknown_fields=True):
+    """How summaries treat rows in which a mask is empty."""
+
+    failed: Literal["diagonal", "penalty", "exclude"] = "diagonal"  # what stands for an infinite distance
+    penalty: Positive | None = None
+    absent: Literal["exclude", "perfect"] = "exclude"
+
+    def __post_init__(self) -> None:
+        if (self.failed == "penalty") != (self.penalty is not None):
+            raise ValueError('`failed = "penalty"` and `penalty`, a distance, must be given together')
+
+
+class Preprocessing(Struct, frozen=True, forbid_unknown_fields=True):
+    """Changes made to the masks before scoring, in this order. All are off by default."""
+
+    isotropic_mm: Positive | None = None
+    reference_slices_only: tuple[str, ...] = ()  # structures scored only within the reference's slice range
+    min_component_ml: Positive | None = None
+    keep_largest: bool = False
+    erode_mm: Positive | None = None
+    apply_to: Literal["prediction", "both"] = "both"  # whom the three clean-up steps change
+    ignore: tuple[str, ...] = ()  # reference structures or regions whose voxels are not scored
+
+
+class Protocol(DetailSettings, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """What is scored, and how."""
+
+    labels: tuple[str, ...] = ()
+    metrics: Annotated[tuple[str, ...], Meta(min_length=1)] = DEFAULT_METRICS
+    tolerance: NonNegative = 2.0
+    tolerances: dict[str, NonNegative] = {}  # noqa: RUF012 (msgspec copies it)
+    convention: Convention = Convention()
+    reading: Reading = Reading()
+    preprocessing: Preprocessing = Preprocessing()
+    empty: EmptyPolicy = EmptyPolicy()
+    statistics: StatisticsSettings = StatisticsSettings()
+    qa: QaSettings = QaSettings()
+
+    def tolerance_for(self, structure: str, label: int | None) -> float:
+        for name, tolerance in self.tolerances.items():
+            if name_key(name) in (name_key(structure), str(label)):
+                return tolerance
+        return self.tolerance

@@ -1,0 +1,116 @@
+"""Protocols as TOML files and as nested tables, with errors that say what to write instead."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from segscore.base.errors import InputError, unknown_choice
+from segscore.metrics.catalogue import find_metric
+from segscore.study.protocol import DEFAULT_METRICS, TASKS, VOLUMES, Protocol
+from segscore.surfaces.convention import PRESETS
+
+Tables = dict[str, Any]
+
+
+def read_protocol_tables(path: Path) -> Tables:
+    """The settings in a TOML file, or those that a run folder saved."""
+    path = path / "protocol.toml" if path.is_dir() else path
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the protocol {path}: {error.strerror}. Check the path.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it there.") from error
+    protocol_from_tables(tables, str(path))
+    return tables
+
+
+def protocol_from_tables(tables: Mapping[str, Any], source: str) -> Protocol:
+    """Validate settings, expanding a `task`, metric groups and a convention's preset."""
+    tables = dict(tables)
+    task = tables.pop("task", None)
+    if task is not None and str(task).lower() not in TASKS:
+        raise unknown_choice("task", str(task), TASKS)
+    if task and isinstance(tables.get("metrics", []), list | tuple):
+        tables["metrics"] = [task, *tables.get("metrics", [])]
+    if isinstance(tables.get("labels"), list | tuple):
+        tables["labels"] = [str(label) for label in tables["labels"]]
+    if "convention" in tables:
+        tables["convention"] = _with_preset(tables["convention"])
+    try:
+        protocol = msgspec.convert(tables, Protocol, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"In {source}: {_explained(str(error))}") from error
+    return replace(protocol, metrics=_columns(protocol.metrics))
+
+
+def _with_preset(convention: Any) -> Any:
+    """A preset's parts under the user's own. Changed parts show in the name, which every row carries."""
+    if isinstance(convention, str):
+        convention = {"name": convention}
+    if not isinstance(convention, Mapping):
+        return convention
+    name = str(convention.get("name", "voxel")).partition("(")[0].strip().lower()
+    if name not in PRESETS:
+        raise unknown_choice("convention", name, PRESETS)
+    preset = msgspec.to_builtins(PRESETS[name])
+    parts = preset | dict(convention) | {"name": name}
+    changes = [f"{part}={value}" for part, value in parts.items() if str(value) != str(preset.get(part))]
+    return parts | {"name": f"{name}({' '.join(changes)})" if changes else name}
+
+
+def _columns(names: tuple[str, ...]) -> tuple[str, ...]:
+    groups = {"default": DEFAULT_METRICS, **TASKS}
+    words = [word for name in names for word in name.replace(",", " ").split()]
+    expanded = [name for word in words for name in groups.get(word.lower(), (word,))]
+    return tuple(dict.fromkeys([*(find_metric(name).name for name in expanded), *VOLUMES]))
+
+
+def _explained(message: str) -> str:
+    """Add to a validation error what would have been accepted there."""
+    cause, _, place = message.partition(" - at `$.")
+    place = place.rstrip("`")
+    expected: Any = msgspec.inspect.type_info(Protocol)
+    for step in re.findall(r"\w+|\[[^]]*]", place):
+        fields = {field.name: field.type for field in getattr(expected, "fields", ())}
+        expected = fields.get(step) or getattr(expected, "value_type", None) or getattr(expected, "item_type", None)
+    if unknown := re.search(r"unknown field `(.*)`", cause):
+        names = [field.name for field in expected.fields] + ["task"] * (not place)
+        return str(unknown_choice(f"[{place}] setting" if place else "setting", unknown[1], names))
+    choices = f" Choose from: {', '.join(map(str, expected.values))}." if hasattr(expected, "values") else ""
+    return f"`{place}` is not valid. {cause}.{choices}" if place else f"{cause}."
+
+
+def protocol_tables(protocol: Protocol) -> Tables:
+    """The complete protocol as plain data. Settings that are off are left out, as TOML has no null."""
+
+    def without_none(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: without_none(inner) for key, inner in value.items() if inner is not None}
+        return [without_none(inner) for inner in value] if isinstance(value, list | tuple) else value
+
+    tables: Tables = without_none(msgspec.to_builtins(protocol))
+    return tables
+
+
+def protocol_toml(protocol: Protocol) -> str:
+    return msgspec.toml.encode(protocol_tables(protocol)).decode()
+
+
+def protocol_differences(first: Protocol, second: Protocol) -> dict[str, tuple[object, object]]:
+    """Both values of each setting that differs, by its dotted name."""
+    ours, theirs = (dict(_flattened(protocol_tables(protocol))) for protocol in (first, second))
+    return {key: (ours.get(key), theirs.get(key)) for key in ours | theirs if ours.get(key) != theirs.get(key)}
+
+
+def _flattened(tables: Tables, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in tables.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

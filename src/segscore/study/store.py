@@ -1,0 +1,216 @@
+"""A run folder: writing it, and reading it back."""
+
+import csv
+import json
+import platform
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from math import nan
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from segscore.base.csv_text import csv_text, original_text
+from segscore.base.errors import InputError
+from segscore.base.files import PARTIAL_PREFIX, write_text
+from segscore.base.findings import Finding
+from segscore.base.types import Cell
+from segscore.base.version import __version__
+from segscore.study.case import Case, CaseFacts
+from segscore.study.protocol import Protocol
+from segscore.study.protocol_file import (
+    protocol_differences,
+    protocol_from_tables,
+    protocol_tables,
+    protocol_toml,
+    read_protocol_tables,
+)
+from segscore.study.run import Run, Sheet
+
+FORMAT_VERSION = 1
+RECORD, PROTOCOL, LOCAL = "run.json", "protocol.toml", "inputs.local.json"
+# Made from the results, and so out of date once those change.
+DERIVED = ("summary.csv", "report.html", "qa.csv", "review.html")
+LIBRARIES = ("numpy", "numba", "scipy", "skimage", "nibabel", "nrrd", "pydicom", "PIL")
+
+
+class _Record(msgspec.Struct):
+    format_version: int
+    versions: dict[str, str]
+    protocol: dict[str, Any]
+    binary_255: bool
+    text_columns: dict[str, list[str]]  # by sheet; this also lists the sheets
+    cases: dict[str, CaseFacts]
+    findings: list[Finding]
+
+
+class _LocalCase(msgspec.Struct):
+    reference: str | None
+    predictions: dict[str, str | None]
+    companions: dict[str, str | None]
+
+
+class _Local(msgspec.Struct):
+    """All that must not leave this machine: paths, and through them who each case is."""
+
+    sources: dict[str, str]
+    cases: dict[str, _LocalCase]
+
+
+def claim_folder(
+    folder: Path, cases: Sequence[Case], sources: dict[str, Path], protocol: Protocol, overwrite: bool
+) -> None:
+    """Make the folder this run's. Unless `overwrite`, it may hold only an earlier attempt at the same run."""
+    local = _Local(
+        {role: str(path.resolve()) for role, path in sources.items()},
+        {case.name: _local_case(case) for case in cases},
+    )
+    holds_results = any((folder / name).exists() for name in (RECORD, "results.csv", *DERIVED))
+    if not overwrite and (reason := _difference(folder, local, protocol, holds_results)):
+        raise InputError(f"{folder} {reason}. Choose another folder, or pass --overwrite to replace it.")
+    # The record goes first: without it the folder reads as unfinished, never as a mixture of two runs.
+    if overwrite and _difference(folder, local, protocol, holds_results):
+        _remove_results(folder)
+    write_text(folder / LOCAL, _json(local))
+    write_text(folder / PROTOCOL, protocol_toml(protocol))
+    for partial in folder.rglob(f"{PARTIAL_PREFIX}*"):
+        partial.unlink()
+
+
+def _difference(folder: Path, local: _Local, protocol: Protocol, holds_results: bool) -> str:
+    if not (folder / LOCAL).is_file():
+        taken = holds_results or (folder / PROTOCOL).exists()
+        return "holds results or a protocol from elsewhere" if taken else ""
+    if _decoded(folder / LOCAL, _Local).sources != local.sources:
+        return "holds a run on other inputs"
+    if holds_results and (folder / RECORD).is_file():
+        stored = protocol_from_tables(_decoded(folder / RECORD, _Record).protocol, RECORD)
+    elif (folder / PROTOCOL).is_file():
+        stored = protocol_from_tables(read_protocol_tables(folder), PROTOCOL)
+    else:
+        return ""
+    changed = protocol_differences(stored, protocol)
+    return f"holds a run with other settings ({', '.join(changed)})" if changed else ""
+
+
+def _local_case(case: Case) -> _LocalCase:
+    def located(source: object) -> str | None:
+        return str(source.absolute()) if isinstance(source, Path) else None
+
+    return _LocalCase(
+        located(case.reference),
+        {method: located(source) for method, source in case.predictions.items()},
+        {role: located(source) for role, source in case.companions.items()},
+    )
+
+
+def _remove_results(folder: Path) -> None:
+    sheets = _decoded(folder / RECORD, _Record).text_columns if (folder / RECORD).is_file() else {}
+    for name in (RECORD, *DERIVED, *(Path(f"{sheet}.csv").name for sheet in sheets)):
+        (folder / name).unlink(missing_ok=True)
+
+
+def save_run(run: Run, folder: Path) -> None:
+    sheets = {"results": run.results, **run.details}
+    loaded = {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules}
+    run.versions = {"segscore": __version__, "python": platform.python_version(), **loaded}
+    text_columns = {
+        name: [column for column in sheet.columns if any(isinstance(row.get(column), str) for row in sheet.rows)]
+        for name, sheet in sheets.items()
+    }
+    record = _Record(
+        FORMAT_VERSION,
+        run.versions,
+        protocol_tables(run.protocol),
+        run.binary_255,
+        text_columns,
+        run.facts,
+        run.findings,
+    )
+    if (folder / RECORD).is_file() and _decoded(folder / RECORD, _Record).cases != run.facts:
+        _remove_results(folder)
+    for name, sheet in sheets.items():
+        write_text(folder / f"{name}.csv", csv_text(sheet.columns, sheet.rows))
+    write_text(folder / RECORD, _json(record))
+    run.folder = folder
+
+
+def _json(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value), indent=1) + "\n"
+
+
+def _decoded(path: Path, kind: Any) -> Any:
+    try:
+        content = json.loads(path.read_bytes())
+        version = content.get("format_version", FORMAT_VERSION) if isinstance(content, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(f"{path} has format version {version}. Upgrade segscore to open it.")
+        return msgspec.convert(content, kind)
+    except (OSError, json.JSONDecodeError, UnicodeDecodeError, msgspec.ValidationError) as error:
+        raise InputError(f"{path} is damaged: {error}. Evaluate again into a new folder.") from error
+
+
+def read_run(folder: Path) -> Run:
+    if not (folder / RECORD).is_file():
+        unfinished = (folder / LOCAL).is_file()
+        raise InputError(
+            f"{folder} holds an unfinished run. Repeat its `segscore evaluate` command to finish it."
+            if unfinished
+            else f"{folder} is not a run folder: it has no {RECORD}. Make one with `segscore evaluate -o`."
+        )
+    record: _Record = _decoded(folder / RECORD, _Record)
+    protocol = protocol_from_tables(record.protocol, str(folder / RECORD))
+    sheets = {name: _read_sheet(folder / f"{name}.csv", text) for name, text in record.text_columns.items()}
+    results = sheets.pop("results")
+    if missing := {"method", "case", "structure", "status", *protocol.metrics} - set(results.columns):
+        raise InputError(
+            f"{folder / 'results.csv'} was changed: it lacks the column {min(missing)!r}. "
+            "Repeat the run's `segscore evaluate` command to write it again."
+        )
+    cases = list(_read_cases(folder / LOCAL)) if (folder / LOCAL).is_file() else []
+    return Run(
+        protocol,
+        results,
+        sheets,
+        record.findings,
+        record.cases,
+        cases,
+        record.binary_255,
+        folder,
+        record.versions,
+    )
+
+
+def _read_cases(path: Path) -> Iterator[Case]:
+    def paths(texts: dict[str, str | None]) -> dict[str, Path | None]:
+        return {key: Path(text) if text else None for key, text in texts.items()}
+
+    for name, case in _decoded(path, _Local).cases.items():
+        yield Case(name, case.reference and Path(case.reference), paths(case.predictions), paths(case.companions))
+
+
+def _number(cell: str) -> Cell:
+    return int(cell) if cell.lstrip("-").isdecimal() else float(cell) if cell else nan
+
+
+def _read_sheet(path: Path, text_columns: Sequence[str]) -> Sheet:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as stream:
+            lines = csv.reader(stream)
+            columns = tuple(next(lines))
+            parsers: list[Callable[[str], Cell]] = [
+                original_text if column in text_columns else _number for column in columns
+            ]
+            if "label" in columns:
+                parsers[columns.index("label")] = lambda cell: int(cell) if cell else None
+            rows = [
+                {column: parse(cell) for column, parse, cell in zip(columns, parsers, line, strict=True)}
+                for line in lines
+                if line
+            ]
+    except (OSError, ValueError, StopIteration, csv.Error) as error:
+        raise InputError(
+            f"{path} is missing or was changed ({error}). Repeat the run's `segscore evaluate` command to write it again."
+        ) from error
+    return Sheet(columns, rows)

@@ -1,0 +1,1 @@
+"""Conventions, and the distances between two surfaces."""

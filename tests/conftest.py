@@ -1,0 +1,30 @@
+import pytest
+from hypothesis import HealthCheck, settings
+from support import SHARED
+
+from segscore.cli.app import run
+
+settings.register_profile(
+    "quick", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data and known answers that may lie beside the checkout."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the folder of real data, ../shared, is missing")
+    return SHARED
+
+
+@pytest.fixture
+def command(capsys):
+    """Run a command line in this process, and return (exit status, standard output, standard error)."""
+
+    def call(*words):
+        capsys.readouterr()
+        status = run([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return call
