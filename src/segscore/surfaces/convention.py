@@ -1,23 +1,112 @@
 """A convention: everything that turns two masks into boundary numbers, as plain data."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 
+from segscore.base.errors import unknown_choice
 
-class Convention(Struct, frozen=True, forbid_unknown_fields=True):
+WEIGHTED_SURFACES = ("surfel", "mesh")
+# Parts that only some surfaces have.
+_SURFACES_OF_PART = {
+    "neighbours": ("voxel",),
+    "target_neighbours": ("voxel",),
+    "border": ("voxel", "surfel", "mesh"),
+    "triangles": ("mesh",),
+    "flat": ("surfel",),
+    "means": ("voxel", "surfel", "mesh"),
+}
+
+
+class Convention(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=True):
     """Which surface is measured, and how its distances are reduced."""
 
     name: str = "voxel"
-    surface: Literal["voxel"] = "voxel"
+    surface: Literal["voxel", "surfel", "mesh", "volume"] = "voxel"
     neighbours: Literal[6, 18, 26] = 6
+    target_neighbours: Literal["same", 6, 18, 26] = "same"  # of the surface that distances run to
     border: Literal["closed", "open"] = "closed"
+    triangles: Literal["symmetric", "lorensen"] = "symmetric"
+    flat: Literal["outline", "slab"] = "outline"  # what the surface of a 2D mask is
     directions: Literal["max", "pooled", "mean"] = "max"
-    percentile: Literal["linear"] = "linear"
+    percentile: Literal["linear", "index", "index-floor", "area"] = "linear"
+    means: Literal["surface", "volume"] = "surface"  # what mean distances are taken over
     nsd: Literal["pooled", "mean"] = "pooled"
 
+    def __post_init__(self) -> None:
+        for part, surfaces in _SURFACES_OF_PART.items():
+            if self.surface not in surfaces and getattr(self, part) != _DEFAULTS[part]:
+                raise ValueError(
+                    f"`{part} = {getattr(self, part)}` means nothing for the {self.surface} surface. "
+                    f"Leave it out, or choose the surface {' or '.join(surfaces)}"
+                )
+        if self.surface in WEIGHTED_SURFACES and self.percentile != "area":
+            raise ValueError(
+                f"`percentile = {self.percentile}` counts elements, but those of the {self.surface} surface "
+                'differ in area. Use `percentile = "area"`, or the voxel surface'
+            )
+
+
+_DEFAULTS = dict(zip(Convention.__struct_fields__, Convention.__struct_defaults__, strict=True))
 
 PRESETS = {
-    "voxel": Convention(),
-    "monai": Convention("monai"),
+    convention.name: convention
+    for convention in (
+        Convention(),
+        Convention("surfel", "surfel", percentile="area"),
+        Convention("mesh", "mesh", percentile="area"),
+        Convention("monai"),
+        Convention("metrics-reloaded"),
+        Convention("medpy", directions="pooled"),
+        Convention("deepmind", "surfel", percentile="area"),
+        Convention("pymia", "surfel", flat="slab", percentile="area", means="volume"),
+        Convention("meshmetrics", "mesh", triangles="lorensen", percentile="area"),
+        Convention("panoptica", directions="pooled", nsd="mean"),
+        Convention("seg-metrics", neighbours=26, border="open", directions="pooled"),
+        Convention("mikan", border="open", percentile="index"),
+        Convention("simpleitk", "volume"),
+        Convention("plastimatch", directions="mean", percentile="index-floor"),
+    )
 }
+# The names under which these libraries are installed or imported.
+_SYNONYMS = {
+    "metricsreloaded": "metrics-reloaded",
+    "surface-distance": "deepmind",
+    "pymeshmetrics": "meshmetrics",
+    "mikan-rs": "mikan",
+    "sitk": "simpleitk",
+}
+
+
+def with_preset(convention: Any) -> Any:
+    """A preset's parts under the user's own. Changed parts show in the name, which every row carries."""
+    if isinstance(convention, Convention):
+        convention = msgspec.to_builtins(convention)
+    if isinstance(convention, str):
+        convention = {"name": convention}
+    if not isinstance(convention, Mapping):
+        return convention
+    own = {part: value.strip().lower() if isinstance(value, str) else value for part, value in convention.items()}
+    written, _, changes = str(own.pop("name", "voxel")).removesuffix(")").partition("(")
+    name = "-".join(written.replace("_", " ").split())
+    name = _SYNONYMS.get(name, name)
+    if name not in PRESETS:
+        raise unknown_choice("convention", name, PRESETS)
+    if not own:
+        # A row's name, such as `voxel(neighbours=26)`, can be given back as it stands.
+        own = {part: value for part, _, value in (change.partition("=") for change in changes.split())}
+    own = {part: int(value) if str(value).isdecimal() else value for part, value in own.items()}
+    preset = msgspec.to_builtins(PRESETS[name])
+    parts = preset | _following(own.get("surface", preset["surface"]), preset["surface"]) | own
+    changed = [f"{part}={value}" for part, value in parts.items() if value != preset.get(part)]
+    return parts | {"name": f"{name}({' '.join(changed)})" if changed else name}
+
+
+def _following(surface: object, preset_surface: str) -> dict[str, object]:
+    """Where the user changes a preset's surface, the parts that must change with it."""
+    parts = {part: _DEFAULTS[part] for part, surfaces in _SURFACES_OF_PART.items() if surface not in surfaces}
+    if (surface in WEIGHTED_SURFACES) != (preset_surface in WEIGHTED_SURFACES):
+        parts["percentile"] = "area" if surface in WEIGHTED_SURFACES else "linear"
+    return parts

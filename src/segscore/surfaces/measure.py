@@ -1,29 +1,30 @@
 """From two masks to their surface distances."""
 
-import numpy as np
+from typing import Protocol, Self
 
 from segscore.base.errors import InputError
 from segscore.base.threads import map_in_threads
 from segscore.base.types import Floats
 from segscore.masks.grid import Box, Grid
 from segscore.masks.mask import Mask
-from segscore.surfaces.convention import Convention
+from segscore.surfaces.cells import surface_cells
+from segscore.surfaces.convention import PRESETS, Convention
 from segscore.surfaces.distances import Directed, Elements, SurfaceDistances
-from segscore.surfaces.search import LatticePoints, Spacing
+from segscore.surfaces.lattice import FilledSurface, LatticeSurface
+from segscore.surfaces.mesh import MeshSurface
+from segscore.surfaces.search import Spacing
+from segscore.surfaces.surfels import surfels
 
 # Below this a thread costs more than it saves.
-RUNS_PER_THREAD = 3000
+RUNS_PER_THREAD = {"voxel": 3000, "surfel": 2000, "mesh": 300, "volume": 1000}
 
 
-class LatticeSurface:
-    """Elements that all lie on one lattice, so that distances run from point to point."""
+class Surface(Protocol):
+    @property
+    def elements(self) -> Elements: ...
 
-    def __init__(self, elements: Elements, spacing: Spacing) -> None:
-        self.elements = elements
-        self._points = LatticePoints(elements.keys, spacing)
-
-    def distances_from(self, queries: Elements) -> Floats:
-        return self._points.distances_from(queries.keys)
+    def distances_to(self, other: Self, jobs: int) -> Floats:
+        """One distance per element; infinite if the other has no surface."""
 
 
 def measure(
@@ -43,27 +44,43 @@ def measure(
             "Distances in 3D need the voxel spacing, and the input has none. Give it in millimetres, in the "
             "array's own axis order: --spacing 3 0.8 0.8, or spacing=(3, 0.8, 0.8) in Python."
         )
-    jobs = min(jobs, 1 + (len(reference.runs) + len(prediction.runs)) // RUNS_PER_THREAD)
+    jobs = min(jobs, 1 + (len(reference.runs) + len(prediction.runs)) // RUNS_PER_THREAD[convention.surface])
     # Kept on the mask, so that a reference's surface serves every method.
-    surfaces = map_in_threads(
-        lambda mask: mask.derived(_surface, grid.box, grid.spacing, convention, unknown or None),
-        [reference, prediction],
+    description = grid.box, grid.spacing, grid.array_axes, convention, unknown or None
+    first, second = map_in_threads(lambda mask: mask.derived(_surface, *description), [reference, prediction], jobs)
+    forward, backward = map_in_threads(
+        lambda ends: Directed(ends[0].elements, ends[0].distances_to(ends[1], (jobs + 1) // 2), grid),
+        [(first, second), (second, first)],
         jobs,
     )
-
-    def directed(side: int) -> Directed:
-        elements, target = surfaces[side].elements, surfaces[1 - side]
-        if not len(target.elements.keys):
-            return Directed(elements, np.full(len(elements.keys), np.inf), grid)
-        return Directed(elements, target.distances_from(elements), grid)
-
-    forward, backward = map_in_threads(directed, [0, 1], jobs)
-    return SurfaceDistances(forward, backward, convention)
+    volumes = None
+    if convention.means == "volume":
+        volumes = measure(reference, prediction, grid, PRESETS["simpleitk"], unknown, jobs)
+    return SurfaceDistances(forward, backward, convention, volumes)
 
 
-def _surface(mask: Mask, image: Box, spacing: Spacing, convention: Convention, unknown: Mask | None) -> LatticeSurface:
+def _surface(
+    mask: Mask, image: Box, spacing: Spacing, array_axes: tuple[int, ...], convention: Convention, unknown: Mask | None
+) -> Surface:
     ndim = 2 if image[1][0] == 1 else 3
-    solid = mask if unknown is None else mask | unknown
-    if convention.border == "open":
-        solid = solid | (mask.dilated(ndim, 26) - Mask.filling(image))
-    return LatticeSurface(Elements(mask.outline(ndim, convention.neighbours, solid).keys()), spacing)
+    if convention.border == "open" and _reaches_border(mask, image, ndim):
+        beyond = mask.dilated(ndim, 26) - Mask.filling(image)
+        unknown = beyond | unknown if unknown else beyond
+    if convention.surface == "voxel":
+        solid = mask | unknown if unknown else mask
+        elements, targets = Elements(mask.outline(ndim, convention.neighbours, solid).keys()), None
+        if convention.target_neighbours != "same":
+            targets = mask.outline(ndim, convention.target_neighbours, solid).keys()
+        return LatticeSurface(elements, spacing, targets)
+    if convention.surface == "surfel":
+        return LatticeSurface(surfels(mask, ndim, spacing, unknown, convention.flat == "slab"), spacing)
+    if convention.surface == "volume":
+        return FilledSurface(mask - unknown if unknown else mask, ndim, spacing)
+    # MeshMetrics reverses the array's axes before it meshes.
+    axes = array_axes[::-1] if convention.triangles == "lorensen" and ndim == 3 else None
+    return MeshSurface(surface_cells(mask, ndim, unknown), ndim, spacing, axes)
+
+
+def _reaches_border(mask: Mask, image: Box, ndim: int) -> bool:
+    (low, high), (image_low, image_high) = mask.box, image
+    return any(low[axis] <= image_low[axis] or high[axis] >= image_high[axis] for axis in range(3 - ndim, 3))

@@ -1,0 +1,52 @@
+"""The cells that a mask's surface passes through, which surfels and meshes are both made of."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segscore.base.types import Floats, Ints
+from segscore.kernels.cells import Codes, mixed_cells
+from segscore.kernels.keys import SLICE
+from segscore.masks.mask import Mask
+from segscore.surfaces.polygons import CORNERS
+
+# Enough for nearly every mask. One that needs more is scanned again.
+CELLS_PER_RUN = 24
+# A corner outvotes all that lie farther away.
+_VOTES = 4 ** (3 - np.abs(CORNERS[:, None] - CORNERS).sum(axis=2))
+
+
+class Cells(NamedTuple):
+    keys: Ints
+    codes: Codes
+    known_shares: Floats | None = None  # of each cell's voxels; None where all are known
+
+
+def surface_cells(mask: Mask, ndim: int, unknown: Mask | None = None) -> Cells:
+    """The cells with voxels both inside and outside.
+
+    An unknown voxel follows the nearest known ones of its cell, so the surface runs straight up to the
+    unknown and does not close there.
+    """
+    if not unknown:
+        return _mixed(mask, ndim)
+    keys, codes, _ = _mixed(mask - unknown, ndim)
+    beside = _mixed(unknown, ndim)
+    _, touched, found = np.intersect1d(keys, beside.keys, assume_unique=True, return_indices=True)
+    inside, known = (
+        np.unpackbits(bits[:, None], axis=1, bitorder="little").astype(np.int8)
+        for bits in (codes[touched], ~beside.codes[found])
+    )
+    codes[touched] = np.packbits((2 * inside - known) @ _VOTES >= 0, axis=1, bitorder="little")[:, 0]
+    shares = np.ones(len(keys))
+    shares[touched] = known.mean(axis=1)
+    kept = codes != 255
+    return Cells(keys[kept], codes[kept], shares[kept])
+
+
+def _mixed(mask: Mask, ndim: int) -> Cells:
+    edges, slice_step = mask.runs.ravel(), SLICE if ndim == 3 else 0
+    keys, codes, count = mixed_cells(edges, slice_step, CELLS_PER_RUN * len(mask.runs))
+    if count > len(keys):
+        keys, codes, _ = mixed_cells(edges, slice_step, count)
+    return Cells(keys, codes)

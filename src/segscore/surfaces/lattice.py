@@ -1,0 +1,43 @@
+"""Surfaces whose elements all lie on one lattice, so that distances run from point to point."""
+
+from typing import Self
+
+import numpy as np
+
+from segscore.base.threads import map_in_threads
+from segscore.base.types import Floats, Ints
+from segscore.masks.mask import Mask
+from segscore.surfaces.distances import Elements
+from segscore.surfaces.search import LatticePoints, Spacing
+
+
+class LatticeSurface:
+    """Distances start at `elements`, and end at the other surface's `targets`: by default the same points."""
+
+    def __init__(self, elements: Elements, spacing: Spacing, targets: Ints | None = None) -> None:
+        self.elements = elements
+        self._targets = LatticePoints(elements.keys if targets is None else targets, spacing)
+
+    def distances_to(self, other: Self, jobs: int) -> Floats:
+        return other._distances_from(self.elements.keys, jobs)
+
+    def _distances_from(self, queries: Ints, jobs: int) -> Floats:
+        if not len(self._targets.keys):
+            return np.full(len(queries), np.inf)
+        if jobs == 1:
+            return self._targets.distances_from(queries)
+        return np.concatenate(map_in_threads(self._targets.distances_from, np.array_split(queries, jobs), jobs))
+
+
+class FilledSurface(LatticeSurface):
+    """Every voxel of a mask. Those inside the other mask are at distance 0."""
+
+    def __init__(self, mask: Mask, ndim: int, spacing: Spacing) -> None:
+        super().__init__(Elements(mask.keys()), spacing, mask.outline(ndim).keys())
+        self._runs = mask.runs  # not the mask, which keeps this surface: a cycle would outlive the case
+
+    def distances_to(self, other: Self, jobs: int) -> Floats:
+        outside = (Mask(self._runs) - Mask(other._runs)).keys()
+        distances = np.zeros(len(self.elements.keys))
+        distances[np.searchsorted(self.elements.keys, outside)] = other._distances_from(outside, jobs)
+        return distances

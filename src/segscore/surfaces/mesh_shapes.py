@@ -1,0 +1,97 @@
+"""The tables that the mesh kernels read: for each cell code, its samples and the pieces of its surface."""
+
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from segscore.base.types import Floats, Ints
+from segscore.kernels.mesh import MAX_CELL_SAMPLES, Shapes
+from segscore.surfaces.polygons import Polygon, areas_of, fanned, lengths_of, lorensen, polygons
+from segscore.surfaces.search import Spacing
+
+# The storage axes in the order in which scikit-image's table sees them; None for the symmetric mesh.
+LorensenAxes = tuple[int, ...] | None
+
+
+class MeshTables(NamedTuple):
+    shapes: Shapes
+    offsets: Floats  # of each sample, in voxels
+    areas: Floats  # of each sample, then padding
+
+
+class _UnitShapes(NamedTuple):
+    sample_starts: Ints
+    sampled: Floats  # (n, 3, 3) triangles, or (n, 2, 3) segments
+    piece_starts: Ints
+    pieces: Floats  # (n, 3, 3): a triangle, or three consecutive corners of a rectangle
+    rectangles: Ints  # which pieces are
+    bounds: Floats
+
+
+@lru_cache(maxsize=32)
+def mesh_tables(ndim: int, spacing: Spacing, lorensen_axes: LorensenAxes) -> MeshTables:
+    unit = _unit_shapes(ndim, lorensen_axes)
+    offsets, sampled = unit.sampled.mean(axis=1), unit.sampled * spacing
+    areas = areas_of(sampled) if ndim == 3 else lengths_of(sampled[:, 1] - sampled[:, 0])
+    pieces = _piece_rows(unit.pieces * spacing, unit.rectangles)
+    shapes = Shapes(unit.sample_starts, offsets * spacing, unit.piece_starts, pieces, unit.bounds * (spacing * 3))
+    return MeshTables(shapes, offsets, np.append(areas, np.zeros(MAX_CELL_SAMPLES)))
+
+
+@cache
+def _unit_shapes(ndim: int, lorensen_axes: LorensenAxes) -> _UnitShapes:
+    sampled: list[Polygon] = []
+    pieces: list[Polygon] = []
+    sample_starts, piece_starts, bounds = [0], [0], np.zeros((256, 9))
+    for code in range(256):
+        # In 2D both slices of a cell are the same, and each polygon is a wall that stands on a segment.
+        loops = polygons(code) if ndim == 3 or code & 0x33 == code >> 2 & 0x33 else ()
+        rectangles = [loop for loop in loops if len(loop) == 4]
+        if ndim == 2:
+            parts, triangles = [tuple(point for point in loop if point[0] == 0) for loop in loops], []
+        elif lorensen_axes and loops:
+            parts = lorensen(code, lorensen_axes)
+            triangles = [part for part in parts if not any(part[0] in rectangle for rectangle in rectangles)]
+        else:
+            parts = [triangle for loop in loops for triangle in fanned(loop)]
+            triangles = [triangle for loop in loops if len(loop) != 4 for triangle in fanned(loop)]
+        sampled += parts
+        sample_starts.append(len(sampled))
+        for group in rectangles, triangles:
+            pieces += group
+            piece_starts.append(len(pieces))
+        if loops:
+            points = np.array(parts)
+            low, high = points.min(axis=(0, 1)), points.max(axis=(0, 1))
+            on_mesh = np.concatenate([points.mean(axis=1), *points])
+            anchor = on_mesh[lengths_of(on_mesh - points.mean(axis=(0, 1))).argmin()]
+            bounds[code] = *(low + high) / 2, *(high - low) / 2, *anchor
+    corners, four_sided = np.array([piece[:3] for piece in pieces]), np.flatnonzero([len(p) == 4 for p in pieces])
+    return _UnitShapes(np.array(sample_starts), np.array(sampled), np.array(piece_starts), corners, four_sided, bounds)
+
+
+def _piece_rows(corners: Floats, rectangles: Ints) -> Floats:
+    """Pieces as kernels/mesh.py lays them out."""
+    a, b, c = corners.transpose(1, 0, 2)
+    origin = (a + b) / 2
+    origin[rectangles] = (a + c)[rectangles] / 2
+    along, normal = _unit(b - a), _unit(np.cross(b - a, c - a))
+    outward = np.cross(along, normal)
+    columns = [np.column_stack([axis, _dot(axis, origin)]) for axis in (along, outward, normal)]
+    columns += [lengths_of(b - a) / 2, lengths_of(c - b) / 2]
+    for start, end in (b, c), (c, a):
+        side_outward, middle = np.cross(_unit(end - start), normal), (start + end) / 2 - origin
+        cosine, sine = _dot(side_outward, along), _dot(side_outward, outward)
+        u, v = _dot(middle, along), _dot(middle, outward)
+        columns += [cosine, sine, u * cosine + v * sine, v * cosine - u * sine, lengths_of(end - start) / 2]
+    return np.column_stack(columns)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / lengths_of(vectors)[:, None]
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    products: Floats = (first * second).sum(axis=1)
+    return products

@@ -1,0 +1,51 @@
+"""Surfels: voxel corners on the surface, each weighted by the area that passes through its cell."""
+
+from functools import cache, lru_cache
+
+import numpy as np
+
+from segscore.base.types import Floats, Ints
+from segscore.kernels.keys import ROW, SLICE
+from segscore.masks.mask import Mask
+from segscore.surfaces.cells import surface_cells
+from segscore.surfaces.distances import Elements
+from segscore.surfaces.polygons import areas_of, polygons, widest
+from segscore.surfaces.search import Spacing
+
+_CELL_CENTRE = {2: np.array([0, -0.5, -0.5]), 3: np.array([-0.5, -0.5, -0.5])}
+
+
+def surfels(mask: Mask, ndim: int, spacing: Spacing, unknown: Mask | None, as_slab: bool = False) -> Elements:
+    """With `as_slab`, a 2D mask is a plate one unit thick whose flat sides count too."""
+    as_slab = as_slab and ndim == 2
+    if as_slab and unknown:
+        unknown = unknown | unknown.shifted((-1, 0, 0))
+    keys, codes, known_shares = surface_cells(mask, 3 if as_slab else ndim, unknown)
+    # In 2D a cell is a prism of height 1, so its area is a length.
+    weights = surfel_areas(spacing if ndim == 3 else (1.0, *spacing[1:])).take(codes)
+    if known_shares is not None:
+        weights *= known_shares
+    if as_slab:
+        # The two sides mirror each other, so one stands for both.
+        one_side = np.searchsorted(keys, SLICE - ROW)
+        keys, weights = keys[:one_side], 2 * weights[:one_side]
+    return Elements(keys, _CELL_CENTRE[ndim], weights)
+
+
+@lru_cache(maxsize=64)
+def surfel_areas(spacing: Spacing) -> Floats:
+    """The area of each of the 256 cell codes."""
+    codes, triangles = _triangles()
+    return np.bincount(codes, areas_of(triangles * spacing), 256).astype(float)
+
+
+@cache
+def _triangles() -> tuple[Ints, Floats]:
+    """DeepMind's rule: the polygons around the fewer corners, cut into triangles of the largest area."""
+    found = [
+        (code, triangle)
+        for code in range(256)
+        for polygon in polygons(code if code.bit_count() <= 4 else 255 - code)
+        for triangle in widest(polygon)[1]
+    ]
+    return np.array([code for code, _ in found]), np.array([triangle for _, triangle in found])
