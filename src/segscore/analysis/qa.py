@@ -1,0 +1,141 @@
+"""Which contours need a second look, and why."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import isfinite, nan
+
+from segscore.analysis.qa_baseline import Baseline
+from segscore.analysis.qa_contours import Contour, contours_of, has_metrics
+from segscore.base.types import Row
+from segscore.study.case import KEY_COLUMNS
+from segscore.study.qa_limits import Gate, Limits, QaSettings
+from segscore.study.run import Run, Sheet
+from segscore.surfaces.distances import HEADER_ROUNDING
+
+CATEGORIES = ("pass", "local-error", "low-overlap", "failed")
+VERDICTS = ("accept", "confirm", "review")
+COLUMNS = (
+    *(*KEY_COLUMNS, "label", "category", "verdict", "reasons"),
+    *("dice", "hd", "size_limit", "drift_limit", "worst_error"),
+)
+_NOT_SCORED = {
+    "missed": "missed: only the reference has it",
+    "spurious": "spurious: only the prediction has it",
+    "error": "could not be scored",
+    "ok": "has no surface to measure",
+}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """One contour held to its limits."""
+
+    contour: Contour
+    gate: Gate
+    limits: Limits
+    baseline_p90: float = nan
+
+    @property
+    def size_limit(self) -> float:
+        return self.limits.k * self.contour.root_volume
+
+    @property
+    def drift_limit(self) -> float:
+        return self.baseline_p90 * (1 + self.limits.drift_percent / 100)
+
+    @property
+    def category(self) -> str:
+        if not self.contour.scored:
+            return "failed"
+        return CATEGORIES[2 * (self.contour.dice < self.limits.min_dice) + self._hd_exceeds(self.limits.max_hd)]
+
+    @property
+    def reasons(self) -> list[str]:
+        """Every limit that it breaks."""
+        if not self.contour.scored:
+            return [_NOT_SCORED[str(self.contour.row["status"])]]
+        return [*self._gate_reasons(), *self._further_reasons()]
+
+    @property
+    def verdict(self) -> str:
+        if self.reasons:
+            return "review"
+        return "confirm" if self.gate == "three-step" and self.contour.hotspots else "accept"
+
+    def _hd_exceeds(self, limit: float) -> bool:
+        return self.contour.hd > limit * HEADER_ROUNDING
+
+    def _hd_reason(self, limit: float, called: str, origin: str = "") -> Iterator[str]:
+        if self._hd_exceeds(limit):
+            hd, shown_limit = _told_apart(self.contour.hd, limit, 1)
+            yield f"HD {hd} mm is above {called}{shown_limit} mm{origin}"
+
+    def _gate_reasons(self) -> Iterator[str]:
+        dice, limits = self.contour.dice, self.limits
+        if self.gate == "three-step":
+            if dice <= limits.accept_dice:
+                yield "Dice {} is not above {}".format(*_told_apart(dice, limits.accept_dice, 2))
+        else:
+            if dice < limits.min_dice:
+                yield "Dice {} is below {}".format(*_told_apart(dice, limits.min_dice, 2))
+            yield from self._hd_reason(limits.max_hd, "")
+        if self.gate != "category":
+            yield from self._hd_reason(self.size_limit, "the size limit of ")
+
+    def _further_reasons(self) -> Iterator[str]:
+        number = self.contour.number
+        origin = f" (baseline P90 + {self.limits.drift_percent:g}%)"
+        yield from self._hd_reason(self.drift_limit, "the drift limit of ", origin)
+        pieces, expected = number("prediction_components"), number("reference_components")
+        if pieces > expected + self.limits.extra_pieces:
+            yield f"fragmented: {pieces:g} pieces, where the reference has {expected:g}"
+        for row in self.contour.constraints:
+            if row["changed"]:
+                yield f"constraint {row['constraint']} goes from {row['reference_result']} to {row['prediction_result']}"
+        if number("stage_changed") > 0:
+            yield "the stage changes"
+
+    @property
+    def row(self) -> Row:
+        contour, verdict = self.contour, self.verdict
+        spots = len(contour.hotspots)
+        reasons = [f"{spots} hot spot{'s' * (spots > 1)} to confirm"] if verdict == "confirm" else self.reasons
+        return {
+            **{column: contour.row[column] for column in (*KEY_COLUMNS, "label")},
+            "category": self.category,
+            "verdict": verdict,
+            "reasons": "; ".join(reasons),
+            "dice": contour.dice,
+            "hd": contour.hd,
+            "size_limit": self.size_limit,
+            "drift_limit": self.drift_limit,
+            "worst_error": contour.hotspots[0]["description"] if spots else "",
+        }
+
+
+def _told_apart(value: float, limit: float, decimals: int) -> tuple[str, str]:
+    """Both as text, with as many decimals as show that they differ."""
+    while isfinite(value) and value != limit and round(value, decimals) == round(limit, decimals):
+        decimals += 1
+    return f"{value:.{decimals}f}", f"{limit:.{decimals}f}"
+
+
+def can_judge(run: Run) -> bool:
+    return has_metrics(run, "dice", "hd") and all(row["unit"] != "px" for row in run.results.rows)
+
+
+def judgements(contours: list[Contour], settings: QaSettings, baseline: Baseline | None) -> list[Judgement]:
+    known: dict[tuple[str, int | None], tuple[Limits, float]] = {}
+    for structure in dict.fromkeys(contour.structure for contour in contours):
+        usual = baseline.of(*structure) if baseline else None
+        known[structure] = settings.limits_for(*structure, usual.k if usual else None), usual.hd_p90 if usual else nan
+    return [Judgement(contour, settings.gate, *known[contour.structure]) for contour in contours]
+
+
+def judge(run: Run, settings: QaSettings | None = None, baseline: Baseline | None = None) -> Sheet:
+    """The rows of `qa.csv`, by default under the run's own limits."""
+    return as_sheet(judgements(contours_of(run), settings or run.protocol.qa, baseline))
+
+
+def as_sheet(judged: list[Judgement]) -> Sheet:
+    return Sheet(COLUMNS, [judgement.row for judgement in judged])

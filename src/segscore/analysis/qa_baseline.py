@@ -1,0 +1,105 @@
+"""What HD was like in an accepted run, kept as a file against which later runs are checked."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from segscore.analysis.qa_contours import Contour
+from segscore.base.by_structure import for_structure
+from segscore.base.errors import InputError
+from segscore.base.files import write_text
+from segscore.base.version import __version__
+from segscore.details.settings import NonNegative
+from segscore.study.protocol import Protocol
+from segscore.study.protocol_file import protocol_differences, protocol_from_tables, protocol_tables
+
+# Raise it only for a change that older releases would misread, and keep reading every earlier version.
+FORMAT_VERSION = 1
+FITTED_PERCENTILE = 95
+# The settings under which the same masks may have another HD. A convention's name shows any change to it.
+_CHANGE_HD = "convention.name", "preprocessing.", "reading.ignore_label"
+
+
+class UsualHd(msgspec.Struct, frozen=True):
+    """One structure's HD in millimetres over the accepted contours."""
+
+    contours: int
+    hd_p10: NonNegative
+    hd_median: NonNegative
+    hd_p90: NonNegative
+    k: NonNegative | None  # the size limit's factor that 95% of them meet; none in 2D
+
+
+class _Header(msgspec.Struct, frozen=True):
+    format: Literal["segscore-baseline"]
+    format_version: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Baseline(_Header, frozen=True):
+    """Fields that a later release adds are ignored."""
+
+    segscore_version: str
+    method: str
+    structures: dict[str, UsualHd]
+    protocol: dict[str, Any]
+
+    def of(self, structure: str, label: int | None) -> UsualHd | None:
+        return for_structure(self.structures, structure, label)
+
+
+def fit_baseline(contours: Sequence[Contour], protocol: Protocol) -> Baseline:
+    """The baseline of one method's scored contours."""
+    methods = list(dict.fromkeys(str(contour.row["method"]) for contour in contours))
+    if len(methods) > 1:
+        raise InputError(f"A baseline describes one method. Choose with --method from: {', '.join(methods)}.")
+    scored: dict[str, list[Contour]] = {}
+    for contour in contours:
+        if contour.scored and np.isfinite(contour.hd):
+            scored.setdefault(contour.structure[0], []).append(contour)
+    if not scored:
+        raise InputError("No contour of this run has an HD, so there is no baseline to save. Use an accepted run.")
+    structures = {name: _usual_hd(group) for name, group in scored.items()}
+    return Baseline("segscore-baseline", FORMAT_VERSION, __version__, methods[0], structures, protocol_tables(protocol))
+
+
+def _usual_hd(contours: Sequence[Contour]) -> UsualHd:
+    p10, median, p90 = np.percentile([contour.hd for contour in contours], [10, 50, 90]).tolist()
+    factors = [contour.hd / contour.root_volume for contour in contours if contour.ndim == 3]
+    k = float(np.percentile(factors, FITTED_PERCENTILE)) if factors else None
+    return UsualHd(len(contours), p10, median, p90, k)
+
+
+def write_baseline(baseline: Baseline, path: Path, overwrite: bool) -> None:
+    text = msgspec.json.format(msgspec.json.encode(baseline)).decode() + "\n"
+    if path.exists() and not overwrite and not (path.is_file() and path.read_bytes() == text.encode()):
+        raise InputError(f"{path} exists. Choose another name for the baseline, or pass --overwrite to replace it.")
+    write_text(path, text)
+
+
+def read_baseline(path: Path, protocol: Protocol) -> Baseline:
+    """The baseline in a file, if it measured HD as this protocol does."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        version = msgspec.json.decode(text, type=_Header).format_version
+        if version > FORMAT_VERSION:
+            raise InputError(f"The baseline {path} has format version {version}. Upgrade segscore to open it.")
+        baseline = msgspec.json.decode(text, type=Baseline)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the baseline {path}: {error.strerror}. Give the file that `segscore qa --save-baseline` wrote."
+        ) from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path} is not a baseline, or is damaged: {error}. Make one with `segscore qa RUN --save-baseline FILE`."
+        ) from error
+    differences = protocol_differences(protocol_from_tables(baseline.protocol, str(path)), protocol)
+    changed = [f"{key} was {old} and is {new}" for key, (old, new) in differences.items() if key.startswith(_CHANGE_HD)]
+    if changed:
+        raise InputError(
+            f"The baseline {path} measured HD in another way than this run: {'; '.join(changed)}. "
+            "Evaluate with the accepted run's protocol (--protocol), or save a new baseline."
+        )
+    return baseline

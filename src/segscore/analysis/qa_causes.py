@@ -1,0 +1,72 @@
+"""Where in the image a method's gross errors lie, which hints at their cause."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from segscore.analysis.qa import Judgement
+from segscore.analysis.qa_contours import number_in
+from segscore.base.types import Row
+from segscore.surfaces.distances import HEADER_ROUNDING
+
+# In the axial plane, 0 is the image's centre and 1 its edge.
+EDGE_FROM, CENTRE_TO = 0.8, 0.2
+EDGE_WITHIN_MM = 10.0
+FEWEST_CASES = 3
+CLUSTER_SHARE = 2 / 3
+_MEANINGS = {
+    "edge": "They cluster at the image's edge: suspect cropping or reading.",
+    "centre": "They cluster at the image's centre: suspect an artefact or the reconstruction.",
+    "scattered": "They are scattered: suspect the model.",
+    "too-few": f"It takes {FEWEST_CASES} cases to tell a pattern.",
+}
+
+
+class GrossErrors(NamedTuple):
+    """One method's hot spots beyond the gross limit, counted by where they lie."""
+
+    method: str
+    cases: int
+    edge: int
+    centre: int
+    elsewhere: int
+
+    @property
+    def total(self) -> int:
+        return self.edge + self.centre + self.elsewhere
+
+    @property
+    def pattern(self) -> str:
+        if self.cases < FEWEST_CASES:
+            return "too-few"
+        if max(self.edge, self.centre) / self.total < CLUSTER_SHARE:
+            return "scattered"
+        return "edge" if self.edge > self.centre else "centre"
+
+    def __str__(self) -> str:
+        return (
+            f"{self.method}: {self.total} gross error{'s' * (self.total > 1)} in {self.cases} "
+            f"case{'s' * (self.cases > 1)} ({self.edge} at the edge, {self.centre} at the centre, "
+            f"{self.elsewhere} elsewhere). {_MEANINGS[self.pattern]}"
+        )
+
+
+def gross_errors(judged: Sequence[Judgement]) -> list[GrossErrors]:
+    """An entry for each method that has any."""
+    spots: dict[str, list[Row]] = {}
+    for judgement in judged:
+        for spot in judgement.contour.hotspots:
+            if number_in(spot, "distance_mm") > judgement.limits.gross_mm * HEADER_ROUNDING:
+                spots.setdefault(str(spot["method"]), []).append(spot)
+    found = []
+    for method, own in spots.items():
+        zones, cases = Counter(map(_zone, own)), {spot["case"] for spot in own}
+        found.append(GrossErrors(method, len(cases), zones["edge"], zones["centre"], zones["elsewhere"]))
+    return found
+
+
+def _zone(spot: Row) -> str:
+    from_centre = number_in(spot, "from_centre")
+    if from_centre >= EDGE_FROM or number_in(spot, "to_edge_mm") <= EDGE_WITHIN_MM:
+        return "edge"
+    return "centre" if from_centre <= CENTRE_TO else "elsewhere"

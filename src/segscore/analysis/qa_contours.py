@@ -1,0 +1,94 @@
+"""A run's rows as QA sees them: one contour each, with its hot spots and constraints."""
+
+from dataclasses import dataclass
+from math import nan, sqrt
+
+from segscore.base.errors import InputError
+from segscore.base.types import Row
+from segscore.study.case import KEY_COLUMNS, WHOLE
+from segscore.study.run import Run
+
+
+@dataclass(frozen=True)
+class Contour:
+    row: Row
+    ndim: int | None
+    hotspots: list[Row]  # the worst first
+    constraints: list[Row]
+
+    def number(self, column: str) -> float:
+        """NaN where the value is undefined or the run lacks the metric."""
+        return number_in(self.row, column)
+
+    @property
+    def structure(self) -> tuple[str, int | None]:
+        label = self.row["label"]
+        return str(self.row["structure"]), label if isinstance(label, int) else None
+
+    @property
+    def dice(self) -> float:
+        return self.number("dice")
+
+    @property
+    def hd(self) -> float:
+        return self.number("hd")
+
+    @property
+    def scored(self) -> bool:
+        return self.row["status"] == "ok" and self.hd == self.hd
+
+    @property
+    def root_volume(self) -> float:
+        """√V, with V the reference's volume in cm³. NaN where there is none."""
+        return sqrt(self.number("reference_volume_ml") or nan) if self.ndim == 3 else nan
+
+
+def number_in(row: Row, column: str) -> float:
+    value = row.get(column)
+    return float(value) if isinstance(value, int | float) else nan
+
+
+def has_metrics(run: Run, *names: str) -> bool:
+    return set(names) <= set(run.results.columns)
+
+
+def how_to_add(*names: str) -> str:
+    return f"Evaluate again with {' '.join(names)} added to --metrics, or with --task radiotherapy."
+
+
+def whole_rows(run: Run) -> list[Row]:
+    """The rows that stand for a contour: not a region, and neither absent nor unpaired."""
+    return [
+        row
+        for row in run.results.rows
+        if row.get("region", WHOLE) == WHOLE and row["status"] not in ("absent", "unpaired")
+    ]
+
+
+def contours_of(run: Run) -> list[Contour]:
+    if missing := [name for name in ("dice", "hd") if not has_metrics(run, name)]:
+        raise InputError(
+            f"QA needs Dice and the maximum HD, and this run lacks {' and '.join(missing)}. {how_to_add(*missing)}"
+        )
+    rows = whole_rows(run)
+    if any(row["unit"] == "px" for row in rows):
+        raise InputError(
+            "QA limits are in millimetres, and this run's images have no spacing. Evaluate again with --spacing "
+            "(--spacing 1 1 to state your limits in pixels)."
+        )
+    hotspots, constraints = _by_contour(run, "hotspots"), _by_contour(run, "constraints")
+    return [
+        Contour(row, run.facts[str(row["case"])].ndim, hotspots.get(_key(row), []), constraints.get(_key(row), []))
+        for row in rows
+    ]
+
+
+def _key(row: Row) -> tuple[object, ...]:
+    return tuple(row[column] for column in KEY_COLUMNS)
+
+
+def _by_contour(run: Run, sheet: str) -> dict[tuple[object, ...], list[Row]]:
+    grouped: dict[tuple[object, ...], list[Row]] = {}
+    for row in run.details[sheet].rows if sheet in run.details else ():
+        grouped.setdefault(_key(row), []).append(row)
+    return grouped

@@ -1,0 +1,73 @@
+"""What QA could not check, so that a pass is never taken for more than it is."""
+
+from collections.abc import Sequence
+
+from segscore.analysis.qa import Judgement
+from segscore.analysis.qa_baseline import Baseline
+from segscore.analysis.qa_contours import Contour, has_metrics, how_to_add
+from segscore.base.by_structure import unused_names
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.study.qa_limits import QaSettings
+from segscore.study.run import Run
+
+FEWEST_BASELINE_CONTOURS = 10
+_PIECES = "reference_components", "prediction_components"
+
+
+def unapplied_rules(run: Run, contours: Sequence[Contour], settings: QaSettings) -> list[Finding]:
+    """Raises InputError if it is the gate itself that cannot be applied."""
+    has_hotspots = "hotspots" in run.details
+    remedy = "Evaluate again into a run folder (-o), with hot spots on."
+    if settings.gate != "category" and any(contour.ndim == 2 for contour in contours):
+        raise InputError(f"The {settings.gate} gate needs volumes, and this run has 2D images. Use --gate category.")
+    if settings.gate == "three-step" and not has_hotspots:
+        raise InputError(f"The three-step gate needs hot spots, and this run has none saved. {remedy}")
+    findings = []
+    if not has_metrics(run, *_PIECES):
+        findings.append(Finding("qa-rule-skipped", "note", f"Fragmentation was not checked. {how_to_add(*_PIECES)}"))
+    if not has_hotspots:
+        findings.append(Finding("qa-rule-skipped", "note", f"Errors were not located. {remedy}"))
+    if unused := unused_names(settings.structures, {contour.structure for contour in contours}):
+        message = f"Limits are set for {_names(unused)}, but no contour has that name or label. Check the spelling."
+        findings.append(Finding("qa-unused-limits", "warning", message))
+    if unpaired := list(
+        dict.fromkeys(str(row["structure"]) for row in run.results.rows if row["status"] == "unpaired")
+    ):
+        message = f"Not checked, as no reference has the name: {_names(unpaired)}. Pair names with --labels."
+        findings.append(Finding("qa-unpaired", "note", message))
+    return findings
+
+
+def baseline_findings(baseline: Baseline, contours: Sequence[Contour], source: str) -> list[Finding]:
+    """Raises InputError if the baseline says nothing about this run."""
+    structures = dict.fromkeys(contour.structure for contour in contours)
+    unknown = [name for name, label in structures if not baseline.of(name, label)]
+    if len(unknown) == len(structures):
+        raise InputError(
+            f"The baseline {source} knows {_names(list(baseline.structures))}, and this run has {_names(unknown)}. "
+            "Evaluate both with the same --labels."
+        )
+    message = f"Drift was not checked for {_names(unknown)}, which the baseline lacks."
+    return [Finding("qa-not-in-baseline", "warning", message)] if unknown else []
+
+
+def fitting_findings(baseline: Baseline, judged: Sequence[Judgement]) -> list[Finding]:
+    """Why a baseline that was just fitted may not be one to rely on."""
+    findings = []
+    if thin := [name for name, usual in baseline.structures.items() if usual.contours < FEWEST_BASELINE_CONTOURS]:
+        message = (
+            f"The baseline has fewer than {FEWEST_BASELINE_CONTOURS} contours of {_names(thin)}, "
+            "so its P90 and k are rough. Save it from more cases when you have them."
+        )
+        findings.append(Finding("qa-thin-baseline", "warning", message))
+    if doubtful := sum(judgement.contour.scored and judgement.verdict == "review" for judgement in judged):
+        message = (
+            f"The baseline takes as usual {doubtful} of {len(judged)} contours that need review, and is wider for it."
+        )
+        findings.append(Finding("qa-wide-baseline", "warning", message))
+    return findings
+
+
+def _names(names: Sequence[str], shown: int = 12) -> str:
+    return ", ".join(names[:shown]) + f" and {len(names) - shown} more" * (len(names) > shown)

@@ -1,0 +1,69 @@
+"""The printable review sheet."""
+
+from collections import Counter
+from dataclasses import dataclass
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from segscore.analysis.qa import CATEGORIES, Judgement
+from segscore.analysis.qa_baseline import Baseline
+from segscore.analysis.qa_causes import GrossErrors
+from segscore.analysis.qa_contours import number_in
+from segscore.analysis.qa_stages import StageTable
+from segscore.base.findings import Finding
+from segscore.base.types import Row
+from segscore.base.version import __version__
+from segscore.study.qa_limits import QaSettings
+from segscore.study.run import Run
+
+
+@dataclass(frozen=True)
+class Review:
+    """All that the sheet shows."""
+
+    run: Run
+    settings: QaSettings
+    baseline: Baseline | None
+    judged: list[Judgement]
+    gross_errors: list[GrossErrors]
+    stages: list[StageTable]
+    findings: list[Finding]
+
+
+def review_html(review: Review) -> str:
+    """One page of overview, then a page to sign for each case and method that has something to decide."""
+    cases: dict[tuple[object, object], list[Judgement]] = {}
+    tallies: dict[object, Counter[str]] = {}
+    for judgement in review.judged:
+        row = judgement.contour.row
+        cases.setdefault((row["method"], row["case"]), []).append(judgement)
+        tallies.setdefault(row["method"], Counter()).update([judgement.category, judgement.verdict])
+    problems: dict[str, list[Finding]] = {}
+    for finding in review.run.findings:
+        if finding.severity != "note":
+            problems.setdefault(finding.case, []).append(finding)
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(fixed=_fixed, place=_place)
+    template = environment.from_string(files(__package__).joinpath("review.html.j2").read_text(encoding="utf-8"))
+    return template.render(
+        **vars(review),
+        version=__version__,
+        categories=CATEGORIES,
+        tallies=tallies,
+        by_structure={judgement.contour.structure[0]: judgement for judgement in review.judged},
+        open_cases={key: own for key, own in cases.items() if any(j.verdict != "accept" for j in own)},
+        case_count=len(cases),
+        problems=problems,
+    )
+
+
+def _fixed(value: float, decimals: int = 1) -> str:
+    return "–" if value != value else f"{value:.{decimals}f}".replace("inf", "∞")
+
+
+def _place(spot: Row) -> str:
+    """A position by its anatomical letters, which read the same in an RAS viewer and a DICOM one."""
+    position = (number_in(spot, column) for column in ("x_mm", "y_mm", "z_mm"))
+    letters = ("LR", "PA", "IS")
+    return ", ".join(f"{pair[mm > 0]} {abs(mm):.1f}" for pair, mm in zip(letters, position, strict=True) if mm == mm)
