@@ -15,7 +15,7 @@ from segscore.base.types import Floats, Ints
 from segscore.study.statistics_settings import StatisticsSettings
 
 Interval = tuple[Floats, Floats]
-_BLOCK_CELLS = 4_000_000  # bounds the memory of a bootstrap, whatever the size of the run
+BLOCK_CELLS = 4_000_000  # bounds the memory of a bootstrap, whatever the size of the run
 
 
 def count_of(values: Floats, axis: int = -1) -> Ints:
@@ -83,7 +83,7 @@ def t_quantile(degrees: int, confidence: float) -> float:
 
 def resample_counts(size: int, settings: StatisticsSettings) -> Iterator[Floats]:
     """Blocks of shape (size, resamples): how often each bootstrap sample draws each case. Always the same."""
-    random, block = np.random.default_rng(settings.seed), max(1, _BLOCK_CELLS // size)
+    random, block = np.random.default_rng(settings.seed), max(1, BLOCK_CELLS // size)
     for first in range(0, settings.resamples, block):
         count = min(block, settings.resamples - first)
         draws = random.integers(size, size=(count, size)) + np.arange(count)[:, None] * size
@@ -100,7 +100,7 @@ def mean_interval(values: Floats, settings: StatisticsSettings) -> Interval:
     varied = error > 0
     if varied.any():
         standard = (values[varied] - mean[varied][:, None]) / error[varied][:, None]
-        pieces = np.array_split(standard, -(-len(standard) * settings.resamples // _BLOCK_CELLS))
+        pieces = np.array_split(standard, -(-len(standard) * settings.resamples // BLOCK_CELLS))
         tail = (1 - settings.confidence) / 2
         low, high = np.hstack([quantiles_of(resampled_t(piece, settings), tail, 1 - tail) for piece in pieces])
         below[varied], above[varied] = np.fmax(student[varied], high), np.fmax(student[varied], -low)

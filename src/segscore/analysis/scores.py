@@ -50,7 +50,7 @@ class Scores:
         self.methods, by_method = _numbered([str(row["method"]) for row in rows])
         self.cases, by_case = _numbered([str(row["case"]) for row in rows])
         parts, by_part = _numbered([(str(row["structure"]), str(row.get("region", WHOLE))) for row in rows])
-        self.parts = [Part(*part) for part in parts]
+        self.measured_parts = [Part(*part) for part in parts]
         self._rows = np.full((len(self.methods), len(parts), len(self.cases)), _NO_ROW)
         self._rows[by_method, by_part, by_case] = range(len(rows))
         self._columns: dict[str, Floats] = {}
@@ -62,12 +62,10 @@ class Scores:
         )
 
         # A structure that no reference holds would leave the mean with the one file that predicts it.
-        self.averaged: list[int] = []
         held = (self.is_any("ok", "missed") | (self.is_any("error") & (self.reference_volumes() != 0))).any((0, 2))
-        averaged = [index for index, part in enumerate(self.parts) if held[index] and part.region == WHOLE]
-        if len(averaged) > 1:
-            self.averaged = averaged
-            self.parts.append(Part(OVERALL))
+        averaged = [index for index, part in enumerate(self.measured_parts) if held[index] and part.region == WHOLE]
+        self.averaged = averaged if len(averaged) > 1 else []
+        self.parts = self.measured_parts + [Part(OVERALL)] * bool(self.averaged)
 
     def restricted(self, chosen: Bools) -> "Scores":
         """Only these cases of each structure. `chosen` broadcasts to (part, case), without the overall part."""
@@ -95,16 +93,18 @@ class Scores:
             for code in map(STATUSES.index, ("absent", "ok", "spurious", "missed", "error")):
                 worst[(status[:, self.averaged] == code).any(1, keepdims=True)] = code
             status = np.concatenate([status, worst], axis=1)
-        return np.isin(status, [STATUSES.index(name) for name in statuses])
+        return np.array([name in statuses for name in STATUSES] + [False])[status]
 
     def penalties(self) -> Floats:
-        """By case, the distance that stands for infinity in a mean; NaN where failures are excluded."""
+        """By part and case, the distance that stands for infinity in a mean; NaN where failures are excluded."""
         policy = self.run.protocol.empty
         if policy.failed != "diagonal":
-            return np.full(len(self.cases), policy.penalty or np.nan)
+            return np.full(self._rows.shape[1:], policy.penalty or np.nan)
         known = {case: facts.diagonal for case, facts in self.run.facts.items() if facts.diagonal}
         largest = max(known.values(), default=inf)
-        return np.array([known.get(case, largest) for case in self.cases])
+        # A lost file brings an `absent` row into the mean, which a small image's diagonal could lower.
+        brought_in = self.is_any("error").any(0) & (self.reference_volumes() == 0)
+        return np.where(brought_in, largest, [known.get(case, largest) for case in self.cases])
 
     def values(self, metric: Metric) -> Values:
         """The scores that summaries use. The overall part is a mean, and so holds penalties."""

@@ -80,20 +80,24 @@ def _described(scores: Scores, metric: Metric) -> tuple[dict[str, NDArray[Any]],
     if scores.averaged:
         for name in {"mean", "mean_ok", "pooled_dice"} & numbers.keys():
             numbers[name][:, -1] = mean_of(numbers[name][:, scores.averaged])
-        penalised = np.concatenate([penalised[:, :-1], _influences(penalised[:, scores.averaged])], axis=1)
-    return numbers, penalised
+    return numbers, mean_series(scores, penalised)
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _influences(values: Floats) -> Floats:
-    """One value per case, whose mean and standard error are those of the mean of the structures' means.
+def mean_series(scores: Scores, penalised: Floats) -> Floats:
+    """Patients' values from which to resample each mean of the summary.
 
-    It is the case's own mean over structures, unless some cases lack a structure.
+    Where cases lack structures, the mean of the structures' means is not the mean of the cases' means. So in
+    the overall part a patient's value is their influence on it, which gives it the right standard error.
     """
+    if not scores.averaged:
+        return penalised
+    values = penalised[:, scores.averaged]
     means, counts = mean_of(values)[..., None], count_of(values)[..., None]
     scored = count_of(values, axis=1) > 0
     pull = np.nansum((values - means) / counts, axis=1) * scored.sum(-1, keepdims=True) / count_of(means, axis=1)
-    return np.where(scored, mean_of(means, axis=1) + pull, np.nan)[:, None]
+    overall = np.where(np.isfinite(pull) & scored, mean_of(means, axis=1) + pull, penalised[:, -1])
+    return np.concatenate([penalised[:, :-1], overall[:, None]], axis=1)
 
 
 def _within(scores: Scores, metric: Metric, exact: Floats, limit: float) -> Floats:
