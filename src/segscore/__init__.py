@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 _MODULES = {
     "jobs.evaluate": ("evaluate", "evaluate_cohort"),
     "jobs.result": ("Result", "load_run"),
+    "jobs.scores": (
+        *("score", "surface_distances", "dice", "iou", "voe", "sensitivity", "precision", "specificity", "rvd"),
+        *("ravd", "volume_similarity", "hd", "hd95", "assd", "masd", "nsd", "boundary_f1", "cldice"),
+    ),
+    "jobs.demo": ("demo",),
     "jobs.explain": ("explain",),
     "jobs.selftest": ("selftest",),
     "jobs.check": ("check",),

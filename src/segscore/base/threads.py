@@ -1,11 +1,13 @@
-"""Work spread over threads. Pools are made per call: a lasting one hangs in forked workers."""
+"""Work spread over threads. They are started per call: a lasting pool hangs in forked workers."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from math import ceil
 from pathlib import Path
+from threading import Thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -28,8 +30,29 @@ def _quota_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
 
 
 def map_in_threads(work: Callable[[Item], Value], items: Sequence[Item], jobs: int) -> list[Value]:
-    """`work` applied to each item, in order."""
+    """`work` applied to each item, in order. The calling thread is one of the `jobs`."""
     if jobs <= 1 or len(items) <= 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(min(jobs, len(items))) as pool:
-        return list(pool.map(work, items))
+    waiting = deque(enumerate(items))
+    values: dict[int, Value] = {}
+    errors: dict[int, BaseException] = {}
+
+    def drain() -> None:
+        with suppress(IndexError):  # none is left
+            while not errors:
+                index, item = waiting.popleft()
+                try:
+                    values[index] = work(item)
+                except BaseException as error:
+                    errors[index] = error
+
+    # A pool's futures and queue would cost as much as scoring a small structure.
+    helpers = [Thread(target=drain) for _ in range(min(jobs, len(items)) - 1)]
+    for helper in helpers:
+        helper.start()
+    drain()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[min(errors)]
+    return [values[index] for index in range(len(items))]

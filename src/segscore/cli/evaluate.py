@@ -1,12 +1,13 @@
 """segscore evaluate"""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from segscore.cli.options import ReadingOptions, ScoringOptions, as_options
-from segscore.cli.output import DONE, INCOMPLETE, Format, print_rows, progress_bar, say_findings
+from segscore.cli.output import DONE, INCOMPLETE, Format, print_rows, progress_bar, say, say_findings
 
 
 def evaluate(
@@ -21,6 +22,7 @@ def evaluate(
     regions: Path | None = None,
     dose: Path | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     scoring: ScoringOptions | None = None,
     reading: ReadingOptions | None = None,
 ) -> int:
@@ -48,10 +50,16 @@ def evaluate(
         A dose volume, or a folder of them, for dose metrics.
     jobs
         Threads to use. By default, every core that the process may use.
+    scheduler
+        The address of a Dask scheduler whose workers score the cases.
     """
     from segscore.jobs.evaluate import evaluate_cohort
+    from segscore.study.cluster import cluster_executor
 
-    with progress_bar("Scoring cases") as progress:
+    with (
+        cluster_executor(scheduler) if scheduler else nullcontext() as executor,
+        progress_bar("Scoring cases") as progress,
+    ):
         run = evaluate_cohort(
             reference,
             predictions,
@@ -61,10 +69,19 @@ def evaluate(
             image=image,
             regions=regions,
             dose=dose,
+            hotspots=format == "table",
             jobs=jobs,
+            executor=executor,
             progress=progress,
             **as_options(scoring, reading),
         )
     say_findings(run.findings)
-    print_rows(run.results.columns, run.results.rows, format)
+    if format == "table":
+        from segscore.cli.scores_view import print_run
+
+        print_run(run, run.summary_sheet if len(run.facts) > 1 else None)
+    else:
+        print_rows(run.results.columns, run.results.rows, format)
+    if output:
+        say(f"Saved in {output}" + (f"; open {output / 'report.html'}" if (output / "report.html").is_file() else ""))
     return INCOMPLETE if any(finding.severity == "error" for finding in run.findings) else DONE

@@ -1,11 +1,13 @@
 """One structure's two masks, with all that is measured on them computed once and on demand."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from segscore.base.findings import Finding
 from segscore.base.lazy import Remembering, lazy
 from segscore.details.settings import DetailSettings
+from segscore.details.slicing import distances_within_slices, slice_axis
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Structure, Volume
@@ -25,7 +27,7 @@ class Match(NamedTuple):
     prediction: Mask
     undeclared: bool = False  # a predicted name that this case's reference does not know
     error: str = ""
-    instances: tuple[tuple[Structure, ...], tuple[Structure, ...]] | None = None  # where labels are IDs
+    instances: tuple[tuple[Structure, ...], ...] | None = None  # where labels are IDs
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ class Scene(Remembering):
     findings: tuple[Finding, ...] = ()
     unknown: Mask | None = None  # voxels that are left out of scoring
     anatomy: tuple[Match, ...] = ()  # every structure, selected or not, to say what lies nearby
-    regions: tuple[Structure, ...] = ()
+    regions: Mapping[str, Mask] = field(default_factory=dict)  # by name; they do not overlap
     dose: Volume | None = None
 
 
@@ -56,6 +58,7 @@ class Pair(Remembering):
     def __post_init__(self) -> None:
         self.reference, self.prediction = self.match.reference, self.match.prediction
         self.grid = self.scene.grid
+        self.findings: list[Finding] = []  # what metrics notice while they measure
 
     @lazy
     def status(self) -> Status:
@@ -77,4 +80,10 @@ class Pair(Remembering):
 
     @lazy
     def distances(self) -> SurfaceDistances:
+        if self.settings.slices.annotated_only != "off" and self.grid.ndim == 3:
+            self.grid.require_spacing()
+            axis = slice_axis(self.grid, self.settings.slices)
+            return distances_within_slices(
+                self.reference, self.prediction, self.grid, axis, self.convention, self.scene.unknown
+            )
         return measure(self.reference, self.prediction, self.grid, self.convention, self.scene.unknown, self.jobs)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from segscore.details.clinical_settings import ClinicalSettings
 
@@ -11,13 +11,18 @@ NonNegative = Annotated[float, Meta(ge=0, lt=1e9)]
 
 class HotspotSettings(Struct, frozen=True, forbid_unknown_fields=True):
     limit_mm: NonNegative | None = None  # by default the structure's tolerance
-    per_row: Annotated[int, Meta(ge=0)] = 3
+    per_row: Annotated[int, Meta(ge=1)] = 3
 
 
 class SliceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     axis: Literal["axial", "coronal", "sagittal", 0, 1, 2] = "axial"  # a number is an axis of the array
     both_empty: Literal["skip", "one", "zero"] = "skip"
-    annotated_only: bool = False
+    # For sparse references: score, in 2D, the slices on which this structure or any of the case is drawn.
+    annotated_only: Literal["off", "case", "structure"] = "off"
+
+
+class RegionSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    names: dict[str, str] = field(default_factory=dict)  # by label, for maps that carry no names
 
 
 class LesionSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,7 +31,7 @@ class LesionSettings(Struct, frozen=True, forbid_unknown_fields=True):
     )
     instances: bool = False
     neighbours: Literal[6, 18, 26] = 26
-    min_iou: Annotated[float, Meta(ge=0, le=1)] = 0.0  # any overlap
+    min_iou: Annotated[float, Meta(ge=0, le=1)] = 0.5  # 0 accepts any overlap
 
 
 class TubeSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,6 +44,7 @@ class DetailSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     """What the parts of a pair need to know of the protocol."""
 
     hotspots: HotspotSettings = HotspotSettings()
+    regions: RegionSettings = RegionSettings()
     slices: SliceSettings = SliceSettings()
     lesions: LesionSettings = LesionSettings()
     tubes: TubeSettings = TubeSettings()

@@ -6,13 +6,18 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Unpack
 
+from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError
+from segscore.base.files import write_text
 from segscore.base.threads import usable_cores
 from segscore.jobs.options import Options, PathLike, build_protocol
 from segscore.jobs.result import Result
 from segscore.study.case import Case
 from segscore.study.execution import Progress, Runner
 from segscore.study.pairing import case_name, find_cases, name_methods
+from segscore.study.protocol import Protocol
+from segscore.study.protocol_file import with_implied_metrics
+from segscore.study.scoring import metrics_and_tables
 from segscore.study.store import claim_folder, save_run
 
 
@@ -23,17 +28,31 @@ def evaluate(
     image: object = None,
     regions: object = None,
     dose: object = None,
+    hotspots: bool = False,
     jobs: int | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Score one prediction against its reference.
 
     Each may be a path, a NumPy array, a PyTorch tensor, or a nibabel or SimpleITK image. The options are
-    those of `segscore evaluate`. Input that cannot be scored raises `segscore.InputError`.
+    those of `segscore evaluate`. With `hotspots`, `details["hotspots"]` says where the worst errors are.
+    Input that cannot be scored raises `segscore.InputError`.
     """
-    protocol = build_protocol(options)
+    protocol = _protocol(options, has_dose=dose is not None)
     case = single_case(reference, prediction, image=image, regions=regions, dose=dose)
-    return Result.of(Runner(protocol, thread_count(jobs), strict=True).run([case], []))
+    return Result.of(Runner(protocol, thread_count(jobs), strict=True, with_hotspots=hotspots).run([case], []))
+
+
+def _protocol(options: Options, has_dose: bool) -> Protocol:
+    protocol = build_protocol(options)
+    if has_dose:
+        return with_implied_metrics(protocol, has_dose)
+    for metric in metrics_and_tables(protocol.metrics, False)[0]:
+        if metric.needs_dose:
+            raise InputError(
+                f"The metric {metric.name} needs a dose. Give a dose file, or a folder of them, with --dose."
+            )
+    return protocol
 
 
 def single_case(reference: object, prediction: object, **companions: object) -> Case:
@@ -64,6 +83,7 @@ def evaluate_cohort(
     output: PathLike | None = None,
     overwrite: bool = False,
     report: bool = True,
+    hotspots: bool = False,
     image: PathLike | None = None,
     regions: PathLike | None = None,
     dose: PathLike | None = None,
@@ -75,9 +95,10 @@ def evaluate_cohort(
     """Score folders or files of one or more methods against their references.
 
     A file that cannot be scored gives `error` rows and a finding. With `output`, each finished case is
-    saved at once and the same call resumes. `executor` runs the cases elsewhere, such as on a cluster.
+    saved at once and the same call resumes; such a run always has `hotspots`. `executor` runs the cases
+    elsewhere, such as on a cluster.
     """
-    protocol = build_protocol(options)
+    protocol = _protocol(options, has_dose=dose is not None)
     reference = Path(reference)
     if isinstance(predictions, Mapping):
         methods = {str(name): Path(path) for name, path in predictions.items()}
@@ -96,8 +117,9 @@ def evaluate_cohort(
         }
         claim_folder(folder, cases, sources, protocol, overwrite)
     strict = len(cases) == len(methods) == 1
-    runner = Runner(protocol, thread_count(jobs), strict, bool(folder), folder, executor, progress)
+    runner = Runner(protocol, thread_count(jobs), strict, hotspots or bool(folder), folder, executor, progress)
     result = Result.of(runner.run(cases, findings))
     if folder:
         save_run(result, folder)
+        write_text(folder / "summary.csv", csv_text(result.summary_sheet.columns, result.summary_sheet.rows))
     return result

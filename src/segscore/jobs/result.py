@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from segscore.base.lazy import lazy
 from segscore.jobs.options import PathLike
-from segscore.study.run import Run
+from segscore.study.case import KEY_COLUMNS
+from segscore.study.run import Run, Sheet
 from segscore.study.store import read_run
 
 if TYPE_CHECKING:
@@ -18,11 +20,19 @@ class Result(Run):
     def of(run: Run) -> "Result":
         return Result(**vars(run))
 
-    def summary(self) -> "pd.DataFrame":
-        """The rows of `summary.csv`."""
+    @lazy
+    def summary_sheet(self) -> Sheet:
         from segscore.analysis.summary import summarise
 
-        return summarise(self).to_frame()
+        return summarise(self)
+
+    def summary(self) -> "pd.DataFrame":
+        """The rows of `summary.csv`."""
+        return self.summary_sheet.to_frame()
+
+    def __repr__(self) -> str:
+        counts = (f"{len(self.distinct(column))} {column}(s)" for column in KEY_COLUMNS)
+        return f"<segscore.Result: {', '.join(counts)}; see .to_frame() and .summary()>"
 
 
 def load_run(folder: PathLike) -> Result:

@@ -23,6 +23,11 @@ def key_of(index: Sequence[int]) -> int:
     return int(index[0]) * SLICE + int(index[1]) * ROW + int(index[2])
 
 
+def index_of(key: int) -> tuple[int, int, int]:
+    biased = key + BIAS
+    return biased >> 2 * BITS, (biased >> BITS & FIELD) - HALF, (biased & FIELD) - HALF
+
+
 def keys_of(indices: Ints) -> Ints:
     """Keys of an (n, 3) array of indices."""
     keys: Ints = indices[:, 0] * SLICE + indices[:, 1] * ROW + indices[:, 2]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from math import hypot, prod
+from math import floor, hypot, prod
 from typing import Literal
 
 import numpy as np
@@ -18,6 +18,8 @@ Box = tuple[Index, Index]  # the first index, and the one past the last
 Unit = Literal["mm", "px"]
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+# Headers hold float32 spacings, so 3 × 0.8 must still count as 2.4.
+HEADER_ROUNDING = 1 + 1e-6
 
 
 def as_index(values: Sequence[int] | Ints) -> Index:
@@ -96,7 +98,7 @@ class Grid:
         """The unit vector of each storage axis, as columns."""
         return self.affine[:3, :3] / self.spacing
 
-    @property
+    @lazy
     def axial_axis(self) -> int:
         """The storage axis nearest to head-foot; with no orientation, the thickest or else the slowest."""
         if self.ndim == 2:
@@ -114,13 +116,33 @@ class Grid:
     def diagonal(self) -> float:
         return hypot(*(self.shape[axis] * self.spacing[axis] for axis in range(3 - self.ndim, 3)))
 
+    def require_spacing(self) -> None:
+        """Refuse to measure a length on a 3D grid that has no spacing."""
+        if self.unit == "px" and self.ndim == 3:
+            raise InputError(
+                "Distances in 3D need the voxel spacing, and the input has none. Give it in millimetres, in the "
+                "array's own axis order: --spacing 3 0.8 0.8, or spacing=(3, 0.8, 0.8) in Python."
+            )
+
     def to_world(self, indices: Floats | Ints) -> Floats:
         """RAS positions of (n, 3) storage indices."""
         return _transformed(self.affine, indices)
 
     def to_indices(self, positions: Floats) -> Floats:
         """Fractional storage indices of (n, 3) RAS positions."""
-        return _transformed(np.asarray(np.linalg.inv(self.affine), float), positions)
+        return _transformed(self._inverse, positions)
+
+    def position_of(self, index: Sequence[float]) -> list[float]:
+        """`to_world` for one point, where NumPy's overhead would be most of the cost."""
+        return _applied(self.affine[:3].tolist(), index)
+
+    def index_at(self, position: Sequence[float]) -> list[int]:
+        """The storage index of the voxel that holds a RAS position."""
+        return [floor(index + 0.5 + 1e-6) for index in _applied(self._inverse[:3].tolist(), position)]
+
+    @lazy
+    def _inverse(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.affine), float)
 
     def with_spacing(self, array_spacing: Sequence[float]) -> "Grid":
         affine = self.affine.copy()
@@ -158,6 +180,10 @@ class Grid:
             origin = ", ".join(f"{position + 0:.6g}" for position in self.affine[:3, 3])
             text += f", orientation {self.orientation}, origin ({origin})"
         return text
+
+
+def _applied(rows: list[list[float]], point: Sequence[float]) -> list[float]:
+    return [shift + (a * point[0] + b * point[1] + c * point[2]) for a, b, c, shift in rows]
 
 
 def _transformed(matrix: Floats, points: Floats | Ints) -> Floats:

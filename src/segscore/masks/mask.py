@@ -115,11 +115,11 @@ class Mask(Remembering):
     def outline(self, ndim: int, neighbours: int = 6, solid: "Mask | None" = None) -> "Mask":
         """The voxels with one of their 6, 18 or 26 neighbours outside `solid`, by default the mask itself."""
         solid_runs = self.runs if solid is None else solid.runs
-        return Mask(run_kernels.outline(self.runs, solid_runs, _neighbour_rows(ndim, neighbours)))
+        return Mask(run_kernels.outline(self.runs, solid_runs, neighbour_rows(ndim, neighbours)))
 
     def dilated(self, ndim: int, neighbours: int = 6) -> "Mask":
         """The mask and its 6, 18 or 26 neighbours."""
-        rows = _neighbour_rows(ndim, neighbours)
+        rows = neighbour_rows(ndim, neighbours)
         moves = np.stack([rows[:, 0] - rows[:, 1], rows[:, 0] + rows[:, 1]], axis=1)
         return Mask.from_runs((self.runs + moves[:, None]).reshape(-1, 2))
 
@@ -138,7 +138,7 @@ class Mask(Remembering):
 
 
 @cache
-def _neighbour_rows(ndim: int, neighbours: int) -> Ints:
+def neighbour_rows(ndim: int, neighbours: int) -> Ints:
     """Each row that holds neighbours: its key offset, and how many columns either side belong."""
     most_steps = {6: 1, 18: 2, 26: 3}[neighbours]
     offsets = product((-1, 0, 1) if ndim == 3 else (0,), (-1, 0, 1))

@@ -5,7 +5,8 @@ from math import inf, nan, sqrt
 
 from segscore.base.errors import InputError
 from segscore.details.pair import Pair
-from segscore.metrics.metric import NUMBER, Family, Metric
+from segscore.details.signs import signed_distances
+from segscore.metrics.metric import NUMBER, Family, Metric, ratio
 from segscore.surfaces.distances import SurfaceDistances
 
 DIRECTIONS = "reference_to_prediction|prediction_to_reference"
@@ -17,16 +18,25 @@ def _of_distances(reduce: Callable[[SurfaceDistances], float]) -> Callable[[Pair
 
 
 def assd(distances: SurfaceDistances) -> float:
-    return sum([side.distance_sum for side in distances.sides]) / sum([side.size for side in distances.sides])
+    sides = distances.averaged.sides
+    return sum([side.distance_sum for side in sides]) / sum([side.size for side in sides])
 
 
 def masd(distances: SurfaceDistances) -> float:
-    return sum([side.distance_sum / side.size for side in distances.sides]) / len(distances.sides)
+    sides = distances.averaged.sides
+    return sum([side.distance_sum / side.size for side in sides]) / len(sides)
 
 
 def rms_distance(distances: SurfaceDistances) -> float:
-    squares = sum(side.weighted_sum(side.distances**2) for side in distances.sides)
-    return sqrt(squares / sum(side.size for side in distances.sides))
+    sides = distances.averaged.sides
+    squares = sum(side.weighted_sum(side.distances**2) for side in sides)
+    return sqrt(squares / sum(side.size for side in sides))
+
+
+def signed_distance(pair: Pair) -> float:
+    sides = pair.distances.reference_to_prediction, pair.distances.prediction_to_reference
+    total = sum(side.weighted_sum(signed) for side, signed in zip(sides, signed_distances(pair), strict=True))
+    return ratio(total, sum(side.size for side in sides))
 
 
 def nsd(distances: SurfaceDistances, tolerance: float) -> float:
@@ -78,7 +88,7 @@ def _hausdorff(name: str, digits: str | None, direction: str | None) -> Metric:
 
 def _mean_directed(name: str, direction: str) -> Metric:
     def compute(pair: Pair) -> float:
-        side = getattr(pair.distances, direction)
+        side = getattr(pair.distances.averaged, direction)
         return float(side.distance_sum / side.size) if side.size else nan
 
     start, end = direction.split("_to_")
@@ -119,6 +129,11 @@ METRICS = (
            _of_distances(masd), _LOCAL),
     Metric("rms_distance", "RMS distance", "length", "lower", inf,
            "The root mean square distance over both surfaces pooled.", _of_distances(rms_distance), _LOCAL),
+    Metric("signed_distance", "Signed distance", "length", None, nan,
+           "The mean distance over both surfaces, positive where the prediction is too large and negative where it is "
+           "too small.", signed_distance, "A shift: its two sides cancel."),
+    Metric("hd_gap", "HD − HD95", "length", None, nan, "How far the worst error lies beyond HD95.",
+           _of_distances(lambda distances: distances.percentile(100) - distances.percentile(95))),
     _within_tolerance("nsd", "nsd", None),
     _within_tolerance("boundary_f1", "boundary_f1", None),
 )

@@ -4,10 +4,10 @@ import re
 from functools import cache
 
 from segscore.base.errors import InputError, unknown_choice
-from segscore.metrics import boundary, consequences, dose, editing, overlap
+from segscore.metrics import boundary, consequences, dose, editing, lesions, overlap, slices, tubes
 from segscore.metrics.metric import Family, Metric
 
-_MODULES = (overlap, boundary, editing, dose, consequences)
+_MODULES = (overlap, boundary, tubes, lesions, slices, editing, dose, consequences)
 METRICS: dict[str, Metric] = {metric.name: metric for module in _MODULES for metric in module.METRICS}
 FAMILIES: tuple[Family, ...] = tuple(family for module in _MODULES for family in module.FAMILIES)
 

@@ -34,6 +34,8 @@ class Metric:
     blind_to: str = ""
     table: Table | None = None
     by_region: bool = True  # False where a cut would change the answer
+    on_failure: Callable[[Pair], float] | None = None  # instead of `failure`, where that depends on the pair
+    needs_dose: bool = False
 
     @property
     def perfect(self) -> float:
@@ -41,7 +43,11 @@ class Metric:
         return 0.0 if self.better == "lower" else inf if self.failure == -inf else 1.0
 
     def value(self, pair: Pair) -> float:
-        if pair.status == "ok" or (self.failure is None and pair.status != "error"):
+        if pair.status == "ok":
+            return self.compute(pair)
+        if self.on_failure and pair.status != "absent":
+            return self.on_failure(pair)
+        if self.failure is None and pair.status != "error":
             return self.compute(pair)
         return nan if self.failure is None or pair.status == "absent" else self.failure
 

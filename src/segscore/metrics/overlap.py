@@ -27,6 +27,10 @@ def logit_dice(pair: Pair) -> float:
     return log(odds) if odds else -inf
 
 
+def reference_volume(pair: Pair) -> float:
+    return pair.reference.count * pair.grid.voxel_volume
+
+
 def rvd(pair: Pair) -> float:
     return ratio(pair.prediction.count - pair.reference.count, pair.reference.count)
 
@@ -63,7 +67,7 @@ METRICS = (
            lambda pair: ratio(false_negatives(pair), union(pair)), "Anything predicted in excess."),
     Metric("reference_volume_ml", "Reference volume", "volume", None, None,
            "The reference's volume; in 2D its area, in mm² or pixels.",
-           lambda pair: pair.reference.count * pair.grid.voxel_volume),
+           reference_volume, on_failure=reference_volume),
     Metric("prediction_volume_ml", "Predicted volume", "volume", None, None,
            "The prediction's volume; in 2D its area, in mm² or pixels.",
            lambda pair: pair.prediction.count * pair.grid.voxel_volume),

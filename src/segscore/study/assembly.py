@@ -1,67 +1,167 @@
 """From the results of single cases to a run in which every method has every case and structure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import nan
+from typing import Any
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key, natural_order
 from segscore.base.types import Row
-from segscore.study.case import KEY_COLUMNS, Case, CaseResult
+from segscore.study.case import KEY_COLUMNS, WHOLE, Case, CaseResult
 from segscore.study.matching import refuse_terms_not_found
 from segscore.study.protocol import VOLUMES, Protocol
 from segscore.study.run import Run, Sheet
+from segscore.study.scoring import metrics_and_tables
 from segscore.study.selection import parse_labels
 
+Structures = dict[str, tuple[str, int | None]]  # name and label, by the name's key
+# HD this far beyond HD95, and several times as large, points to a small part that lies far away.
+LARGE_GAP_MM, LARGE_GAP_FACTOR = 10, 3
 
-def assemble(cases: Sequence[Case], results: Sequence[CaseResult], protocol: Protocol, findings: list[Finding]) -> Run:
+
+def assemble(
+    cases: Sequence[Case],
+    results: Sequence[CaseResult],
+    protocol: Protocol,
+    findings: list[Finding],
+    with_hotspots: bool,
+) -> Run:
     findings = findings + [finding for result in results for finding in result.findings]
-    if all(blanks[0]["status"] == "error" for result in results for blanks in result.blanks.values()):
+    if all(blank["status"] == "error" for result in results for blank in result.blanks.values()):
         first = next(finding for finding in findings if finding.severity == "error")
         raise InputError(f"No case could be scored. The first reason: {first.message}")
-    refuse_terms_not_found(parse_labels(protocol.labels), {term for r in results for term in r.terms_found})
+    if protocol.labels:
+        refuse_terms_not_found(parse_labels(protocol.labels), {term for r in results for term in r.terms_found})
 
     structures = _structures(results, protocol)
-    _refuse_unused_tolerances(protocol, structures)
-    unpaired = {key for result in results for key in result.undeclared}
-    unpaired -= {key for result in results for key in result.declared}
-    rows: list[Row] = []
-    scored: dict[tuple[object, object, str], list[Row]] = {}
+    unpaired = {key for r in results for key in r.undeclared} - {key for r in results for key in r.declared}
+    by_region = "regions" in cases[0].companions
+    rows = list(_completed(results, structures, unpaired, protocol, by_region))
+    columns = (
+        *KEY_COLUMNS,
+        *["region"] * by_region,
+        "label",
+        "status",
+        *protocol.metrics,
+        "tolerance",
+        "unit",
+        "convention",
+    )
+    details = {
+        table.name: Sheet((*KEY_COLUMNS, *table.columns), _detail_rows(results, table.name, structures, unpaired))
+        for table in metrics_and_tables(protocol.metrics, with_hotspots)[1]
+    }
+    if with_hotspots:
+        details["hotspots"].rows.sort(key=_peak_distance, reverse=True)
+    if unpaired:
+        names = ", ".join(name for key, (name, _) in structures.items() if key in unpaired)
+        findings.append(Finding("unpaired", "warning", f"No reference declares these predicted structures: {names}."))
+    findings += _unused_names(protocol, structures) + _large_gaps(rows)
+    return Run(protocol, Sheet(columns, rows), details, findings, {r.name: r.facts for r in results}, list(cases))
+
+
+def _peak_distance(row: Row) -> Any:
+    return row["distance_mm"]
+
+
+def _structures(results: Sequence[CaseResult], protocol: Protocol) -> Structures:
+    """As a reference first spells them. They stand as selected, or else by label and name."""
+    spellings = {
+        (
+            bool(result.undeclared) and name_key(str(row["structure"])) in result.undeclared,
+            str(row["structure"]),
+            row["label"],
+        ): None
+        for result in results
+        for row in result.rows
+    }
+    structures: Structures = {}
+    for _, name, label in sorted(spellings, key=lambda spelling: spelling[0]):
+        structures.setdefault(name_key(name), (name, label if isinstance(label, int) else None))
+    if protocol.labels or len(structures) == 1:
+        return structures
+    # Masks that are all empty still get a row, which says so.
+    in_order = sorted(structures.items(), key=lambda s: (s[1][1] is None, s[1][1] or natural_order(s[1][0])))
+    return dict(in_order) or {"1": ("1", None)}
+
+
+def _completed(
+    results: Sequence[CaseResult], structures: Structures, unpaired: set[str], protocol: Protocol, by_region: bool
+) -> Iterator[Row]:
+    """The rows of all cases, and a blank one wherever a case lacks a structure or region that another holds."""
+    scored: dict[tuple[object, ...], Row] = {}
+    regions: dict[str, dict[object, None]] = {key: {WHOLE: None} for key in structures}
     for result in results:
         for row in result.rows:
-            scored.setdefault((row["method"], result.name, name_key(str(row["structure"]))), []).append(row)
-    for method in cases[0].predictions:
+            key, region = name_key(str(row["structure"])), row.get("region", WHOLE)
+            scored[row["method"], result.name, key, region] = row
+            regions[key][region] = None
+    unscored = dict.fromkeys(set(protocol.metrics) - set(VOLUMES), nan) if unpaired else {}
+    for method in results[0].blanks:
         for result in results:
             for key, (name, label) in structures.items():
-                own = scored.get((method, result.name, key))
-                if own is None:
-                    filling: Row = {"label": label, "tolerance": protocol.tolerance_for(name, label)}
-                    own = [blank | filling for blank in result.blanks[method]]
-                for row in own:
-                    row["structure"] = name
+                for region in regions[key]:
+                    found = scored.get((method, result.name, key, region))
+                    if found is None:
+                        found = _blank(result.blanks[method], name, label, protocol)
+                        if by_region:
+                            found |= _region_blank(scored.get((method, result.name, key, WHOLE)), str(region))
+                    found["structure"] = name
                     if key in unpaired:
-                        row.update(dict.fromkeys(set(protocol.metrics) - set(VOLUMES)), status="unpaired")
-                rows += own
-
-    columns = (*KEY_COLUMNS, "label", "status", *protocol.metrics, "tolerance", "unit", "convention")
-    return Run(protocol, Sheet(columns, rows), {}, findings, {r.name: r.facts for r in results}, list(cases))
+                        found.update(unscored, status="unpaired")
+                    yield found
 
 
-def _structures(results: Sequence[CaseResult], protocol: Protocol) -> dict[str, tuple[str, int | None]]:
-    """Each structure's first spelling and label, by its key: as selected, or else by label and name."""
-    structures: dict[str, tuple[str, int | None]] = {}
-    for spelt_by_reference in (True, False):
-        for result in results:
-            for row in result.rows:
-                name, label = str(row["structure"]), row["label"]
-                if name_key(name) not in structures and spelt_by_reference != (name_key(name) in result.undeclared):
-                    structures[name_key(name)] = name, label if isinstance(label, int) else None
-    if protocol.labels:
-        return structures
-    return dict(sorted(structures.items(), key=lambda item: (item[1][1] is None, item[1][1], natural_order(item[0]))))
+def _blank(blank: Row, name: str, label: int | None, protocol: Protocol) -> Row:
+    return blank | {"label": label, "tolerance": protocol.tolerance_for(name, label)}
 
 
-def _refuse_unused_tolerances(protocol: Protocol, structures: dict[str, tuple[str, int | None]]) -> None:
-    """A misspelt name would silently get the default tolerance."""
+def _region_blank(whole: Row | None, region: str) -> Row:
+    """A structure that could not be read failed in each of its regions."""
+    if whole and whole["status"] == "error":
+        return whole | {"region": region, "reference_volume_ml": nan}
+    return {"region": region}
+
+
+def _detail_rows(results: Sequence[CaseResult], table: str, structures: Structures, unpaired: set[str]) -> list[Row]:
+    rows = []
+    for result in results:
+        for row in result.tables.get(table, ()):
+            if (key := name_key(str(row["structure"]))) not in unpaired:
+                row["structure"] = structures[key][0]
+                rows.append(row)
+    methods = list(results[0].blanks)
+    return sorted(rows, key=lambda row: methods.index(str(row["method"])))
+
+
+def _unused_names(protocol: Protocol, structures: Structures) -> list[Finding]:
+    """A misspelt name would get the default without a word. A protocol may also name more than a run holds."""
+    named = [*protocol.tolerances, *protocol.preprocessing.reference_slices_only]
+    if not named:
+        return []
     known = {*structures, *(str(label) for _, label in structures.values())}
-    if protocol.tolerances and not known & set(map(name_key, protocol.tolerances)):
-        raise InputError("None of the structures that have a tolerance occurs in the run. Correct their names.")
+    unused = [name for name in named if name_key(name) not in known]
+    message = f"The protocol has a tolerance or slice range for {', '.join(unused)}, but no such structure occurs."
+    return [Finding("unused-setting", "warning", message)] if unused else []
+
+
+def _large_gaps(rows: list[Any]) -> list[Finding]:
+    if not ("hd" in rows[0] and "hd95" in rows[0]):
+        return []
+    gaps = [
+        row
+        for row in rows
+        if row["hd"] - row["hd95"] > LARGE_GAP_MM
+        and row["hd"] > LARGE_GAP_FACTOR * row["hd95"]
+        and row.get("region", WHOLE) == WHOLE
+    ]
+    if not gaps:
+        return []
+    worst = max(gaps, key=lambda row: row["hd"] - row["hd95"])
+    message = (
+        f"In {len(gaps)} row{'s' * (len(gaps) > 1)}, HD is far above HD95: a small part, such as a branch or an island, is "
+        f"far off. The widest gap is in {worst['method']}, {worst['case']}, structure {worst['structure']}: "
+        f"HD {worst['hd']:.1f} and HD95 {worst['hd95']:.1f} {worst['unit']}."
+    )
+    return [Finding("hd-gap", "note", message)]

@@ -1,7 +1,8 @@
 """What goes into the scoring of one case, and what comes out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -21,6 +22,19 @@ class Case:
     predictions: Mapping[str, object]  # by method; None where the method has no file for this case
     companions: Mapping[str, object] = field(default_factory=dict)  # "image", "regions", "dose"
 
+    def with_absolute_paths(self) -> "Case":
+        """The case for a process that has another working folder."""
+
+        def located(source: object) -> object:
+            return source.absolute() if isinstance(source, Path) else source
+
+        return replace(
+            self,
+            reference=located(self.reference),
+            predictions={method: located(source) for method, source in self.predictions.items()},
+            companions={role: located(source) for role, source in self.companions.items()},
+        )
+
 
 class CaseFacts(Struct):
     """What summaries and the run's record need to know of a case."""
@@ -39,7 +53,7 @@ class CaseResult(Struct):
     rows: list[Row]
     tables: dict[str, list[Row]]
     findings: list[Finding]
-    blanks: dict[str, list[Row]]  # by method: the rows of a structure that this case lacks
+    blanks: dict[str, Row]  # by method: the row of a structure that this case lacks
     undeclared: list[str]  # keys of predicted names that this reference does not know
     declared: list[str]  # keys of all the names that it does know
     terms_found: list[str]  # the terms of --labels that occur here

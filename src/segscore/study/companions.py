@@ -1,10 +1,83 @@
-"""A case's inputs beside its masks."""
+"""A case's inputs beside its masks: the scan, the map of regions and the dose, each read once."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from segscore.base.errors import InputError
+from segscore.base.lazy import lazy
+from segscore.masks.align import on_grid
+from segscore.masks.grid import Grid
+from segscore.masks.mask import Mask
+from segscore.masks.segmentation import Segmentation, Volume
+from segscore.readers.formats import read_segmentation, read_volume
+from segscore.readers.options import Reading
+from segscore.study.case import WHOLE
 from segscore.study.protocol import Protocol
 
 
 class Companions:
     def __init__(self, sources: Mapping[str, object], protocol: Protocol) -> None:
-        self.sources, self.protocol = sources, protocol
+        self._sources, self._protocol = sources, protocol
+
+    def _source(self, role: str) -> object:
+        if self._sources[role] is None:
+            raise InputError(f"No file of --{role} pairs with this case. Add one, named like the reference.")
+        return self._sources[role]
+
+    @lazy
+    def _region_map(self) -> Segmentation:
+        return read_segmentation(self._source("regions"), Reading(), "regions")
+
+    @lazy
+    def _dose(self) -> Volume:
+        return read_volume(self._source("dose"), "dose")
+
+    @lazy
+    def image(self) -> Volume | None:
+        """The scan on its own grid, if the case has one."""
+        return None if self._sources.get("image") is None else read_volume(self._sources["image"], "image")
+
+    def regions(self, stored: Grid, grid: Grid) -> dict[str, Mask]:
+        """The regions on the aligned `grid`. Where they overlap, the first keeps the voxel."""
+        if "regions" not in self._sources:
+            return {}
+        region_map = self._region_map
+        if self._protocol.reading.same_grid or not (stored.placed and region_map.grid.placed):
+            region_map = on_grid(region_map, stored, same_grid=True)
+        region_map = on_grid(
+            replace(region_map, grid=replace(region_map.grid, placed=True)), replace(grid, placed=True)
+        )
+        parts: dict[str, list[Mask]] = {}
+        taken = Mask.empty()
+        for structure in region_map.structures:
+            name = self._protocol.regions.names.get(str(structure.label)) or structure.name or str(structure.label)
+            if own := structure.mask - taken:
+                parts.setdefault(name, []).append(own)
+                taken = taken | own
+        if WHOLE in parts:
+            raise InputError(f"{region_map.source} has a region named {WHOLE!r}, the name for all of them. Rename it.")
+        if not taken.shared_count(Mask.filling(grid.box)):
+            raise InputError(f"{region_map.source} has no region inside the reference's image. Give this case's map.")
+        return {name: Mask.union(masks) for name, masks in parts.items()}
+
+    def dose(self, stored: Grid) -> Volume | None:
+        """The dose on its own grid, in the same space as the masks."""
+        if "dose" not in self._sources:
+            return None
+        dose = self._dose
+        if not (dose.grid.placed and stored.placed):
+            if dose.grid.array_shape != stored.array_shape:
+                raise InputError(
+                    f"{dose.source} ({dose.grid}) cannot be placed on the masks ({stored}). "
+                    "Give both as files with a geometry, or as arrays of one shape."
+                )
+            order = [
+                stored.array_axes[dose.grid.array_axes.index(a)] if a in dose.grid.array_axes else 0 for a in range(3)
+            ]
+            return Volume(dose.source, stored.transposed(order), dose.values)
+        if len({dose.grid.frame_of_reference, stored.frame_of_reference} - {""}) > 1:
+            raise InputError(
+                f"{dose.source} has another DICOM frame of reference than the contours, so its coordinates are "
+                "unrelated. Give the dose that was computed on this scan."
+            )
+        return dose

@@ -1,11 +1,11 @@
 """Running the cases of a cohort, on threads or on any executor."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.study.assembly import assemble
 from segscore.study.case import Case, CaseResult
@@ -15,20 +15,22 @@ from segscore.study.run import Run
 from segscore.study.scoring import score_case
 
 Progress = Callable[[int, int], None]  # cases finished, cases in all
+MAX_CASES_ON_EXECUTOR = 512  # at one time
 
 
 @dataclass
 class Runner:
-    """Scores cases under one protocol. With a `folder`, finished cases are saved and reused."""
+    """Scores cases under one protocol. With a `folder`, finished cases are saved at once and reused."""
 
     protocol: Protocol
     jobs: int
     strict: bool = False
-    hotspots: bool = False
+    with_hotspots: bool = False
     folder: Path | None = None
     executor: Executor | None = None
     progress: Progress | None = None
     _entries: set[Path] = field(default_factory=set)
+    _submitted: set[Future[CaseResult]] = field(default_factory=set)
 
     def run(self, cases: Sequence[Case], findings: list[Finding]) -> Run:
         results = self._results(cases, binary_255=True)
@@ -36,7 +38,7 @@ class Runner:
         binary_255 = not any(result.holds_255_beside_others for result in results.values())
         if not binary_255:
             results |= self._results([case for case in cases if results[case.name].took_255_as_1], binary_255)
-        run = assemble(cases, [results[case.name] for case in cases], self.protocol, findings)
+        run = assemble(cases, [results[case.name] for case in cases], self.protocol, findings, self.with_hotspots)
         run.binary_255 = binary_255
         if self.folder:
             Journal(self.folder, self.protocol).keep_only(self._entries)
@@ -51,20 +53,21 @@ class Runner:
         return results
 
     def _finished(self, cases: Sequence[Case], binary_255: bool) -> Iterator[CaseResult]:
-        if len(cases) <= 1 and not self.executor:
+        if len(cases) <= 1 or (self.jobs == 1 and not self.executor):
             yield from (self._score(case, binary_255, self.jobs) for case in cases)
             return
-        jobs_per_case = 1 if self.executor else -(-self.jobs // len(cases))
-        with ExitStack() as stack:
-            # These threads do the work, or else wait for the executor to do it.
-            pool = ThreadPoolExecutor(MAX_REMOTE_CASES if self.executor else self.jobs)
-            stack.callback(pool.shutdown, cancel_futures=True)
-            pending: set[Future[CaseResult]] = {
-                pool.submit(self._score, case, binary_255, jobs_per_case) for case in cases
-            }
-            while pending:
-                done, pending = wait(pending, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in done)
+        # These threads do the work, or else wait for the executor to do it.
+        pool = ThreadPoolExecutor(MAX_CASES_ON_EXECUTOR if self.executor else self.jobs)
+        jobs_per_case = -(-self.jobs // len(cases))
+        try:
+            for future in as_completed([pool.submit(self._score, case, binary_255, jobs_per_case) for case in cases]):
+                yield future.result()
+        finally:
+            # After an error or Ctrl-C, cases under way are finished and saved, and no other is begun.
+            pool.shutdown(wait=False, cancel_futures=True)
+            for submitted in list(self._submitted):
+                submitted.cancel()
+            pool.shutdown()
 
     def _score(self, case: Case, binary_255: bool, jobs: int) -> CaseResult:
         if not self.folder:
@@ -80,10 +83,17 @@ class Runner:
         return result
 
     def _computed(self, case: Case, binary_255: bool, jobs: int) -> CaseResult:
-        arguments = {"strict": self.strict, "hotspots": self.hotspots, "binary_255": binary_255, "jobs": jobs}
-        if self.executor:
-            return self.executor.submit(score_case, case, self.protocol, **arguments).result()
-        return score_case(case, self.protocol, **arguments)
-
-
-MAX_REMOTE_CASES = 256
+        settings = self.protocol, self.strict, self.with_hotspots, binary_255
+        if not self.executor:
+            return score_case(case, *settings, jobs)
+        try:
+            future = self.executor.submit(score_case, case.with_absolute_paths(), *settings, 1)
+            self._submitted.add(future)
+            result = future.result()
+        except BrokenExecutor as error:
+            raise InputError(
+                f"A worker died while case {case.name} was waiting or running, perhaps for lack of memory. "
+                "Call again with a new executor; a run with an output folder resumes."
+            ) from error
+        self._submitted.discard(future)
+        return result

@@ -16,12 +16,36 @@ DEFAULT_METRICS = (
     *("dice", "iou", "sensitivity", "precision", *VOLUMES, "rvd"),
     *("hd", "hd95", "assd", "masd", "nsd", "boundary_f1"),
 )
+LESION_METRICS = (
+    *("lesions_found", "lesions_missed", "lesions_false", "lesion_f1", "panoptic_quality", "false_volume_ml"),
+    "lesionwise_dice",
+)
+_DIAMETERS = ("reference_{}diameter", "prediction_{}diameter", "{}diameter_error")
+_PIECES = ("reference_components", "prediction_components")
 TASKS: dict[str, tuple[str, ...]] = {
-    "lesion": ("dice", "iou", "hd95", "rvd"),
+    "lesion": (
+        *("dice", "iou", "hd95", "rvd", *LESION_METRICS),
+        *(name.format(plane) for plane in ("", "axial_") for name in _DIAMETERS),
+    ),
     "organ": ("dice", "assd", "voe", "rvd"),
-    "radiotherapy": ("dice", "hd", "hd95", "assd", "nsd", "over_segmentation", "under_segmentation"),
+    "radiotherapy": (
+        *("dice", "hd", "hd95", "assd", "nsd", "over_segmentation", "under_segmentation"),
+        *("apl", "apl_relative", *_PIECES),
+    ),
     "multi-organ": ("dice", "hd95", "assd"),
-    "vessel": ("dice", "hd", "hd95", "assd", "nsd_at_1", "nsd_at_2", "boundary_f1_at_1", "boundary_f1_at_2"),
+    "vessel": (
+        *("dice", "hd", "hd95", "assd", "nsd", "boundary_f1", "signed_distance"),
+        *("nsd_at_1", "nsd_at_2", "boundary_f1_at_1", "boundary_f1_at_2"),
+        *("cldice", "centreline_found", "branches", "branches_missed", *_PIECES),
+        *("betti0_error", "betti1_error", "betti2_error"),
+    ),
+}
+# Words that stand for several metrics.
+METRIC_GROUPS = {
+    "default": DEFAULT_METRICS,
+    "counts": ("tp", "fp", "fn", "tn"),
+    "slices": ("slice_dice", "slice_hd", "slice_hd95", "slice_assd", "slices_missed", "slices_spurious"),
+    **TASKS,
 }
 
 
@@ -62,6 +86,10 @@ class Protocol(DetailSettings, frozen=True, forbid_unknown_fields=True, kw_only=
     empty: EmptyPolicy = EmptyPolicy()
     statistics: StatisticsSettings = StatisticsSettings()
     qa: QaSettings = QaSettings()
+
+    def __post_init__(self) -> None:
+        if self.lesions.instances and self.labels:
+            raise ValueError("with `instances` the labels are IDs and are all scored together, so leave out `labels`")
 
     def tolerance_for(self, structure: str, label: int | None) -> float:
         for name, tolerance in self.tolerances.items():

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from segscore.base.errors import InputError, unknown_choice
 from segscore.metrics.catalogue import find_metric
-from segscore.study.protocol import DEFAULT_METRICS, TASKS, VOLUMES, Protocol
-from segscore.surfaces.convention import PRESETS
+from segscore.study.protocol import LESION_METRICS, METRIC_GROUPS, TASKS, VOLUMES, Protocol
+from segscore.surfaces.convention import with_preset
 
 Tables = dict[str, Any]
 
@@ -41,33 +41,25 @@ def protocol_from_tables(tables: Mapping[str, Any], source: str) -> Protocol:
     if isinstance(tables.get("labels"), list | tuple):
         tables["labels"] = [str(label) for label in tables["labels"]]
     if "convention" in tables:
-        tables["convention"] = _with_preset(tables["convention"])
+        tables["convention"] = with_preset(tables["convention"])
     try:
         protocol = msgspec.convert(tables, Protocol, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"In {source}: {_explained(str(error))}") from error
-    return replace(protocol, metrics=_columns(protocol.metrics))
+    return with_implied_metrics(protocol, has_dose=False)
 
 
-def _with_preset(convention: Any) -> Any:
-    """A preset's parts under the user's own. Changed parts show in the name, which every row carries."""
-    if isinstance(convention, str):
-        convention = {"name": convention}
-    if not isinstance(convention, Mapping):
-        return convention
-    name = str(convention.get("name", "voxel")).partition("(")[0].strip().lower()
-    if name not in PRESETS:
-        raise unknown_choice("convention", name, PRESETS)
-    preset = msgspec.to_builtins(PRESETS[name])
-    parts = preset | dict(convention) | {"name": name}
-    changes = [f"{part}={value}" for part, value in parts.items() if str(value) != str(preset.get(part))]
-    return parts | {"name": f"{name}({' '.join(changes)})" if changes else name}
+def with_implied_metrics(protocol: Protocol, has_dose: bool) -> Protocol:
+    """The protocol with every column spelt out, including those that its other settings ask for."""
+    implied = protocol.clinical.implied_metrics(has_dose)
+    if protocol.lesions.instances or protocol.lesions.rules != "overlap":
+        implied += (*LESION_METRICS, "lesionwise_hd95")
+    return replace(protocol, metrics=_columns(protocol.metrics + implied))
 
 
 def _columns(names: tuple[str, ...]) -> tuple[str, ...]:
-    groups = {"default": DEFAULT_METRICS, **TASKS}
     words = [word for name in names for word in name.replace(",", " ").split()]
-    expanded = [name for word in words for name in groups.get(word.lower(), (word,))]
+    expanded = [name for word in words for name in METRIC_GROUPS.get(word.lower(), (word,))]
     return tuple(dict.fromkeys([*(find_metric(name).name for name in expanded), *VOLUMES]))
 
 

@@ -1,7 +1,9 @@
 """Scoring one case. This is the function that threads, processes and cluster workers all run."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from functools import lru_cache
+from math import nan
 
 from msgspec.structs import replace
 
@@ -10,116 +12,137 @@ from segscore.base.findings import Finding
 from segscore.base.names import name_key
 from segscore.base.threads import map_in_threads
 from segscore.base.types import Row
+from segscore.details import hotspots
 from segscore.details.pair import Match, Pair, Scene
+from segscore.details.regions import region_pairs
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.metrics.catalogue import find_metric
-from segscore.metrics.metric import Metric
-from segscore.readers.formats import image_suffix
-from segscore.study.case import Case, CaseFacts, CaseResult
+from segscore.metrics.metric import Metric, Table
+from segscore.study.case import WHOLE, Case, CaseFacts, CaseResult
 from segscore.study.loading import LoadedCase
 from segscore.study.protocol import Protocol
+from segscore.study.sharing import shareable_findings
 
-# Below this, handing structures to threads costs more than it saves.
-MIN_RUNS_FOR_THREADS = 20_000
-_BLANK = Match("", None, Mask.empty(), Mask.empty())
+HOTSPOTS = Table("hotspots", hotspots.COLUMNS, hotspots.hotspot_rows)
+# Below this mean size of a structure, threads spend more time waiting for each other than they save.
+MIN_RUNS_FOR_THREADS = 4000
+_NOTHING = Mask.empty()
+_NO_GRID = Grid.bare((2, 2, 2), (0, 1, 2), "")  # for a reference that cannot be read: it has no volume
+
+
+@lru_cache(maxsize=32)
+def metrics_and_tables(names: tuple[str, ...], with_hotspots: bool) -> tuple[list[Metric], list[Table]]:
+    metrics = [find_metric(name) for name in names]
+    tables = {metric.table.name: metric.table for metric in metrics if metric.table}
+    return metrics, [HOTSPOTS] * with_hotspots + list(tables.values())
 
 
 def score_case(
     case: Case,
     protocol: Protocol,
-    *,
     strict: bool = False,
-    hotspots: bool = False,
+    with_hotspots: bool = False,
     binary_255: bool = True,
     jobs: int = 1,
 ) -> CaseResult:
     """Score every method. Unless `strict`, input that is refused becomes error rows and a finding."""
     loaded = LoadedCase(case, protocol, binary_255=binary_255, jobs=jobs)
-    metrics = [find_metric(name) for name in protocol.metrics]
     result = CaseResult(case.name, CaseFacts(), [], {}, [], {}, [], [], [])
+    scorer = _Scorer(
+        result, protocol, *metrics_and_tables(protocol.metrics, with_hotspots), "regions" in case.companions, jobs
+    )
     for method in case.predictions:
         try:
             scene = loaded.scene(method)
-            _add_scene(result, method, scene, protocol, metrics, jobs)
+            if strict and (errors := [finding for finding in scene.findings if finding.code == "no-dose"]):
+                raise InputError(errors[0].message)
+            scorer.add(method, scene)
         except InputError as error:
             if strict:
                 raise
-            _add_scene(result, method, _failed_scene(loaded, str(error)), protocol, metrics, jobs, failed=True)
-            result.findings.append(Finding("not-scored", "error", str(error), case.name, method))
-    result.findings = _shareable(result.findings, case)
+            scorer.add_failure(method, _reference_scene(loaded), str(error))
+    result.findings = shareable_findings(result.findings, case)
     result.terms_found, result.declared = sorted(loaded.terms_found), loaded.declared
-    result.took_255_as_1, result.holds_255_beside_others = (
-        loaded.took_255_as_1,
-        loaded.holds_255_beside_others,
-    )
+    result.took_255_as_1, result.holds_255_beside_others = loaded.took_255_as_1, loaded.holds_255_beside_others
     return result
 
 
-def _failed_scene(loaded: LoadedCase, error: str) -> Scene:
+def _reference_scene(loaded: LoadedCase) -> Scene:
     try:
-        scene = loaded.reference_scene()
+        return loaded.reference_scene()
     except InputError:
         return Scene(_NO_GRID, (), _NO_GRID)
-    return Scene(scene.grid, tuple(match._replace(error=error) for match in scene.matches), scene.reference_grid)
 
 
-_NO_GRID = Grid.bare((1, 1, 1), (0, 1, 2), "")
+@dataclass
+class _Scorer:
+    """Adds one method after another to a case's result."""
 
+    result: CaseResult
+    protocol: Protocol
+    metrics: Sequence[Metric]
+    tables: Sequence[Table]
+    by_region: bool
+    jobs: int
 
-def _add_scene(
-    result: CaseResult,
-    method: str,
-    scene: Scene,
-    protocol: Protocol,
-    metrics: Sequence[Metric],
-    jobs: int,
-    failed: bool = False,
-) -> None:
-    known = scene.grid is not _NO_GRID
+    def add(self, method: str, scene: Scene) -> None:
+        result, matches = self.result, scene.matches
+        sizes = [len(match.reference.runs) + len(match.prediction.runs) for match in matches]
+        largest_first = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
+        threads = self.jobs if sum(sizes) > MIN_RUNS_FOR_THREADS * len(sizes) else 1
+        scored = map_in_threads(lambda index: self._scored(method, matches[index], scene), largest_first, threads)
+        errors = [Finding("not-scored", "error", f"{match.name}: {match.error}") for match in matches if match.error]
+        findings = [*scene.findings, *errors]
+        for _, (rows, details, noticed) in sorted(zip(largest_first, scored, strict=True)):
+            result.rows += rows
+            findings += noticed
+            for table, detail_rows in zip(self.tables, details, strict=True):
+                result.tables.setdefault(table.name, []).extend(detail_rows)
+        result.undeclared += [name_key(match.name) for match in matches if match.undeclared]
+        result.findings += [replace(finding, case=result.name, method=method) for finding in findings]
+        result.blanks[method] = self._row(method, self._pair(Match("", None, _NOTHING, _NOTHING), scene))
+        self._note_facts(scene)
 
-    def score(match: Match) -> Row:
-        tolerance = protocol.tolerance_for(match.name, match.label)
-        pair = Pair(match, scene, protocol.convention, tolerance, protocol, jobs)
-        row: Row = {"method": method, "case": result.name, "structure": match.name, "label": match.label}
-        row["status"] = pair.status
-        for metric in metrics:
-            row[metric.name] = metric.value(pair)
-        row["tolerance"], row["unit"] = tolerance, scene.grid.unit if known else None
-        row["convention"] = protocol.convention.name
+    def add_failure(self, method: str, scene: Scene, error: str) -> None:
+        """Error rows for every structure of the reference."""
+        matches = [*scene.matches, Match("", None, _NOTHING, _NOTHING)]
+        *rows, self.result.blanks[method] = (
+            self._row(method, self._pair(m._replace(error=error), scene)) for m in matches
+        )
+        self.result.rows += rows
+        self.result.findings.append(Finding("not-scored", "error", error, self.result.name, method))
+        self._note_facts(scene)
+
+    def _pair(self, match: Match, scene: Scene) -> Pair:
+        protocol = self.protocol
+        return Pair(
+            match, scene, protocol.convention, protocol.tolerance_for(match.name, match.label), protocol, self.jobs
+        )
+
+    def _scored(self, method: str, match: Match, scene: Scene) -> tuple[list[Row], list[list[Row]], list[Finding]]:
+        pair = self._pair(match, scene)
+        rows = [self._row(method, pair)]
+        if self.by_region and not match.error:
+            rows += [self._row(method, part, region) for region, part in region_pairs(pair).items()]
+        keys: Row = {"method": method, "case": self.result.name, "structure": match.name}
+        details = [[] if match.error else [keys | row for row in table.rows(pair)] for table in self.tables]
+        return rows, details, pair.findings
+
+    def _row(self, method: str, pair: Pair, region: str = WHOLE) -> Row:
+        row: Row = {"method": method, "case": self.result.name, "structure": pair.match.name}
+        if self.by_region:
+            row["region"] = region
+        row["label"], row["status"] = pair.match.label, pair.status
+        for metric in self.metrics:
+            row[metric.name] = metric.value(pair) if metric.by_region or region == WHOLE else nan
+        row["tolerance"], row["unit"] = pair.tolerance, None if pair.grid is _NO_GRID else pair.grid.unit
+        row["convention"] = pair.convention.name
         return row
 
-    sizes = [len(match.reference.runs) + len(match.prediction.runs) for match in scene.matches]
-    largest_first = sorted(range(len(sizes)), key=lambda index: -sizes[index])
-    threads = jobs if sum(sizes) > MIN_RUNS_FOR_THREADS else 1
-    rows = map_in_threads(lambda index: score(scene.matches[index]), largest_first, threads)
-    result.rows += [row for _, row in sorted(zip(largest_first, rows, strict=True))]
-    result.blanks[method] = [score(_BLANK._replace(error="failed" if failed else ""))]
-    result.undeclared += [name_key(match.name) for match in scene.matches if match.undeclared]
-    result.findings += [replace(finding, case=result.name, method=method) for finding in scene.findings]
-    if not failed:
-        errors = [f"{match.name}: {match.error}" for match in scene.matches if match.error]
-        result.findings += [Finding("not-scored", "error", error, result.name, method) for error in errors]
-    if known:
-        facts, stored = result.facts, scene.reference_grid
-        facts.diagonal, facts.ndim = max(facts.diagonal or 0, scene.grid.diagonal), scene.grid.ndim
-        facts.slice_thickness = stored.spacing[stored.axial_axis] if facts.ndim == 3 and stored.unit == "mm" else None
-
-
-def _shareable(findings: list[Finding], case: Case) -> list[Finding]:
-    """Findings without paths, which stay in the run's local file, and with the reference's given once."""
-    if not findings:
-        return findings
-    sources = [("reference", case.reference), *case.predictions.items(), *case.companions.items()]
-    paths = {str(p): f"{role}/{case.name}{image_suffix(p)}" for role, p in sources[::-1] if isinstance(p, Path)}
-    unique: dict[str, Finding] = {}
-    for finding in findings:
-        message = finding.message
-        for index, path in enumerate(longest_first := sorted(paths, key=len, reverse=True)):
-            message = message.replace(path, f"\0{index}\0")
-        for index, path in enumerate(longest_first):
-            message = message.replace(f"\0{index}\0", paths[path])
-        shared = message in unique and finding.severity != "error"
-        key = message if finding.severity != "error" else f"{finding.method}\0{message}"
-        unique[key] = replace(finding, message=message, method="" if shared else finding.method)
-    return list(unique.values())
+    def _note_facts(self, scene: Scene) -> None:
+        facts, stored = self.result.facts, scene.reference_grid
+        if scene.grid is not _NO_GRID:
+            facts.diagonal, facts.ndim = max(facts.diagonal or 0, scene.grid.diagonal), scene.grid.ndim
+            if facts.ndim == 3 and stored.unit == "mm":
+                facts.slice_thickness = stored.spacing[stored.axial_axis]

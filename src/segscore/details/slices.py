@@ -1,0 +1,32 @@
+"""A pair as one 2D pair per slice."""
+
+from segscore.details.pair import Match, Pair, Scene
+from segscore.details.slicing import plane_grid, slice_axis, slices_of
+from segscore.masks.mask import Mask
+
+
+def slice_pairs(pair: Pair) -> dict[int, Pair]:
+    """The slices on which either mask has voxels, by their index on the aligned grid."""
+    axis, nothing = slice_axis(pair.grid, pair.settings.slices), Mask.empty()
+    plane = plane_grid(pair.grid, axis)
+    masks = pair.reference, pair.prediction, pair.scene.unknown or nothing
+    ours, theirs, hidden = (mask.derived(slices_of, axis) for mask in masks)
+    return {
+        index: Pair(
+            Match(pair.match.name, pair.match.label, ours.get(index, nothing), theirs.get(index, nothing)),
+            Scene(plane, (), plane, unknown=hidden.get(index)),
+            pair.convention,
+            pair.tolerance,
+            pair.settings,
+        )
+        for index in sorted(ours | theirs)
+    }
+
+
+def empty_slice_count(pair: Pair) -> int:
+    """Slices that are scored, and empty on both sides."""
+    axis = slice_axis(pair.grid, pair.settings.slices)
+    _, rows, columns = plane_grid(pair.grid, axis).shape
+    hidden = pair.scene.unknown.derived(slices_of, axis).values() if pair.scene.unknown else ()
+    left_out = sum(mask.count == rows * columns for mask in hidden)
+    return pair.grid.shape[axis] - left_out - len(pair.derived(slice_pairs))

@@ -1,0 +1,79 @@
+"""One number for one structure."""
+
+from typing import Protocol, Unpack
+
+from segscore.base.errors import InputError
+from segscore.details.pair import Match, Pair
+from segscore.jobs.evaluate import single_case, thread_count
+from segscore.jobs.options import Options, build_protocol
+from segscore.masks.mask import Mask
+from segscore.metrics.catalogue import find_metric
+from segscore.study.loading import LoadedCase
+from segscore.study.matching import refuse_terms_not_found
+from segscore.study.selection import parse_labels
+from segscore.surfaces.distances import SurfaceDistances
+
+
+class ScoreFunction(Protocol):
+    def __call__(
+        self, reference: object, prediction: object, *, jobs: int | None = None, **options: Unpack[Options]
+    ) -> float: ...
+
+
+def _only_pair(reference: object, prediction: object, jobs: int | None, options: Options) -> Pair:
+    protocol, threads = build_protocol(options), thread_count(jobs)
+    case = single_case(reference, prediction)
+    loaded = LoadedCase(case, protocol, jobs=threads)
+    scene = loaded.scene(next(iter(case.predictions)))
+    if protocol.labels:
+        refuse_terms_not_found(parse_labels(protocol.labels), loaded.terms_found)
+    if len(scene.matches) > 1:
+        names = [match.name for match in scene.matches]
+        raise InputError(
+            f"The masks hold {len(names)} structures ({', '.join(names[:10])}{', ...' * (len(names) > 10)}), and this "
+            f"function scores one. Choose it with labels={names[0]!r}, unite them with labels='all={'+'.join(names[:2])}', "
+            "or call segscore.evaluate for a row each."
+        )
+    match = scene.matches[0] if scene.matches else Match("1", None, Mask.empty(), Mask.empty())
+    if match.error:
+        raise InputError(f"{match.name}: {match.error}")
+    return Pair(match, scene, protocol.convention, protocol.tolerance_for(match.name, match.label), protocol, threads)
+
+
+def score(
+    metric: str, reference: object, prediction: object, *, jobs: int | None = None, **options: Unpack[Options]
+) -> float:
+    """Any metric, by its name, for one structure. The options are those of `segscore.evaluate`.
+
+    If one mask is empty the result is the metric's failure value, such as 0 or infinity; if both are, NaN.
+    """
+    return float(find_metric(metric).value(_only_pair(reference, prediction, jobs, options)))
+
+
+def surface_distances(
+    reference: object, prediction: object, *, jobs: int | None = None, **options: Unpack[Options]
+) -> SurfaceDistances:
+    """One structure's raw distances.
+
+    `reference_to_prediction` and `prediction_to_reference` each have `positions` (RAS), `distances` and `weights`.
+    """
+    return _only_pair(reference, prediction, jobs, options).distances
+
+
+def _function(name: str) -> ScoreFunction:
+    def one_metric(
+        reference: object, prediction: object, *, jobs: int | None = None, **options: Unpack[Options]
+    ) -> float:
+        return score(name, reference, prediction, jobs=jobs, **options)
+
+    metric = find_metric(name)
+    one_metric.__name__ = one_metric.__qualname__ = name
+    one_metric.__doc__ = f"{metric.title}. {metric.definition}\n\nSee `segscore.score` for options and empty masks."
+    return one_metric
+
+
+dice, iou, voe = _function("dice"), _function("iou"), _function("voe")
+sensitivity, precision, specificity = _function("sensitivity"), _function("precision"), _function("specificity")
+rvd, ravd, volume_similarity = _function("rvd"), _function("ravd"), _function("volume_similarity")
+hd, hd95, assd, masd = _function("hd"), _function("hd95"), _function("assd"), _function("masd")
+nsd, boundary_f1, cldice = _function("nsd"), _function("boundary_f1"), _function("cldice")

@@ -1,0 +1,86 @@
+"""Connected pieces of runs, and how the pieces of two masks overlap."""
+
+import numpy as np
+
+from segscore.base.types import Floats, Ints
+from segscore.kernels.compile import inlined, kernel
+
+
+@inlined
+def _root(parents: Ints, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@kernel
+def label_runs(runs: Ints, neighbour_rows: Ints) -> tuple[Ints, int]:
+    """Each run's component, numbered from 0 in order of first voxel, and how many there are."""
+    parents = np.arange(len(runs))
+    for row in range(len(neighbour_rows)):
+        offset, reach = neighbour_rows[row, 0], neighbour_rows[row, 1]
+        if offset >= 0:
+            continue
+        first = 0
+        for run in range(len(runs)):
+            start, stop = runs[run, 0] + offset - reach, runs[run, 1] + offset + reach
+            while runs[first, 1] <= start:
+                first += 1
+            other = first
+            while runs[other, 0] < stop:
+                ours, theirs = _root(parents, run), _root(parents, other)
+                parents[max(ours, theirs)] = min(ours, theirs)
+                other += 1
+    # A parent always comes earlier, so it already holds its component's number.
+    count = 0
+    for run in range(len(runs)):
+        if parents[run] == run:
+            parents[run] = count
+            count += 1
+        else:
+            parents[run] = parents[parents[run]]
+    return parents, count
+
+
+@kernel
+def shared_pieces(a: Ints, b: Ints) -> Ints:
+    """(run of a, run of b, voxels in both) for each two runs that overlap."""
+    pieces = np.empty((len(a) + len(b), 3), np.int64)
+    i = j = count = 0
+    while i < len(a) and j < len(b):
+        stop_a, stop_b = a[i, 1], b[j, 1]
+        shared = min(stop_a, stop_b) - max(a[i, 0], b[j, 0])
+        pieces[count, 0], pieces[count, 1], pieces[count, 2] = i, j, shared
+        count += shared > 0
+        i += stop_a <= stop_b
+        j += stop_b <= stop_a
+    return pieces[:count]
+
+
+@kernel
+def runs_beyond(keys: Ints, distances: Floats, limit: float) -> tuple[Ints, Ints]:
+    """The runs of the sorted keys whose distance passes the limit, and the index of each run's farthest."""
+    runs = np.empty((len(keys), 2), np.int64)
+    peaks = np.empty(len(keys), np.int64)
+    run = -1
+    for index in range(len(keys)):
+        if distances[index] > limit:
+            if run < 0 or keys[index] > runs[run, 1]:
+                run += 1
+                runs[run, 0], peaks[run] = keys[index], index
+            runs[run, 1] = keys[index] + 1
+            if distances[index] > distances[peaks[run]]:
+                peaks[run] = index
+    return runs[: run + 1], peaks[: run + 1]
+
+
+@kernel
+def component_peaks(labels: Ints, count: int, run_peaks: Ints, distances: Floats) -> Ints:
+    """The farthest element of each component, given that of each run."""
+    peaks = np.full(count, -1, np.int64)
+    for run in range(len(labels)):
+        known = peaks[labels[run]]
+        if known < 0 or distances[run_peaks[run]] > distances[known]:
+            peaks[labels[run]] = run_peaks[run]
+    return peaks

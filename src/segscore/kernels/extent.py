@@ -1,0 +1,97 @@
+"""Measuring runs in millimetres: the voxel nearest to a point, faces, and the longest diameter."""
+
+import numpy as np
+
+from segscore.base.types import Ints
+from segscore.kernels.compile import inlined, kernel
+from segscore.kernels.keys import ROW, SLICE, index_of
+
+Triple = tuple[float, float, float]
+
+
+_index = inlined(index_of)
+
+
+@inlined
+def _first_ending_after(runs: Ints, key: int) -> int:
+    low, high = 0, len(runs)
+    while low < high:
+        middle = (low + high) // 2
+        if runs[middle, 1] <= key:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def nearest_voxel(runs: Ints, key: int, spacing: Triple, within: float) -> tuple[float, int]:
+    """The distance to the voxel nearest to `key`, and that voxel; (within, key) if none is nearer."""
+    plane, row, column = _index(key)
+    best, nearest = within * within, key
+    middle = _first_ending_after(runs, key)
+    for step in (1, -1):
+        run = middle if step > 0 else middle - 1
+        while 0 <= run < len(runs):
+            run_plane, run_row, start = _index(runs[run, 0])
+            across = ((run_plane - plane) * spacing[0]) ** 2
+            if across >= best:
+                break
+            at = min(max(column, start), start + runs[run, 1] - runs[run, 0] - 1)
+            square = across + ((run_row - row) * spacing[1]) ** 2 + ((at - column) * spacing[2]) ** 2
+            if square < best:
+                best, nearest = square, runs[run, 0] + at - start
+            run += step
+    return np.sqrt(best), nearest
+
+
+@kernel
+def exposed_faces(part: Ints, runs: Ints) -> Ints:
+    """For each axis, how many faces of the voxels of `part` do not touch a voxel of `runs`."""
+    faces = np.zeros(3, np.int64)
+    for side in range(6):
+        shift = (SLICE, ROW, 1)[side // 2] * (1 - 2 * (side & 1))
+        first = _first_ending_after(runs, part[0, 0] + shift)
+        for piece in range(len(part)):
+            start, stop = part[piece, 0] + shift, part[piece, 1] + shift
+            faces[side // 2] += stop - start
+            while first < len(runs) and runs[first, 1] <= start:
+                first += 1
+            run = first
+            while run < len(runs) and runs[run, 0] < stop:
+                faces[side // 2] -= min(stop, runs[run, 1]) - max(start, runs[run, 0])
+                run += 1
+    return faces
+
+
+@kernel
+def longest_diameter(runs: Ints, spacing: Triple, within_slices: bool) -> float:
+    """The largest distance between two voxel centres, which are corners of their slices' convex hulls."""
+    corners = np.empty((3, 2 * len(runs)), np.float64)
+    count = first = 0
+    longest = 0.0
+    while first < len(runs):
+        plane, stop = _index(runs[first, 0])[0], first
+        while stop < len(runs) and _index(runs[stop, 0])[0] == plane:
+            stop += 1
+        slice_start = count
+        for side in range(2):  # down the left ends of the runs, then back up the right ends
+            chain_start = count
+            for step in range(stop - first):
+                _, row, column = _index(runs[stop - 1 - step, 1] - 1 if side else runs[first + step, 0])
+                if count > chain_start and corners[1, count - 1] == row:
+                    continue
+                while count - chain_start >= 2 and (corners[1, count - 1] - corners[1, count - 2]) * (
+                    column - corners[2, count - 2]
+                ) <= (corners[2, count - 1] - corners[2, count - 2]) * (row - corners[1, count - 2]):
+                    count -= 1
+                corners[0, count], corners[1, count], corners[2, count] = plane, row, column
+                count += 1
+        for corner in range(slice_start, count):
+            for other in range(slice_start if within_slices else 0, corner):
+                square = 0.0
+                for axis in range(3):
+                    square += ((corners[axis, corner] - corners[axis, other]) * spacing[axis]) ** 2
+                longest = max(longest, square)
+        first = stop
+    return float(np.sqrt(longest))

@@ -1,0 +1,37 @@
+"""Changes to a mask that a protocol can ask for."""
+
+import numpy as np
+
+from segscore.kernels.keys import keys_of
+from segscore.kernels.runs import outline
+from segscore.masks.components import component_labels, component_sizes
+from segscore.masks.grid import HEADER_ROUNDING, Grid
+from segscore.masks.mask import Mask
+
+
+def without_small_components(mask: Mask, grid: Grid, min_volume: float) -> Mask:
+    """Without the 26-connected pieces below a volume in millilitres, or in 2D an area."""
+    labels, _ = mask.derived(component_labels, grid.ndim, 26)
+    kept = component_sizes(mask, labels) * grid.voxel_volume * HEADER_ROUNDING >= min_volume
+    return Mask(mask.runs[kept[labels]])
+
+
+def largest_component(mask: Mask, grid: Grid) -> Mask:
+    labels, count = mask.derived(component_labels, grid.ndim, 26)
+    return Mask(mask.runs[labels == component_sizes(mask, labels).argmax()]) if count > 1 else mask
+
+
+def eroded(mask: Mask, grid: Grid, depth_mm: float) -> Mask:
+    """Without the voxels whose centre is within `depth_mm` of a background voxel's."""
+    radius = depth_mm * HEADER_ROUNDING
+    reach = np.floor(radius / np.array(grid.spacing)).astype(np.int64) * (grid.ndim - 2, 1, 1)
+    if (2 * reach >= np.subtract(mask.box[1], mask.box[0])).any():
+        return Mask.empty()
+    steps = np.indices((2 * reach[0] + 1, 2 * reach[1] + 1, 1)).reshape(3, -1).T - (reach[0], reach[1], 0)
+    left = radius**2 - ((steps * grid.spacing) ** 2).sum(axis=1)
+    columns = (np.sqrt(left[left >= 0]) / grid.spacing[2]).astype(np.int64)
+    ball_rows = np.stack([keys_of(steps[left >= 0]), columns], axis=1)
+    core = mask
+    for first in range(0, len(ball_rows), 16):  # the kernel's memory grows with the rows it is given
+        core = core - Mask(outline(core.runs, mask.runs, ball_rows[first : first + 16]))
+    return core

@@ -1,0 +1,43 @@
+"""Skeletons of masks. Each piece is thinned alone, so that a far island does not make the crop large."""
+
+import numpy as np
+
+from segscore.kernels.thinning import thin
+from segscore.masks.components import cavities, components
+from segscore.masks.grid import as_index
+from segscore.masks.mask import Mask
+
+
+def without_cavities(mask: Mask, ndim: int) -> Mask:
+    """In 2D a hole is a loop of the vessel, and stays."""
+    return Mask.union([mask, *cavities(mask, ndim)]) if ndim == 3 and mask else mask
+
+
+def centreline(mask: Mask, ndim: int) -> Mask:
+    """Curves through the middle of every part. Cavities are filled first: thinning would wrap each in a sheet."""
+    lines = []
+    for piece in components(mask.derived(without_cavities, ndim), ndim):
+        box = as_index(np.subtract(piece.box[0], 1)), as_index(np.add(piece.box[1], 1))
+        dense, indices = piece.to_dense(box), piece.indices() - box[0]
+        parities = ((indices & 1) * (4, 2, 1)).sum(axis=1).astype(np.uint8)
+        inside = np.ravel_multi_index(tuple(indices.T), dense.shape)[parities.argsort(kind="stable")]
+        thin(dense.reshape(-1), inside, *dense.shape[1:])
+        lines.append(Mask.from_dense(dense, box[0]))
+    return Mask.union(lines)
+
+
+def cldice_skeleton(mask: Mask, array_axes: tuple[int, ...], ndim: int) -> Mask:
+    """scikit-image's thinning, which defines clDice. It depends on the axis order of the user's array.
+
+    It erases a straight tube of even width altogether, and such a piece gets its centreline instead.
+    """
+    from skimage.morphology import skeletonize
+
+    order = [*(axis for axis in range(3) if axis not in array_axes), *array_axes]
+    skeletons = []
+    for piece in components(mask, ndim):
+        dense = piece.to_dense(piece.box).transpose(order)
+        thinned = skeletonize(np.ascontiguousarray(dense.squeeze(order.index(0)) if ndim == 2 else dense))
+        skeleton = Mask.from_dense(thinned.reshape(dense.shape).transpose(np.argsort(order)), piece.box[0])
+        skeletons.append(skeleton or centreline(piece, ndim))
+    return Mask.union(skeletons)

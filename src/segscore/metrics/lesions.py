@@ -1,0 +1,112 @@
+"""Metrics of lesion detection and size, and the table of lesions."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from math import inf
+from statistics import fmean
+
+from segscore.base.types import Row
+from segscore.details.diameter import longest_of
+from segscore.details.lesions import Lesions, find_lesions, lesion_masks
+from segscore.details.pair import Pair
+from segscore.details.places import POSITION_COLUMNS, central_voxel, position_cells
+from segscore.metrics import boundary, overlap
+from segscore.metrics.metric import Metric, Table, ratio
+
+_COLUMNS = ("reference_volume_ml", "prediction_volume_ml", "dice", "iou", "hd95")
+_PER_LESION = {m.name: m for m in (*overlap.METRICS, *boundary.METRICS) if m.name in _COLUMNS}
+_STATUS = {"ok": "found", "missed": "missed", "spurious": "false"}
+
+
+def _lesions(pair: Pair) -> Lesions:
+    return pair.derived(find_lesions)
+
+
+def _scores(pair: Pair, name: str) -> list[float]:
+    return [_PER_LESION[name].value(lesion) for lesion in _lesions(pair).pairs]
+
+
+def _per_detection(pair: Pair, total: float) -> float:
+    lesions = _lesions(pair)
+    # Under the BraTS rules every lesion may be too small to count, and then nothing is wrong.
+    return 2 * total / (len(lesions.pairs) + lesions.count("ok")) if lesions.pairs else 1.0
+
+
+def lesionwise_hd95(pair: Pair) -> float:
+    return fmean([min(hd95, _lesions(pair).penalty) for hd95 in pair.derived(_scores, "hd95")] or [0])
+
+
+def false_volume(pair: Pair) -> float:
+    false = (lesion.prediction.count for lesion in _lesions(pair).pairs if lesion.status == "spurious")
+    return sum(false) * pair.grid.voxel_volume
+
+
+def lesion_rows(pair: Pair) -> list[Row]:
+    columns = {name: pair.derived(_scores, name) for name in _COLUMNS}
+    rows = []
+    for position, lesion in enumerate(_lesions(pair).pairs):
+        mask = lesion.reference or lesion.prediction
+        row: Row = {"lesion": lesion.match.label, "status": _STATUS[lesion.status]}
+        row |= {name: scores[position] for name, scores in columns.items()}
+        row["diameter_mm"] = longest_of([mask], pair.grid)
+        rows.append(row | position_cells(pair.grid, central_voxel(mask, pair.grid)))
+    return rows
+
+
+def _diameters(pair: Pair, axial: bool) -> list[float]:
+    pair.grid.require_spacing()
+    return [longest_of(side.values(), pair.grid, axial) for side in pair.derived(lesion_masks)]
+
+
+def _diameter_metrics(axial: bool) -> Iterator[Metric]:
+    prefix, plane = ("axial_", "within an axial slice") if axial else ("", "in 3D")
+
+    def of_side(side: int) -> Callable[[Pair], float]:
+        return lambda pair: pair.derived(_diameters, axial)[side]
+
+    def error(pair: Pair) -> float:
+        ours, theirs = pair.derived(_diameters, axial)
+        return ratio(theirs - ours, ours)
+
+    for side, role in enumerate(("reference", "prediction")):
+        name = f"{role}_{prefix}diameter"
+        definition = f"The longest distance between voxel centres of one lesion of the {role}, {plane}."
+        yield Metric(
+            name, name.replace("_", " ").capitalize(), "length", None, None, definition, of_side(side), by_region=False
+        )
+    name, definition = (
+        f"{prefix}diameter_error",
+        f"(prediction − reference) / reference, of the longest diameters {plane}.",
+    )
+    blind_to = "All lesions but the longest."
+    yield Metric(
+        name, name.replace("_", " ").capitalize(), "", None, None, definition, error, blind_to, by_region=False
+    )
+
+
+LESIONS = Table("lesions", ("lesion", "status", *_COLUMNS, "diameter_mm", *POSITION_COLUMNS), lesion_rows)
+_SIZE = "Size: a lesion of one voxel counts as much as the largest."
+
+# fmt: off
+METRICS = tuple(replace(metric, table=LESIONS, by_region=False) for metric in (
+    Metric("lesions_found", "Lesions found", "count", None, None,
+           "Reference lesions that are matched, by default one to one at an IoU of at least 0.5.",
+           lambda pair: _lesions(pair).count("ok"), _SIZE),
+    Metric("lesions_missed", "Lesions missed", "count", None, None, "Reference lesions with no match.",
+           lambda pair: _lesions(pair).count("missed"), _SIZE),
+    Metric("lesions_false", "False lesions", "count", None, None, "Predicted lesions with no match.",
+           lambda pair: _lesions(pair).count("spurious"), _SIZE),
+    Metric("lesion_f1", "Lesion F1", "", "higher", 0.0, "2 found / (2 found + missed + false).",
+           lambda pair: _per_detection(pair, _lesions(pair).count("ok")), f"{_SIZE} How well each is outlined."),
+    Metric("panoptic_quality", "Panoptic quality", "", "higher", 0.0, "Lesion F1 times the mean IoU of found lesions.",
+           lambda pair: _per_detection(pair, sum(pair.derived(_scores, "iou"))), _SIZE),
+    Metric("false_volume_ml", "False volume", "volume", None, None, "The volume of the false lesions.", false_volume),
+    Metric("lesionwise_dice", "Lesion-wise Dice", "", "higher", 0.0,
+           "The mean of Dice over found, missed and false lesions.",
+           lambda pair: fmean(pair.derived(_scores, "dice") or [1]), _SIZE),
+    Metric("lesionwise_hd95", "Lesion-wise HD95", "length", "lower", inf,
+           "The mean of HD95 over lesions. A missed or false one counts as the image's diagonal, or 374 mm for BraTS.",
+           lesionwise_hd95, "How good the found lesions are, once a penalty is in the mean."),
+)) + (*_diameter_metrics(axial=False), *_diameter_metrics(axial=True))
+# fmt: on
+FAMILIES = ()

@@ -1,0 +1,68 @@
+"""Means over 2D slices, and the table of slices."""
+
+from collections.abc import Callable
+from math import inf, nan
+from statistics import fmean
+
+from segscore.base.types import Row
+from segscore.details.pair import Pair
+from segscore.details.slices import empty_slice_count, slice_pairs
+from segscore.details.slicing import slice_axis
+from segscore.metrics import boundary, overlap
+from segscore.metrics.metric import Metric, Table
+
+_PER_SLICE = {m.name: m for m in (*overlap.METRICS, *boundary.METRICS) if m.name in ("dice", "hd", "hd95", "assd")}
+
+
+def slice_rows(pair: Pair) -> list[Row]:
+    pair.grid.require_spacing()
+    grid, axis = pair.grid, slice_axis(pair.grid, pair.settings.slices)
+    stored, normal = pair.scene.reference_grid, grid.directions[:, axis]
+    world_axis = int(abs(normal).argmax())
+    stored_axis = int(abs(normal @ stored.directions).argmax())
+    rows = []
+    for index, plane in pair.derived(slice_pairs).items():
+        middle = grid.position_of(tuple(index if a == axis else size // 2 for a, size in enumerate(grid.shape)))
+        row: Row = {"slice": stored.index_at(middle)[stored_axis], "position_mm": middle[world_axis]}
+        rows.append(row | {"status": plane.status} | {name: m.value(plane) for name, m in _PER_SLICE.items()})
+    return rows
+
+
+def slice_dice(pair: Pair) -> float:
+    scores = [_PER_SLICE["dice"].value(plane) for plane in pair.derived(slice_pairs).values()]
+    if (both_empty := pair.settings.slices.both_empty) != "skip":
+        scores += [float(both_empty == "one")] * empty_slice_count(pair)
+    return fmean(scores)
+
+
+def _mean_where_both(name: str) -> Callable[[Pair], float]:
+    def mean(pair: Pair) -> float:
+        values = [float(row[name] or 0) for row in pair.derived(slice_rows) if row["status"] == "ok"]
+        return fmean(values) if values else nan
+
+    return mean
+
+
+def _count(status: str) -> Callable[[Pair], float]:
+    return lambda pair: sum(plane.status == status for plane in pair.derived(slice_pairs).values())
+
+
+SLICES = Table("slices", ("slice", "position_mm", "status", *_PER_SLICE), lambda pair: pair.derived(slice_rows))
+
+# fmt: off
+METRICS = (
+    Metric("slice_dice", "Slice Dice", "", "higher", 0.0,
+           "The mean of Dice over slices. Slices that are empty on both sides are left out by default.", slice_dice,
+           "Size: an end slice of ten pixels counts as much as any other.", SLICES),
+    # Never ranked: leaving out a hard slice would improve them.
+    *(Metric(f"slice_{name}", f"Slice {_PER_SLICE[name].title}", "length", None, inf,
+             f"The mean of {_PER_SLICE[name].title} in 2D over the slices that hold both masks.", _mean_where_both(name),
+             "Slices that hold one mask only.", SLICES, by_region=False)
+      for name in ("hd", "hd95", "assd")),
+    Metric("slices_missed", "Slices missed", "count", None, None, "Slices that hold the reference only.",
+           _count("missed"), table=SLICES),
+    Metric("slices_spurious", "Slices spurious", "count", None, None, "Slices that hold the prediction only.",
+           _count("spurious"), table=SLICES),
+)
+# fmt: on
+FAMILIES = ()

@@ -1,0 +1,106 @@
+"""Metrics of centrelines, branches and topology."""
+
+from collections.abc import Callable
+from math import inf, nan
+
+from segscore.base.threads import map_in_threads
+from segscore.base.types import Row
+from segscore.details.centrelines import branches
+from segscore.details.pair import Pair
+from segscore.details.places import POSITION_COLUMNS, central_voxel, position_cells, region_at
+from segscore.details.regions import RegionPair
+from segscore.kernels.keys import key_of
+from segscore.masks.components import betti_numbers, component_labels
+from segscore.masks.mask import Mask
+from segscore.masks.skeletons import centreline, cldice_skeleton
+from segscore.metrics.metric import Metric, Table
+
+
+def _share_inside(skeleton: Mask, part: Mask, other: Mask) -> float:
+    # A region that the skeleton does not pass through stands for its own centreline.
+    line = skeleton & part or part
+    return line.shared_count(other) / line.count
+
+
+def centreline_found(pair: Pair) -> float:
+    return _share_inside(pair.match.reference.derived(centreline, pair.grid.ndim), pair.reference, pair.prediction)
+
+
+def cldice(pair: Pair) -> float:
+    grid, match = pair.grid, pair.match
+    ours, theirs = map_in_threads(
+        lambda whole: whole.derived(cldice_skeleton, grid.array_axes, grid.ndim),
+        [match.reference, match.prediction],
+        pair.jobs,
+    )
+    found = _share_inside(ours, pair.reference, pair.prediction)
+    right = _share_inside(theirs, pair.prediction, pair.reference)
+    return 2 * found * right / (found + right) if found + right else 0.0
+
+
+def branch_rows(pair: Pair) -> list[Row]:
+    """A lost branch is located at the middle of its missing part, and belongs to the region there."""
+    if isinstance(pair, RegionPair):
+        return [row for row in pair.whole.derived(branch_rows) if row["region"] == pair.region]
+    pair.grid.require_spacing()
+    settings, rows = pair.settings.tubes, []
+    tree = pair.reference.derived(branches, pair.grid.ndim, pair.grid.spacing, settings.min_branch_mm)
+    for number, branch in enumerate(tree, 1):
+        inside, length = pair.prediction.contains(branch.keys), float(branch.lengths.sum())
+        share = float(branch.lengths[inside].sum()) / length
+        found = share >= settings.min_found_share
+        place = central_voxel(Mask.from_keys(branch.keys if found else branch.keys[~inside]), pair.grid)
+        row: Row = {"branch": number, "status": "found" if found else "missed", "length_mm": length}
+        row |= {"found_share": share, "region": region_at(pair.scene, key_of(place))}
+        rows.append(row | position_cells(pair.grid, place))
+    return rows
+
+
+def _component_count(pair: Pair, mask: Mask) -> int:
+    return mask.derived(component_labels, pair.grid.ndim, pair.settings.tubes.neighbours)[1]
+
+
+def _betti_error(order: int) -> Callable[[Pair], float]:
+    def error(pair: Pair) -> float:
+        if order >= pair.grid.ndim:
+            return nan
+        shape = pair.grid.ndim, pair.settings.tubes.neighbours
+        ours, theirs = (mask.derived(betti_numbers, *shape)[order] for mask in (pair.reference, pair.prediction))
+        return abs(ours - theirs)
+
+    return error
+
+
+BRANCHES = Table(
+    "branches",
+    ("branch", "status", "length_mm", "found_share", *POSITION_COLUMNS, "region"),
+    lambda pair: pair.derived(branch_rows),
+)
+_RADIUS = "The vessel's radius: a thinned wall keeps its centreline."
+_CONNECTED = "with 26 neighbours for the mask and 6 for the background, unless the protocol swaps them"
+
+# fmt: off
+METRICS = (
+    Metric("cldice", "clDice", "", "higher", 0.0,
+           "The harmonic mean of the share of each mask's skeleton that lies inside the other mask.", cldice, _RADIUS),
+    Metric("centreline_found", "Centreline found", "", "higher", 0.0,
+           "The share of the reference's centreline that lies inside the prediction.", centreline_found,
+           f"{_RADIUS} Anything predicted in excess."),
+    Metric("branches", "Branches", "count", None, None,
+           "Stretches of the reference's centreline between junctions or ends, after spurs are pruned.",
+           lambda pair: len(pair.derived(branch_rows)), table=BRANCHES),
+    Metric("branches_missed", "Branches missed", "count", None, None,
+           "Branches of which less than half lies inside the prediction.",
+           lambda pair: sum(row["status"] == "missed" for row in pair.derived(branch_rows)),
+           "False branches, and a short break in a long branch.", table=BRANCHES),
+    Metric("reference_components", "Reference pieces", "count", None, None, "Connected pieces of the reference.",
+           lambda pair: _component_count(pair, pair.reference), by_region=False),
+    Metric("prediction_components", "Predicted pieces", "count", None, None, "Connected pieces of the prediction.",
+           lambda pair: _component_count(pair, pair.prediction), by_region=False),
+    *(Metric(f"betti{order}_error", f"Betti-{order} error", "count", "lower", inf,
+             f"The absolute difference in the number of {things}, {_CONNECTED}.", _betti_error(order),
+             "Where: errors in different places cancel.", by_region=False)
+      for order, things in enumerate(("pieces", "loops", "cavities"))),
+)
+# fmt: on
+FAMILIES = ()
