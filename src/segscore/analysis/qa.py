@@ -7,10 +7,10 @@ from math import isfinite, nan
 from segscore.analysis.qa_baseline import Baseline
 from segscore.analysis.qa_contours import Contour, contours_of, has_metrics
 from segscore.base.types import Row
+from segscore.masks.grid import HEADER_ROUNDING
 from segscore.study.case import KEY_COLUMNS
 from segscore.study.qa_limits import Gate, Limits, QaSettings
 from segscore.study.run import Run, Sheet
-from segscore.surfaces.distances import HEADER_ROUNDING
 
 CATEGORIES = ("pass", "local-error", "low-overlap", "failed")
 VERDICTS = ("accept", "confirm", "review")
@@ -90,8 +90,11 @@ class Judgement:
         if pieces > expected + self.limits.extra_pieces:
             yield f"fragmented: {pieces:g} pieces, where the reference has {expected:g}"
         for row in self.contour.constraints:
-            if row["changed"]:
-                yield f"constraint {row['constraint']} goes from {row['reference_result']} to {row['prediction_result']}"
+            before, after = row["reference_result"], row["prediction_result"]
+            if "unknown" in (before, after):
+                yield f"constraint {row['constraint']} could not be checked"
+            elif row["changed"]:
+                yield f"constraint {row['constraint']} goes from {before} to {after}"
         if number("stage_changed") > 0:
             yield "the stage changes"
 

@@ -89,7 +89,7 @@ def read_baseline(path: Path, protocol: Protocol) -> Baseline:
         baseline = msgspec.json.decode(text, type=Baseline)
     except OSError as error:
         raise InputError(
-            f"Cannot read the baseline {path}: {error.strerror}. Give the file that `segscore qa --save-baseline` wrote."
+            f"Cannot read the baseline {path}: {error.strerror}. Give the file that --save-baseline wrote."
         ) from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from segscore.analysis.qa import Judgement
 from segscore.analysis.qa_contours import number_in
 from segscore.base.types import Row
-from segscore.surfaces.distances import HEADER_ROUNDING
+from segscore.masks.grid import HEADER_ROUNDING
 
 # In the axial plane, 0 is the image's centre and 1 its edge.
 EDGE_FROM, CENTRE_TO = 0.8, 0.2
@@ -52,11 +52,14 @@ class GrossErrors(NamedTuple):
 
 
 def gross_errors(judged: Sequence[Judgement]) -> list[GrossErrors]:
-    """An entry for each method that has any."""
+    """An entry for each method that has any. A missed or spurious structure has no distance, and is left out."""
     spots: dict[str, list[Row]] = {}
     for judgement in judged:
         for spot in judgement.contour.hotspots:
-            if number_in(spot, "distance_mm") > judgement.limits.gross_mm * HEADER_ROUNDING:
+            if (
+                judgement.contour.scored
+                and number_in(spot, "distance_mm") > judgement.limits.gross_mm * HEADER_ROUNDING
+            ):
                 spots.setdefault(str(spot["method"]), []).append(spot)
     found = []
     for method, own in spots.items():

@@ -15,6 +15,7 @@ class Contour:
     ndim: int | None
     hotspots: list[Row]  # the worst first
     constraints: list[Row]
+    most_hotspots: int  # that the run saved of any contour
 
     def number(self, column: str) -> float:
         """NaN where the value is undefined or the run lacks the metric."""
@@ -36,6 +37,10 @@ class Contour:
     @property
     def scored(self) -> bool:
         return self.row["status"] == "ok" and self.hd == self.hd
+
+    @property
+    def hotspots_cut_short(self) -> bool:
+        return self.scored and len(self.hotspots) >= self.most_hotspots
 
     @property
     def root_volume(self) -> float:
@@ -78,7 +83,13 @@ def contours_of(run: Run) -> list[Contour]:
         )
     hotspots, constraints = _by_contour(run, "hotspots"), _by_contour(run, "constraints")
     return [
-        Contour(row, run.facts[str(row["case"])].ndim, hotspots.get(_key(row), []), constraints.get(_key(row), []))
+        Contour(
+            row,
+            run.facts[str(row["case"])].ndim,
+            hotspots.get(_key(row), []),
+            constraints.get(_key(row), []),
+            run.protocol.hotspots.per_row,
+        )
         for row in rows
     ]
 

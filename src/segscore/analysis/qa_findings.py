@@ -18,7 +18,7 @@ _PIECES = "reference_components", "prediction_components"
 def unapplied_rules(run: Run, contours: Sequence[Contour], settings: QaSettings) -> list[Finding]:
     """Raises InputError if it is the gate itself that cannot be applied."""
     has_hotspots = "hotspots" in run.details
-    remedy = "Evaluate again into a run folder (-o), with hot spots on."
+    remedy = "Evaluate again into a run folder (-o)."
     if settings.gate != "category" and any(contour.ndim == 2 for contour in contours):
         raise InputError(f"The {settings.gate} gate needs volumes, and this run has 2D images. Use --gate category.")
     if settings.gate == "three-step" and not has_hotspots:
@@ -28,7 +28,18 @@ def unapplied_rules(run: Run, contours: Sequence[Contour], settings: QaSettings)
         findings.append(Finding("qa-rule-skipped", "note", f"Fragmentation was not checked. {how_to_add(*_PIECES)}"))
     if not has_hotspots:
         findings.append(Finding("qa-rule-skipped", "note", f"Errors were not located. {remedy}"))
-    if unused := unused_names(settings.structures, {contour.structure for contour in contours}):
+    if settings.gate == "three-step" and (cut := sum(contour.hotspots_cut_short for contour in contours)):
+        message = (
+            f"The run saved only the worst {run.protocol.hotspots.per_row} hot spots of each contour, and {cut} "
+            "may have more. To list them all, evaluate again with --set hotspots.per_row=100."
+        )
+        findings.append(Finding("qa-hotspots-cut-short", "warning", message))
+    if run.protocol.clinical.constraints and "constraints" not in run.details:
+        findings.append(
+            Finding("qa-rule-skipped", "warning", "Constraints were not checked. Evaluate again with --dose.")
+        )
+    named = [*settings.structures, *run.protocol.clinical.structure_names]
+    if unused := unused_names(named, {contour.structure for contour in contours}):
         message = f"Limits are set for {_names(unused)}, but no contour has that name or label. Check the spelling."
         findings.append(Finding("qa-unused-limits", "warning", message))
     if unpaired := list(

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from segscore.base.by_structure import for_structure, refuse_repeated_names
 from segscore.base.names import name_key
 from segscore.details.dose_terms import Constraint, parse_constraint, parse_statistic, share_of_prescription
-from segscore.surfaces.distances import HEADER_ROUNDING
+from segscore.masks.grid import HEADER_ROUNDING
 
 Positive = Annotated[float, Meta(gt=0, lt=1e9)]
 Texts = str | tuple[str, ...]
@@ -46,9 +46,9 @@ class ClinicalSettings(Struct, frozen=True, forbid_unknown_fields=True):
     dose_statistics: Texts = ("Dmean", "Dmax", "D95%")
     prescription_gy: Positive | None = None
     outside_dose: Literal["undefined", "zero"] = "undefined"
-    constraints: dict[str, Texts] = {}  # noqa: RUF012 (msgspec copies it)
-    margins: dict[str, Name | tuple[Name, ...]] = {}  # noqa: RUF012
-    stages: dict[str, Staging] = {}  # noqa: RUF012
+    constraints: dict[str, Texts] = {}
+    margins: dict[str, Name | tuple[Name, ...]] = {}
+    stages: dict[str, Staging] = {}
 
     def __post_init__(self) -> None:
         for table in (self.constraints, self.margins, self.stages):
@@ -58,6 +58,11 @@ class ClinicalSettings(Struct, frozen=True, forbid_unknown_fields=True):
         for statistic in statistics:
             if statistic.kind == "v" and statistic.level_unit == "%":
                 share_of_prescription(statistic.level, self.prescription_gy, statistic.title)
+
+    @property
+    def structure_names(self) -> list[str]:
+        """The structures for which something is set."""
+        return [*self.constraints, *self.margins, *self.stages]
 
     def constraints_on(self, structure: str, label: int | None) -> list[Constraint]:
         texts = _listed(for_structure(self.constraints, structure, label))
@@ -72,7 +77,7 @@ class ClinicalSettings(Struct, frozen=True, forbid_unknown_fields=True):
         names: list[str] = []
         if has_dose:
             for name in (parse_statistic(text).name for text in _listed(self.dose_statistics)):
-                names += f"reference_{name}", f"prediction_{name}", f"{name}_difference"
+                names += f"reference_{name}", f"prediction_{name}", f"{name}_difference", f"{name}_error"
             names.append("dose_coverage")
             if self.constraints:
                 names += "constraints_changed", "constraints_broken", "constraints_hidden"

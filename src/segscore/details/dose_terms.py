@@ -43,7 +43,7 @@ class Statistic(NamedTuple):
         if self.kind == "v":
             dose = f"{self.level:g} Gy" if self.level_unit == "Gy" else f"{self.level:g}% of the prescription"
             return f"the {'volume' if self.unit == 'cc' else 'percentage of the volume'} that gets at least {dose}"
-        return f"the {dict(mean='mean', max='highest', min='lowest')[self.kind]} dose"
+        return {"mean": "the mean dose", "max": "the highest dose", "min": "the lowest dose"}[self.kind]
 
 
 class Constraint(NamedTuple):

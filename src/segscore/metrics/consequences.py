@@ -1,4 +1,108 @@
-"""Metrics of consequences."""
+"""Metrics of what an error does to a decision: the margin to another structure, and the stage."""
 
-METRICS = ()
-FAMILIES = ()
+from functools import partial
+from math import inf, nan
+
+from segscore.base.by_structure import for_structure
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.details.clinical_settings import Staging, is_called
+from segscore.details.margin import least_gap
+from segscore.details.pair import Match, Pair
+from segscore.metrics.metric import Family, Metric
+
+_whole_metric = partial(Metric, by_region=False)
+
+
+def _neighbour(pair: Pair, word: str) -> Match | None:
+    """The structure that `word` names, if this pair's margin to it is wanted. Without settings, every one is."""
+    clinical, own = pair.settings.clinical, pair.match
+    stated = clinical.neighbours_of(own.name, own.label)
+    unwanted = clinical.margins and not any(is_called(word, name, None) for name in stated)
+    if unwanted or is_called(word, own.name, own.label) or not (pair.reference or pair.prediction):
+        return None
+    known = (*pair.scene.matches, *pair.scene.anatomy)
+    found = next((match for match in known if is_called(word, match.name, match.label)), None)
+    if found is None:
+        message = f"There is no margin to {word}: this case has no structure of that name or label."
+        pair.findings.append(Finding("no-margin", "warning", message))
+    return found
+
+
+def _margin(pair: Pair, side: str, word: str) -> float:
+    neighbour = pair.derived(_neighbour, word)
+    if neighbour is None or not (getattr(pair, side) and getattr(neighbour, side)):
+        return nan
+    pair.grid.require_spacing()
+    return least_gap(getattr(pair, side), getattr(neighbour, side), pair.grid)
+
+
+def _margin_in(name: str, side: str, word: str) -> Metric:
+    title = f"{'Reference' if side == 'reference' else 'Predicted'} margin to {word}"
+    definition = f"In the {side}, the least distance to {word}; 0 where they touch."
+    return _whole_metric(name, title, "length", None, None, definition, lambda pair: pair.derived(_margin, side, word))
+
+
+def _margin_change(name: str, kind: str, word: str) -> Metric:
+    def difference(pair: Pair) -> float:
+        return pair.derived(_margin, "prediction", word) - pair.derived(_margin, "reference", word)
+
+    def lost(pair: Pair) -> float:
+        neighbour = pair.derived(_neighbour, word)
+        return inf if neighbour and neighbour.reference else nan
+
+    def error(pair: Pair) -> float:
+        change = difference(pair)
+        return abs(change) if change == change else lost(pair)
+
+    title, blind_to = f"Margin {kind} to {word}", "Everything but the closest approach, and how deep an overlap goes."
+    if kind == "difference":
+        definition = f"Prediction − reference, of the margin to {word}. Positive looks safer than it is."
+        return _whole_metric(name, title, "length", None, None, definition, difference, blind_to)
+    definition = f"The absolute difference in the margin to {word}; infinite if the prediction lacks either structure."
+    return _whole_metric(name, title, "length", "lower", inf, definition, error, blind_to, on_failure=lost)
+
+
+def _staging(pair: Pair) -> Staging | None:
+    if not pair.settings.clinical.stages:
+        raise InputError(
+            "Stage metrics need cut-offs. Give them like --set clinical.stages.tumour.by=diameter "
+            "'clinical.stages.tumour.cutoffs=[40, 70]'."
+        )
+    return for_structure(pair.settings.clinical.stages, pair.match.name, pair.match.label)
+
+
+def _stage(pair: Pair, side: str) -> float:
+    staging, mask = _staging(pair), getattr(pair, side)
+    if staging is None or not mask:
+        return nan
+    pair.grid.require_spacing()
+    if staging.by == "volume":
+        return staging.stage_of(mask.count * pair.grid.voxel_volume)
+    from segscore.details.diameter import max_diameter
+
+    return staging.stage_of(max_diameter(mask, pair.grid, axial=staging.by == "axial_diameter"))
+
+
+def _stage_changed(pair: Pair) -> float:
+    return int(pair.derived(_stage, "reference") != pair.derived(_stage, "prediction")) if _staging(pair) else nan
+
+
+# fmt: off
+METRICS = (
+    _whole_metric("reference_stage", "Reference stage", "", None, None,
+                  "The reference's category by the stated cut-offs on size, numbered from 1.",
+                  lambda pair: pair.derived(_stage, "reference")),
+    _whole_metric("prediction_stage", "Predicted stage", "", None, None,
+                  "The prediction's category by the stated cut-offs on size, numbered from 1.",
+                  lambda pair: pair.derived(_stage, "prediction")),
+    _whole_metric("stage_changed", "Stage changed", "", "lower", 1.0,
+                  "1 if the two stages differ, else 0. Its mean is the rate of change.", _stage_changed,
+                  "An error in size that crosses no cut-off.", on_failure=lambda pair: 1 if _staging(pair) else nan),
+)
+# fmt: on
+FAMILIES = (
+    Family("(reference|prediction)_margin_to_(.+)", "reference_margin_to_vessel", _margin_in),
+    Family("margin_(difference)_to_(.+)", "margin_difference_to_vessel", _margin_change),
+    Family("margin_(error)_to_(.+)", "margin_error_to_vessel", _margin_change),
+)

@@ -1,4 +1,123 @@
-"""Metrics of dose."""
+"""Metrics of what a contour's error does to its dose figures."""
 
-METRICS = ()
-FAMILIES = ()
+from collections.abc import Callable
+from functools import partial
+from math import inf, nan
+from typing import TYPE_CHECKING, Literal
+
+from segscore.base.types import Row
+from segscore.details.dose_terms import Statistic, parse_statistic
+from segscore.details.pair import Pair
+from segscore.metrics.metric import Family, Metric, Table
+
+if TYPE_CHECKING:
+    from segscore.details.dvh import PairDose
+
+_STATISTIC = r"(d(?:mean|max|min)|d\d+(?:\.\d+)?(?:cc|%)?|v\d+(?:\.\d+)?(?:gy|cgy|pct|%)?(?:_?cc)?)"
+_UNITS: dict[str, Literal["Gy", "%", "volume"]] = {"Gy": "Gy", "%": "%", "cc": "volume"}
+_SAME_DOSE = "An error where the dose is flat, and how the plan would have changed with the other contour."
+
+
+def _dose(pair: Pair) -> "PairDose":
+    from segscore.details.dvh import PairDose
+
+    return pair.derived(PairDose)
+
+
+DVH = Table(
+    "dvh",
+    ("dose_gy", "reference_percent", "prediction_percent", "reference_ml", "prediction_ml"),
+    lambda pair: _dose(pair).dvh_rows(),
+)
+CONSTRAINTS = Table(
+    "constraints",
+    ("constraint", "reference_value", "prediction_value", "unit", "reference_result", "prediction_result", "changed"),
+    lambda pair: _dose(pair).constraint_rows,
+)
+_dose_metric = partial(Metric, table=DVH, by_region=False, needs_dose=True)
+
+
+def _under_contour(name: str, side: str, spelt: str) -> Metric:
+    statistic = parse_statistic(spelt)
+    return _dose_metric(
+        f"{side}_{statistic.name}",
+        f"{'Reference' if side == 'reference' else 'Predicted'} {statistic.title}",
+        _UNITS[statistic.unit],
+        None,
+        None,
+        f"Under the {side}, {statistic.meaning}.",
+        lambda pair: getattr(_dose(pair).values(statistic), side),
+    )
+
+
+def _largest_error(pair: Pair, statistic: Statistic) -> float:
+    """What stands for a figure that the prediction does not give, so that failing never helps."""
+    if pair.scene.dose is None:
+        return nan
+    return _dose(pair).highest_gy if statistic.unit == "Gy" else 100.0 if statistic.unit == "%" else inf
+
+
+def _between_contours(name: str, spelt: str, kind: str | None) -> Metric:
+    statistic = parse_statistic(spelt)
+
+    def difference(pair: Pair) -> float:
+        reference, prediction = _dose(pair).values(statistic)
+        return prediction - reference
+
+    def error(pair: Pair) -> float:
+        reference, prediction = _dose(pair).values(statistic)
+        lost = reference == reference and prediction != prediction
+        return _largest_error(pair, statistic) if lost else abs(prediction - reference)
+
+    name, title, unit = statistic.name, statistic.title, _UNITS[statistic.unit]
+    if kind != "error":
+        definition = f"Prediction − reference, of {statistic.meaning}."
+        return _dose_metric(
+            f"{name}_difference", f"{title} difference", unit, None, None, definition, difference, _SAME_DOSE
+        )
+    definition = f"The absolute difference in {title}; the largest possible where only one contour gives a figure."
+    worst = partial(_largest_error, statistic=statistic)
+    return _dose_metric(
+        f"{name}_error", f"{title} error", unit, "lower", None, definition, error, _SAME_DOSE, on_failure=worst
+    )
+
+
+def _counting(counts: Callable[[Row], bool]) -> Callable[[Pair], float]:
+    def count(pair: Pair) -> float:
+        known = [row for row in _dose(pair).constraint_rows if row["reference_result"] != "unknown"]
+        return sum(map(counts, known)) if known else nan
+
+    return count
+
+
+def _going(before: str, after: str) -> Callable[[Pair], float]:
+    return _counting(lambda row: (row["reference_result"], row["prediction_result"]) == (before, after))
+
+
+def _all_constraints(pair: Pair) -> float:
+    stated = pair.settings.clinical.constraints_on(pair.match.name, pair.match.label)
+    return len(stated) if stated and pair.scene.dose else nan
+
+
+# fmt: off
+METRICS = (
+    _dose_metric("dose_coverage", "Dose coverage", "", None, None,
+                 "The share of the contour that the dose grid covers; the smaller of the two contours' shares.",
+                 lambda pair: _dose(pair).coverage),
+    _dose_metric("constraints_changed", "Constraints changed", "count", "lower", None,
+                 "The stated dose constraints for which the prediction does not give the reference's answer.",
+                 _counting(lambda row: bool(row["changed"])), "A change in dose that crosses no limit.",
+                 table=CONSTRAINTS, on_failure=_all_constraints),
+    _dose_metric("constraints_broken", "Constraints broken", "count", None, None,
+                 "The constraints that are met under the reference and broken under the prediction.",
+                 _going("met", "broken"), table=CONSTRAINTS),
+    _dose_metric("constraints_hidden", "Constraints hidden", "count", None, None,
+                 "The constraints that are broken under the reference but seem met under the prediction.",
+                 _going("broken", "met"), table=CONSTRAINTS),
+)
+# fmt: on
+FAMILIES = (
+    Family(f"(reference|prediction)_{_STATISTIC}", "reference_dmean", _under_contour),
+    Family(f"{_STATISTIC}(?:_(difference|error))?", "d95_difference", _between_contours),
+    Family(f"{_STATISTIC}(?:_(difference|error))?", "v20gy_error", _between_contours),
+)

@@ -42,7 +42,7 @@ class QaSettings(Limits, frozen=True, forbid_unknown_fields=True):
 
     gate: Gate = "category"
     use_fitted_k: bool = True
-    structures: dict[str, OwnLimits] = {}  # noqa: RUF012 (msgspec copies it)
+    structures: dict[str, OwnLimits] = {}
 
     def __post_init__(self) -> None:
         refuse_repeated_names(self.structures)

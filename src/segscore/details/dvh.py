@@ -1,0 +1,155 @@
+"""The dose under each of a pair's contours."""
+
+from dataclasses import dataclass
+from math import floor, log10, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from segscore.base.findings import Finding
+from segscore.base.lazy import lazy
+from segscore.base.types import Floats, Row
+from segscore.details.dose_terms import DOSE_ROUNDING, Statistic, share_of_prescription
+from segscore.details.pair import Pair, Scene
+from segscore.kernels.keys import indices_of
+from segscore.kernels.sample import sample_runs
+from segscore.masks.grid import Grid
+from segscore.masks.mask import Mask
+from segscore.masks.segmentation import Volume
+
+# A voxel centre on the dose grid's very edge is inside it, whatever the headers' rounding.
+EDGE_SLACK_VOXELS = 1e-3
+MOST_DVH_STEPS = 250
+
+
+@dataclass(frozen=True)
+class Dvh:
+    """The exact histogram of one contour: the dose at the centre of each of its voxels."""
+
+    doses_gy: Floats  # rising; none if the contour is empty or its dose is not known throughout
+    voxel_ml: float
+    coverage: float  # the share of the contour at which the dose is known
+
+    def value(self, statistic: Statistic, prescription_gy: float | None) -> float:
+        doses = self.doses_gy
+        if not len(doses):
+            return nan
+        if statistic.kind == "d":
+            voxels = 1 / self.voxel_ml if statistic.level_unit == "cc" else len(doses) / 100
+            return self._least_of_hottest(statistic.level * voxels)
+        if statistic.kind == "v":
+            level = statistic.level
+            if statistic.level_unit == "%":
+                level = share_of_prescription(level, prescription_gy, statistic.title)
+            return float(self.volumes_from(np.array([level]), statistic.unit)[0])
+        return float(doses.mean() if statistic.kind == "mean" else doses[-1 if statistic.kind == "max" else 0])
+
+    def _least_of_hottest(self, voxels: float) -> float:
+        if not voxels <= len(self.doses_gy) * (1 + DOSE_ROUNDING):
+            return nan
+        # Each voxel's dose stands at the middle of its share of the volume.
+        below, share = divmod(max(len(self.doses_gy) - voxels - 0.5, 0), 1)
+        low, high = self.doses_gy.take([int(below), int(below) + 1], mode="clip").tolist()
+        return float(low + (high - low) * share)
+
+    def volumes_from(self, levels_gy: Floats, unit: str) -> Floats:
+        """The volume that gets at least each dose, in cc or %."""
+        count = len(self.doses_gy)
+        if not count:
+            return np.full(len(levels_gy), nan)
+        voxels = count - np.searchsorted(self.doses_gy, levels_gy * (1 - DOSE_ROUNDING))
+        return voxels * self.voxel_ml if unit == "cc" else 100 * voxels / count
+
+
+def dvh_of(mask: Mask, grid: Grid, dose: Volume | None, zero_outside: bool = False) -> Dvh:
+    voxel_ml = grid.voxel_volume if grid.ndim == 3 else nan
+    if dose is None or not mask:
+        return Dvh(np.empty(0), voxel_ml, nan)
+    starts = dose.grid.to_indices(grid.to_world(indices_of(mask.runs[:, 0])))
+    ends = dose.grid.to_indices(grid.to_world(np.array([[0, 0, 0], [0, 0, 1]])))
+    doses = np.zeros(mask.count)
+    lengths = mask.runs[:, 1] - mask.runs[:, 0]
+    known = sample_runs(dose.values, starts, lengths, ends[1] - ends[0], EDGE_SLACK_VOXELS, doses)
+    # A dose that misses the contour altogether is more likely the wrong file than a true zero.
+    if known < mask.count and not (known and zero_outside):
+        return Dvh(np.empty(0), voxel_ml, known / mask.count)
+    doses[known:] = 0
+    doses.sort()
+    return Dvh(doses, voxel_ml, known / mask.count)
+
+
+class Both(NamedTuple):
+    reference: float
+    prediction: float
+
+
+class PairDose:
+    """Both contours' histograms, and all that is read off them."""
+
+    def __init__(self, pair: Pair) -> None:
+        # The pair itself is not kept: the cycle would hold its doses until the garbage collector ran.
+        self._scene, self._match, self._settings = pair.scene, pair.match, pair.settings.clinical
+        zero_outside = self._settings.outside_dose == "zero"
+        self._dvhs = {
+            side: dvh_of(getattr(pair, side), pair.grid, pair.scene.dose, zero_outside) for side in Both._fields
+        }
+        pair.findings += [
+            _uncovered(dvh, side, pair.match.name) for side, dvh in self._dvhs.items() if dvh.coverage < 1
+        ]
+
+    @property
+    def coverage(self) -> float:
+        return float(np.fmin(*(dvh.coverage for dvh in self._dvhs.values())))
+
+    @property
+    def highest_gy(self) -> float:
+        """Of the whole dose grid."""
+        return self._scene.derived(_highest_dose)
+
+    def values(self, statistic: Statistic) -> Both:
+        return Both(*(dvh.value(statistic, self._settings.prescription_gy) for dvh in self._dvhs.values()))
+
+    def dvh_rows(self) -> list[Row]:
+        """Both cumulative histograms, in round steps that all structures of a case share."""
+        highest = [dvh.doses_gy[-1] for dvh in self._dvhs.values() if len(dvh.doses_gy)]
+        if not highest:
+            return []
+        least_step = max(self.highest_gy, DOSE_ROUNDING) / MOST_DVH_STEPS
+        power = floor(log10(least_step))
+        step = min(digit * 10.0**power for digit in (1, 2, 5, 10) if digit * 10.0**power >= least_step)
+        levels = np.round(step * np.arange(int(max(*highest, 0) * (1 + DOSE_ROUNDING) / step) + 2), -power)
+        columns = {"dose_gy": levels.tolist()}
+        for side, dvh in self._dvhs.items():
+            columns[f"{side}_percent"] = dvh.volumes_from(levels, "%").tolist()
+            columns[f"{side}_ml"] = dvh.volumes_from(levels, "cc").tolist()
+        return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+    @lazy
+    def constraint_rows(self) -> list[Row]:
+        """Each stated constraint under both contours. It has changed unless the prediction answers as the reference."""
+        rows = []
+        for constraint in self._settings.constraints_on(self._match.name, self._match.label):
+            row: Row = {"constraint": constraint.text, "unit": constraint.statistic.unit}
+            for side, value in self.values(constraint.statistic)._asdict().items():
+                result = "unknown" if value != value else "met" if constraint.is_met(value) else "broken"
+                row[f"{side}_value"], row[f"{side}_result"] = value, result
+            before, after = row["reference_result"], row["prediction_result"]
+            row["changed"] = None if before == "unknown" else int(before != after)
+            rows.append(row)
+        return rows
+
+
+def _highest_dose(scene: Scene) -> float:
+    return float(np.fmax.reduce(scene.dose.values, axis=None)) if scene.dose else nan
+
+
+def _uncovered(dvh: Dvh, side: str, structure: str) -> Finding:
+    message = f"The dose covers {floor(1000 * dvh.coverage) / 10:g}% of the {side}'s {structure}"
+    if len(dvh.doses_gy):
+        return Finding("dose-taken-as-zero", "note", f"{message}; the rest counts as 0 Gy.")
+    remedy = (
+        "Export a larger dose grid, or set clinical.outside_dose=zero if the rest gets no dose."
+        if dvh.coverage
+        else "Check that this dose belongs to these contours."
+    )
+    return Finding("dose-coverage", "warning", f"{message}, so its dose figures are left empty. {remedy}")
