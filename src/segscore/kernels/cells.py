@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from segscore.base.types import Ints
 from segscore.kernels.compile import kernel
 from segscore.kernels.keys import ROW
+from segscore.kernels.runs import BEYOND
 
 Codes = NDArray[np.uint8]
-BEYOND = 1 << 62
 
 
 @kernel
@@ -28,21 +28,19 @@ def mixed_cells(edges: Ints, slice_step: int, room: int) -> tuple[Ints, Codes, i
         padded[index] = edges[index]
     padded[len(edges)] = BEYOND
     # One cursor for each of the cell's four rows. An odd cursor is inside a run.
-    a = b = c = d = np.uint64(0)
+    a = b = c = d = 0
     count = before = after_key = 0
     while True:
-        edge_a, edge_b, edge_c = padded[a] + slice_step + ROW, padded[b] + slice_step, padded[c] + ROW
-        key = min(min(edge_a, edge_b), min(edge_c, padded[d]))
+        edge_a, edge_b = padded[np.uint64(a)] + slice_step + ROW, padded[np.uint64(b)] + slice_step
+        edge_c, edge_d = padded[np.uint64(c)] + ROW, padded[np.uint64(d)]
+        key = min(min(edge_a, edge_b), min(edge_c, edge_d))
         if key >= BEYOND:
             return keys[: min(count, room)], codes[: min(count, room)], count
         between = key - after_key if 0 < before < 15 else 0
         for step in range(min(between, room - count)):
             keys[np.uint64(count + step)], codes[np.uint64(count + step)] = after_key + step, before * 17
         count += between
-        a += np.uint64(edge_a == key)
-        b += np.uint64(edge_b == key)
-        c += np.uint64(edge_c == key)
-        d += np.uint64(padded[d] == key)
-        now = np.int64(a) & 1 | (np.int64(b) & 1) << 1 | (np.int64(c) & 1) << 2 | (np.int64(d) & 1) << 3
+        a, b, c, d = a + (edge_a == key), b + (edge_b == key), c + (edge_c == key), d + (edge_d == key)
+        now = a & 1 | (b & 1) << 1 | (c & 1) << 2 | (d & 1) << 3
         keys[np.uint64(min(count, room))], codes[np.uint64(min(count, room))] = key, before | now << 4
         count, before, after_key = count + 1, now, key + 1

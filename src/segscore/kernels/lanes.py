@@ -82,8 +82,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> A
     return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
 
 
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
+def _load(typing: Any, array: Any, index: Any) -> Any:
     """The floats of a contiguous array from `index` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -92,9 +91,11 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return _LANES(array, types.int64), emit
 
 
-@intrinsic
-def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+def _store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=8)
 
     return types.void(array, types.int64, _LANES), emit
+
+
+load, store = intrinsic(_load), intrinsic(_store)

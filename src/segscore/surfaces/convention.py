@@ -1,5 +1,6 @@
 """A convention: everything that turns two masks into boundary numbers, as plain data."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -94,9 +95,9 @@ def with_preset(convention: Any) -> Any:
     name = _SYNONYMS.get(name, name)
     if name not in PRESETS:
         raise unknown_choice("convention", name, PRESETS)
-    if not own:
-        # A row's name, such as `voxel(neighbours=26)`, can be given back as it stands.
-        own = {part: value for part, _, value in (change.partition("=") for change in changes.split())}
+    # A row's name, such as `voxel(neighbours=26)`, can be given back as it stands.
+    settings = re.sub(r"\s*=\s*", "=", changes).replace(",", " ").split()
+    own = {part: value for part, _, value in (setting.partition("=") for setting in settings)} | own
     own = {part: int(value) if str(value).isdecimal() else value for part, value in own.items()}
     preset = msgspec.to_builtins(PRESETS[name])
     parts = preset | _following(own.get("surface", preset["surface"]), preset["surface"]) | own

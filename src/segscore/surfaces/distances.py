@@ -2,21 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import ceil, floor, inf
+from math import floor, inf
 
 import numpy as np
 
 from segscore.base.lazy import lazy
 from segscore.base.types import Bools, Floats, Ints
 from segscore.kernels.keys import indices_of
-from segscore.kernels.ranks import weighted_rank
-from segscore.masks.grid import Grid
+from segscore.kernels.reductions import ranked, totals
+from segscore.masks.grid import HEADER_ROUNDING, Grid
 from segscore.surfaces.convention import Convention
 
-# Headers hold float32 spacings, so 3 × 0.8 must still count as 2.4.
-HEADER_ROUNDING = 1 + 1e-6
 # A sum of areas that reaches a percentile exactly must do so in whatever order it is added up.
 SUM_ROUNDING = 1e-11
+_UNWEIGHTED = np.empty(0)
 
 
 @dataclass(eq=False)
@@ -30,7 +29,8 @@ class Elements:
     @property
     def indices(self) -> Floats:
         """(n, 3) fractional storage indices."""
-        return indices_of(self.keys) + (0.0 if self.offsets is None else self.offsets)
+        indices: Floats = indices_of(self.keys) + (0.0 if self.offsets is None else self.offsets)
+        return indices
 
     def __getitem__(self, chosen: Bools | Ints) -> "Elements":
         shared = self.offsets is None or self.offsets.ndim == 1
@@ -59,24 +59,31 @@ class Directed:
         return np.ones(len(self.distances)) if self.elements.weights is None else self.elements.weights
 
     @lazy
+    def _totals(self) -> tuple[float, float, float]:
+        return totals(self.distances, self._kernel_weights, inf)
+
+    @property
+    def _kernel_weights(self) -> Floats:
+        return _UNWEIGHTED if self.elements.weights is None else self.elements.weights
+
+    @property
     def size(self) -> float:
         """The total weight."""
-        return len(self.distances) if self.elements.weights is None else float(self.elements.weights.sum())
+        return self._totals[0]
 
-    @lazy
-    def largest(self) -> float:
-        return float(np.maximum.reduce(self.distances))
-
-    @lazy
+    @property
     def distance_sum(self) -> float:
-        return self.weighted_sum(self.distances)
+        return self._totals[1]
+
+    @property
+    def largest(self) -> float:
+        return self._totals[2]
 
     def weighted_sum(self, values: Floats | Bools) -> float:
         return float(np.add.reduce(values if self.elements.weights is None else values * self.elements.weights))
 
     def size_within(self, tolerance: float) -> float:
-        within = self.distances <= tolerance * HEADER_ROUNDING
-        return int(np.count_nonzero(within)) if self.elements.weights is None else self.weighted_sum(within)
+        return totals(self.distances, self._kernel_weights, tolerance * HEADER_ROUNDING)[0]
 
     def __getitem__(self, chosen: Bools | Ints) -> "Directed":
         return Directed(self.elements[chosen], self.distances[chosen], self.grid)
@@ -121,29 +128,19 @@ class SurfaceDistances:
 
 
 def _percentile(pooled: tuple[Directed, ...], percent: float, rule: str) -> float:
-    if pooled[0].distances[0] == inf:  # the other mask has no surface
+    side = pooled[0]
+    distances, weights, (size, _, largest) = side.distances, side._kernel_weights, side._totals
+    for side in pooled[1:]:
+        distances, weights = np.append(distances, side.distances), np.append(weights, side._kernel_weights)
+        size, largest = size + side.size, max(largest, side.largest)
+    if largest == inf:  # the other mask has no surface
         return inf
-    if pooled[0].elements.weights is not None:
-        distances, weights = pooled[0].distances, pooled[0].weights
-        if len(pooled) > 1:
-            distances = np.concatenate([side.distances for side in pooled])
-            weights = np.concatenate([side.weights for side in pooled])
-        wanted = sum([side.size for side in pooled]) * percent / 100 * (1 - SUM_ROUNDING)
-        return weighted_rank(distances, weights, max([side.largest for side in pooled]), wanted)
-    distances = np.concatenate([side.distances for side in pooled])
     if rule == "linear":
-        return _interpolated(distances, percent)
-    share = round(len(distances) * percent / 100, 6)
-    rank = max(1, ceil(share) if rule == "area" else floor(share + 0.5) if rule == "index" else floor(share))
-    distances.partition(rank - 1)
-    return float(distances[rank - 1])
-
-
-def _interpolated(distances: Floats, percent: float) -> float:
-    """Reorders `distances`. NumPy's percentile gives the same, at ten times the cost on a small structure."""
-    position = (len(distances) - 1) * percent / 100
-    above = min(int(position) + 1, len(distances) - 1)
-    distances.partition(above)
-    high = float(distances[above])
-    low = float(np.maximum.reduce(distances[: int(position) + 1]))
-    return low + (high - low) * (position - int(position))
+        position = (size - 1) * percent / 100
+        low, high = ranked(distances, weights, largest, floor(position) + 1.0)
+        return low + (high - low) * (position - floor(position))
+    share = size * percent / 100
+    if rule == "area":
+        return ranked(distances, weights, largest, share * (1 - SUM_ROUNDING))[0]
+    rank = floor(share * (1 + SUM_ROUNDING) + (0.5 if rule == "index" else 0))
+    return ranked(distances, weights, largest, float(rank))[0]

@@ -2,7 +2,6 @@
 
 from typing import Protocol, Self
 
-from segscore.base.errors import InputError
 from segscore.base.threads import map_in_threads
 from segscore.base.types import Floats
 from segscore.masks.grid import Box, Grid
@@ -39,11 +38,7 @@ def measure(
 
     Where a mask has no surface, the other's distances are infinite.
     """
-    if grid.unit == "px" and grid.ndim == 3:
-        raise InputError(
-            "Distances in 3D need the voxel spacing, and the input has none. Give it in millimetres, in the "
-            "array's own axis order: --spacing 3 0.8 0.8, or spacing=(3, 0.8, 0.8) in Python."
-        )
+    grid.require_spacing()
     jobs = min(jobs, 1 + (len(reference.runs) + len(prediction.runs)) // RUNS_PER_THREAD[convention.surface])
     # Kept on the mask, so that a reference's surface serves every method.
     description = grid.box, grid.spacing, grid.array_axes, convention, unknown or None

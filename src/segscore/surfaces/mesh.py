@@ -31,13 +31,14 @@ class _Samples(Elements):
             self.weights *= np.repeat(cells.known_shares, np.diff(self.starts))
 
     @lazy
-    def keys(self) -> Ints:  # type: ignore[override]
+    def keys(self) -> Ints:
         return np.repeat(self._cells.keys, np.diff(self.starts))
 
     @lazy
-    def offsets(self) -> Floats:  # type: ignore[override]
+    def offsets(self) -> Floats:
         shifts = self._tables.shapes.sample_starts[self._cells.codes] - self.starts[:-1]
-        return self._tables.offsets[np.repeat(shifts, np.diff(self.starts)) + np.arange(self.starts[-1])]
+        samples: Ints = np.repeat(shifts, np.diff(self.starts)) + np.arange(self.starts[-1])
+        return self._tables.offsets.take(samples, axis=0)
 
 
 class MeshSurface:

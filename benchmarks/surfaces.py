@@ -1,0 +1,70 @@
+"""The surfel and mesh surfaces beside exacta's, on arrays in memory: Dice, HD, HD95, ASSD and NSD.
+
+exacta's mesh is that of our `meshmetrics` preset, so that preset's values are checked against it. Our
+own `mesh` has about twice as many triangles.
+
+    python benchmarks/surfaces.py [--fresh] [--cpu-time]
+"""
+
+import sys
+import time
+from functools import partial
+from statistics import geometric_mean
+
+import exacta.functional
+import numpy as np
+from harness import FRESH_PAIRS, PAIRS, TOLERANCE_MM, print_row, real_pairs, timed
+
+import segscore
+
+METRICS = {"dice": "dice", "hd": "hausdorff_distance", "hd95": "hd95", "assd": "assd", "nsd": "nsd"}
+# Each of exacta's surfaces, with the conventions timed beside it. The first must give its values.
+CONVENTIONS = {"surfels": ["surfel"], "mesh": ["meshmetrics", "mesh"]}
+
+
+def ours(pair, convention):
+    options = {"spacing": pair.spacing, "metrics": list(METRICS), "tolerance": TOLERANCE_MM, "convention": convention}
+    rows = segscore.evaluate(pair.reference, pair.prediction, **options).results.rows
+    return np.array([[row[metric] for row in rows] for metric in METRICS])
+
+
+def theirs(pair, surface):
+    metrics = {name: {"surface": surface} for name in METRICS.values()} | {"dice": {}}
+    metrics["nsd"]["tolerance"] = TOLERANCE_MM
+    scores = exacta.functional.evaluate(
+        pair.prediction[None],
+        pair.reference[None],
+        metrics=metrics,
+        spacing=pair.spacing,
+        num_classes=pair.labels + 1,
+        include_background=False,
+    )
+    return np.array([scores[name][0] for name in METRICS.values()])
+
+
+def main():
+    clock = time.process_time if "--cpu-time" in sys.argv else time.perf_counter
+    pairs = list(real_pairs(FRESH_PAIRS if "--fresh" in sys.argv else PAIRS))
+    for surface, conventions in CONVENTIONS.items():
+        columns = [text for name in conventions for text in (f"{name}, ms", "times as fast")]
+        print_row("Pair", f"exacta {surface}, ms", *columns, "Largest difference", heading=True)
+        ratios = {name: [] for name in conventions}
+        for pair in pairs:
+            their_seconds, expected = timed(partial(theirs, pair, surface), 1.0, clock)
+            cells, values = [], []
+            for name in conventions:
+                ours(pair, name)  # compiles, which must not use up the budget
+                seconds, found = timed(partial(ours, pair, name), 1.0, clock)
+                ratios[name].append(their_seconds / seconds)
+                cells += [1000 * seconds, ratios[name][-1]]
+                values.append(found)
+            difference = float(np.abs(values[0] - expected).max())
+            print_row(pair.name, 1000 * their_seconds, *cells, difference)
+            assert difference < 1e-4, f"{conventions[0]} and exacta disagree on {pair.name}"
+        means = [cell for found in ratios.values() for cell in ("", geometric_mean(found))]
+        print_row("Geometric mean", "", *means, "")
+        print()
+
+
+if __name__ == "__main__":
+    main()

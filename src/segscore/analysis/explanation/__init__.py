@@ -1,0 +1,1 @@
+"""Why another program gives another number for the same pair."""

@@ -1,0 +1,143 @@
+"""One pair under every convention, and the search for a number seen elsewhere."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Unpack
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from segscore.analysis.explanation.changes import Change
+from segscore.analysis.explanation.reasons import reasons
+from segscore.analysis.explanation.search import (
+    ALL_STRUCTURES,
+    averaged_over_structures,
+    double_mistakes,
+    run_tasks,
+    single_mistakes,
+)
+from segscore.analysis.explanation.trials import Trials
+from segscore.analysis.explanation.typed_value import TypedValue
+from segscore.analysis.explanation.verdict import verdict
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.base.threads import map_in_threads
+from segscore.base.types import Row
+from segscore.details.pair import Match, Pair, Scene
+from segscore.jobs.evaluate import single_case, thread_count
+from segscore.jobs.options import Options, build_protocol
+from segscore.masks.mask import Mask
+from segscore.metrics import overlap
+from segscore.metrics.catalogue import find_metric
+from segscore.study.case import Case
+from segscore.study.execution import Progress
+from segscore.study.loading import LoadedCase
+from segscore.study.matching import refuse_terms_not_found
+from segscore.study.protocol import VOLUMES, Protocol
+from segscore.study.run import Sheet
+from segscore.study.selection import parse_labels
+from segscore.surfaces.convention import PRESETS, Convention, with_preset
+
+SHOWN_METRICS = ("dice", "hd", "hd95", "assd", "masd", "nsd")
+# What libraries compute when their options are changed.
+LIBRARY_OPTIONS = ("medpy(neighbours=18)", "medpy(neighbours=26)", "seg-metrics(neighbours=6 target_neighbours=26)")
+
+
+@dataclass(repr=False)
+class Explanation(Sheet):
+    """One row per structure, convention and mistake, with the words that go with them."""
+
+    reasons: dict[str, list[str]]  # by structure: why the conventions differ on it
+    verdict: list[str]  # what gives the value, if one was sought
+    findings: list[Finding]
+
+    @property
+    def matches(self) -> list[Row]:
+        """The rows that give the value."""
+        return [row for row in self.rows if row["matches"]]
+
+
+def explain(
+    reference: object,
+    prediction: object,
+    *,
+    metric: str | None = None,
+    value: str | float | None = None,
+    image: object = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> Explanation:
+    """Score one pair under every convention, and say why the numbers differ.
+
+    With `metric` and `value`, also try the usual mistakes, and mark each row that gives the value to the
+    digits written. Pass the value as text to keep trailing zeros. Other options are those of `evaluate`.
+    """
+    if value is not None and metric is None:
+        raise InputError(f"Say which metric has the value {value}, such as --metric hd95.")
+    protocol, threads = build_protocol(options), thread_count(jobs)
+    sought = find_metric(metric) if metric else None
+    typed = TypedValue.of(value, sought) if sought and value is not None else None
+    case = single_case(reference, prediction, image=image)
+    scene = _scene(case, protocol, threads)
+    pairs = [_pair(match, scene, protocol) for match in scene.matches]
+
+    names = [name for name in protocol.metrics if name not in VOLUMES] if options.get("metrics") else SHOWN_METRICS
+    variants = [convert(with_preset(name), Convention) for name in LIBRARY_OPTIONS if typed]
+    conventions = list(dict.fromkeys([*PRESETS.values(), protocol.convention, *variants]))
+    counts_voxels = bool(typed) and sought in overlap.METRICS
+    if counts_voxels:  # no convention changes such a metric
+        names, conventions = ["dice"], [protocol.convention]
+    metrics = [find_metric(name) for name in dict.fromkeys([*names, *([sought.name] if sought else [])])]
+    trials = Trials(conventions, metrics, sought)
+
+    said: list[str] = []
+    if sought and typed:
+        merged = _merged(case, protocol, pairs, threads)
+        rows = run_tasks(list(single_mistakes(trials, pairs, merged)), threads, progress)
+        rows += averaged_over_structures(trials, rows)
+        if not any(typed.matches(row[sought.name]) for row in rows):
+            rows += run_tasks(list(double_mistakes(trials, pairs, merged)), threads, progress)
+        rows = [row | {"matches": typed.matches(row[sought.name])} for row in rows]
+        said, concerned = verdict(rows, trials, sought, typed)
+        pairs = [pair for pair in pairs if pair.match.name in concerned and not counts_voxels]
+    else:
+        rows = run_tasks([partial(trials.scored, Change("", "", pair)) for pair in pairs], threads, progress)
+        rows = [row | {"matches": False} for row in rows]
+    why = dict(zip([pair.match.name for pair in pairs], map_in_threads(reasons, pairs, threads), strict=True))
+    columns = ("structure", "convention", "mistake", "detail", *(metric.name for metric in metrics), "matches")
+    return Explanation(columns, rows, why, said, list(scene.findings))
+
+
+def _scene(case: Case, protocol: Protocol, jobs: int) -> Scene:
+    loaded = LoadedCase(case, protocol, jobs=jobs)
+    scene = loaded.scene(next(iter(case.predictions)))
+    refuse_terms_not_found(parse_labels(protocol.labels), loaded.terms_found)
+    for match in scene.matches:
+        if match.error:
+            raise InputError(f"{match.name}: {match.error} Choose other structures with --labels.")
+    if not scene.matches:
+        raise InputError("Both masks are empty, so there is no number to explain. Check the files.")
+    return scene
+
+
+def _pair(match: Match, scene: Scene, protocol: Protocol) -> Pair:
+    return Pair(match, scene, protocol.convention, protocol.tolerance_for(match.name, match.label), protocol)
+
+
+def _merged(case: Case, protocol: Protocol, pairs: Sequence[Pair], jobs: int) -> list[Change]:
+    """The chosen labels as one mask, and all labels as one, which is what a cast to bool leaves."""
+    groups = {"the chosen labels as one" if protocol.labels else "all labels as one": [p.match for p in pairs]}
+    if protocol.labels:
+        with suppress(InputError):  # without --labels, the structures of some files cannot be matched
+            groups["all labels as one"] = list(_scene(case, replace(protocol, labels=()), jobs).matches)
+    name = pairs[0].match.name if len(pairs) == 1 else ALL_STRUCTURES
+    merged = {}
+    for detail, matches in groups.items():
+        if len(matches) > 1:
+            reference, prediction = Mask.union(m.reference for m in matches), Mask.union(m.prediction for m in matches)
+            pair = _pair(Match(name, pairs[0].match.label, reference, prediction), pairs[0].scene, protocol)
+            merged[reference.count, prediction.count] = Change("labels merged", detail, pair)
+    return list(merged.values())
