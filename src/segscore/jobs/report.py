@@ -1,0 +1,67 @@
+"""Writing a run's report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from segscore.base.errors import InputError, unknown_choice
+from segscore.base.files import write_text
+from segscore.base.findings import Finding
+from segscore.jobs.options import PathLike
+from segscore.jobs.result import as_run
+from segscore.jobs.scans import with_scans
+from segscore.report.page.document import report_html
+from segscore.report.subject import Subject
+from segscore.study.run import Run
+
+REPORT = "report.html"
+
+
+def write_report(
+    run: Run | PathLike, *, output: PathLike | None = None, cases: Sequence[str] = (), image: PathLike | None = None
+) -> Path:
+    """Write one HTML file that needs no network, by default `report.html` in the run folder.
+
+    Every structure of the named `cases` gets its pictures, and the page opens at the first. `image` is a scan,
+    or a folder of them, to show beneath the contours.
+    """
+    return report_with_findings(as_run(run), output, cases, image)[0]
+
+
+def report_with_findings(
+    run: Run, output: PathLike | None = None, cases: Sequence[str] = (), image: PathLike | None = None
+) -> tuple[Path, list[Finding]]:
+    """The findings say which pictures could not be made."""
+    path = _destination(run, output)
+    subject = Subject(with_scans(run, image))
+    cases = [cases] if isinstance(cases, str) else cases
+    html, findings = report_html(subject, [known_name("case", name, subject.cases) for name in cases])
+    write_text(path, html)
+    return path, findings
+
+
+def report_after_scoring(run: Run) -> list[Finding]:
+    """Write the report of a run that has just been saved. Its results stand whatever happens here."""
+    try:
+        return report_with_findings(run)[1]
+    except Exception as error:
+        cause = error if isinstance(error, InputError) else f"{error!r}. This is a fault in segscore."
+        return [Finding("no-report", "warning", f"The results are saved, but the report is not: {cause}")]
+
+
+def _destination(run: Run, output: PathLike | None) -> Path:
+    if output is None and run.folder is None:
+        raise InputError('This run was not saved to a folder, so say where its report goes: output="report.html".')
+    path = Path(output or run.folder or "")
+    if path.is_dir():
+        return path / REPORT
+    # Anything else might be a mask or a table, which must not be overwritten.
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report cannot be called {path}. Give a name that ends in .html, or an existing folder.")
+    return path
+
+
+def known_name(kind: str, name: str, names: Sequence[str]) -> str:
+    if name not in names:
+        refusal = str(unknown_choice(kind, name, names))
+        raise InputError(refusal if len(names) <= 30 else refusal.partition(" Choose from:")[0] + " See results.csv.")
+    return name

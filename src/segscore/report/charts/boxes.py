@@ -1,0 +1,88 @@
+"""Box plots in which every case is a point."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from segscore.base.types import Floats, Ints
+from segscore.report.charts.chart import Chart, Mark, rectangle, strokes
+from segscore.report.charts.marks import jitter, row_points
+from segscore.report.charts.scale import Groups, Scale
+from segscore.report.colours import FAINT, method_colour
+from segscore.report.subject import Subject, number, structure_title
+from segscore.study.case import WHOLE
+
+MAX_PAIRED_POINTS = 3000  # beyond this the lines would hide the points
+MIN_CASES_FOR_BOX = 3
+
+
+def box_chart(subject: Subject, metric: str, by_region: bool = False) -> Chart:
+    rows, values = subject.rows, subject.rows.values(metric)
+    shown = (rows.failed | (rows.status == "ok")) & (rows.whole != by_region) & (rows.failed | ~np.isnan(values))
+    if by_region:
+        shown &= np.isin(rows.codes("region"), rows.codes("region")[~np.isnan(values)])
+    chosen = np.flatnonzero(shown)
+    regions = rows.names("region") if by_region else [WHOLE]
+    part_codes = rows.codes("structure")[chosen] * len(regions) + (rows.codes("region")[chosen] if by_region else 0)
+    codes, group_of = np.unique(part_codes, return_inverse=True)
+    parts = [(subject.structures[code // len(regions)], regions[code % len(regions)]) for code in codes]
+    names = [
+        structure_title(structure)
+        if not by_region
+        else region
+        if len(subject.structures) == 1
+        else f"{structure_title(structure)}: {region}"
+        for structure, region in parts
+    ]
+    groups, scale = Groups(names or [""], len(subject.methods)), Scale(subject.heading(metric), values[chosen])
+    method_of, case_of = rows.codes("method")[chosen], rows.codes("case")[chosen]
+    x = groups.place(group_of, method_of) + 0.5 * groups.slot * jitter(case_of)
+    y = scale.place(values[chosen])
+
+    marks = []
+    caption = "Each point is one case."
+    if len(subject.cases) >= MIN_CASES_FOR_BOX:
+        caption += " Boxes show the median and quartiles, failures included; whiskers reach 1.5 box lengths at most."
+        for code, method in enumerate(subject.methods):
+            quartiles = {
+                group: scale.place([number(row[name]) for name in ("q1", "median", "q3")])
+                for group, part in enumerate(parts)
+                if (row := subject.summary.get((method, *part, metric))) and number(row["n"]) >= MIN_CASES_FOR_BOX
+            }
+            own = method_of == code
+            marks += _boxes(groups, code, method, quartiles, group_of[own], y[own])
+    if len(subject.methods) > 1 and len(chosen) <= MAX_PAIRED_POINTS:
+        caption += " Lines join the same case."
+        marks.append(_paired_lines(x, y, group_of * len(subject.cases) + case_of, method_of))
+    marks += row_points(subject, chosen, x, y)
+    title = f"{subject.heading(metric)} by {'region' if by_region else 'structure'}"
+    return replace(groups.chart(title, scale, marks, caption), metrics=[metric])
+
+
+def _boxes(
+    groups: Groups, code: int, method: str, quartiles: dict[int, Floats], group_of: Ints, y: Floats
+) -> list[Mark]:
+    boxes, medians, whiskers = [], [], []
+    for group, (low, median, high) in quartiles.items():
+        centre = float(groups.place(group, code))
+        sides = centre - 0.38 * groups.slot, centre + 0.38 * groups.slot
+        own, reach = y[group_of == group], 1.5 * (high - low)
+        near = own[(own >= low - reach) & (own <= high + reach)]
+        boxes.append(rectangle(sides, (low, high)))
+        medians.append((sides, (median, median)))
+        whiskers += [
+            ((centre, centre), (low, near.min(initial=low))),
+            ((centre, centre), (high, near.max(initial=high))),
+        ]
+    colour = method_colour(code)
+    return [
+        Mark("areas", *strokes(boxes), colour, method, opacity=0.14),
+        Mark("lines", *strokes(boxes + whiskers), colour, method),
+        Mark("lines", *strokes(medians), colour, method, size=3),
+    ]
+
+
+def _paired_lines(x: Floats, y: Floats, line_of: Ints, method_of: Ints) -> Mark:
+    order = np.lexsort((method_of, line_of))
+    breaks = np.flatnonzero(np.diff(line_of[order])) + 1
+    along_x, along_y = (np.insert(values[order], breaks, np.nan) for values in (x, y))
+    return Mark("lines", along_x, along_y, FAINT, "same case", opacity=0.35, size=0.7)

@@ -1,0 +1,78 @@
+"""Axes for scores and for groups."""
+
+from collections.abc import Sequence
+from itertools import product
+from math import ceil, floor, log10
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from segscore.base.types import Floats
+from segscore.report.charts.chart import Axis, Chart, Mark, rectangle, strokes
+from segscore.report.colours import FAINT
+
+MAX_UPRIGHT_GROUPS = 10
+MAX_NAME_LETTERS = 40
+GROUP_WIDTH = 0.8
+
+
+class Scale:
+    """An axis that holds every value. Those that are not finite get a lane of their own, beyond the numbers."""
+
+    def __init__(self, title: str, values: Floats, include: Sequence[float] = (), lane: str = "failed") -> None:
+        finite = (
+            np.append(values[np.isfinite(values)], include) if np.isfinite(values).any() or include else np.zeros(1)
+        )
+        sizes = np.abs(finite)
+        compressed = bool(sizes.max() > max(10, 10 * np.median(sizes)))
+        self._warp, self._unwarp = (np.arcsinh, np.sinh) if compressed else (np.positive, np.positive)
+        low, high = self._warp([finite.min(), finite.max()])
+        margin = 0.04 * ((high - low) or abs(high) or 1)
+        ends = [low - margin, high + margin]
+        ticks = [(value, f"{value:g}".replace("-", "−")) for value in _round_values(*self._unwarp(ends), compressed)]
+        self._lanes = {}
+        for side, outside in ((-1, values == -np.inf), (1, np.isnan(values) | (values == np.inf))):
+            if outside.any():
+                self._lanes[side] = float(self._unwarp(ends[side > 0] + side * 1.5 * margin))
+                ticks.append((self._lanes[side], lane))
+                ends[side > 0] += side * 3 * margin
+        self.limits = float(self._unwarp(ends[0])), float(self._unwarp(ends[1]))
+        self.axis = Axis(title, self.limits, ticks, compressed)
+
+    def place(self, values: ArrayLike) -> Floats:
+        top, bottom = self._lanes.get(1, self.limits[1]), self._lanes.get(-1, self.limits[0])
+        placed: Floats = np.nan_to_num(np.asarray(values, float), nan=top, posinf=top, neginf=bottom)
+        return placed
+
+
+def _round_values(low: float, high: float, compressed: bool) -> list[float]:
+    if compressed:
+        digits = (1, 2, 5) if np.arcsinh(high) - np.arcsinh(low) < 9 else (1,)
+        values = {0.0, *(s * d * 10.0**power for s, d, power in product((-1, 1), digits, range(12)))}
+        return sorted(value for value in values if low <= value <= high)
+    power = 10.0 ** floor(log10((high - low) / 8))
+    step = next(digit * power for digit in (1, 2, 5, 10) if (high - low) / (digit * power) <= 8)
+    return [round(count * step, 12) for count in range(ceil(low / step), floor(high / step) + 1)]
+
+
+class Groups:
+    """Named groups along x, each with one slot per series."""
+
+    def __init__(self, names: Sequence[str], series: int) -> None:
+        self.names, self.series = names, series
+        self.slot = GROUP_WIDTH / series
+
+    def place(self, group: ArrayLike, series: ArrayLike) -> Floats:
+        return np.asarray(group + (np.asarray(series) - (self.series - 1) / 2) * self.slot, float)
+
+    def chart(self, title: str, scale: Scale, marks: list[Mark], caption: str, sideways: bool = False) -> Chart:
+        """Upright while the names fit side by side."""
+        count = len(self.names)
+        names = [name if len(name) <= MAX_NAME_LETTERS else f"{name[: MAX_NAME_LETTERS - 1]}…" for name in self.names]
+        axis = Axis("", (-0.5, count - 0.5), list(enumerate(names)), grid=False)
+        bands = strokes(rectangle((group - 0.5, group + 0.5), scale.limits) for group in range(1, count, 2))
+        chart = Chart(title, axis, scale.axis, [Mark("areas", *bands, FAINT, opacity=0.07), *marks], caption)
+        crowded = count > MAX_UPRIGHT_GROUPS or count * self.series > 36 or count * max(map(len, names)) > 100
+        if sideways or crowded:
+            return chart.transposed(max(200, 110 + count * (8 + 13 * self.series)))
+        return chart

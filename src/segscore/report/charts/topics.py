@@ -1,0 +1,60 @@
+"""Which charts a run has."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from segscore.metrics.catalogue import find_metric
+from segscore.report.charts.agreement import bland_altman_chart, rater_chart
+from segscore.report.charts.boxes import box_chart
+from segscore.report.charts.chart import Topic
+from segscore.report.charts.comparisons import difference_chart, ranking_chart
+from segscore.report.charts.details import dvh_chart, lesion_chart, slice_chart
+from segscore.report.charts.overlap_distance import overlap_distance_chart
+from segscore.report.rows import Contour
+from segscore.report.subject import Subject
+from segscore.study.protocol import VOLUMES
+
+MIN_CASES_FOR_AGREEMENT = 3
+
+
+def topics(subject: Subject, contours: Sequence[Contour]) -> list[Topic]:
+    """Every kind of chart that the run has data for. Those of single contours are made for `contours` only."""
+    rows, details = subject.rows, subject.run.details
+    metrics = list(dict.fromkeys(subject.headline + rows.metrics))
+    several = rows.scored.sum() > 1
+    compared = [
+        name for name in metrics if name in subject.ranked and min(len(subject.methods), len(subject.cases)) > 1
+    ]
+    regional = [name for name in metrics if find_metric(name).by_region and not rows.whole.all()]
+    distances = [name for name in ("hd", "hd95") if {name, "dice"} <= set(metrics)]
+    agreeing = set(VOLUMES) <= set(metrics) and len(subject.cases) >= MIN_CASES_FOR_AGREEMENT
+    scored = {subject.structures[code] for code in rows.codes("structure")[rows.scored].tolist()}
+
+    def values(sheet: str, column: str) -> list[str]:
+        return list(dict.fromkeys(str(row[column]) for row in details[sheet].rows)) if sheet in details else []
+
+    def having(sheet: str) -> list[Contour]:
+        held = {key[1:] for key in rows.details(sheet)}
+        return [contour for contour in contours if contour in held]
+
+    found = [
+        Topic("raters", "The raters’ range", "Metric",
+              {name: partial(rater_chart, subject, name) for name in values("rater_range", "metric")}),
+        Topic("box", "Every case", "Metric", {name: partial(box_chart, subject, name) for name in metrics if several}),
+        Topic("dice-distance", "Overlap against distance", "Distance",
+              {name: partial(overlap_distance_chart, subject, name) for name in distances if several}),
+        Topic("regions", "Regions", "Metric", {name: partial(box_chart, subject, name, True) for name in regional}),
+        Topic("differences", "Differences between methods", "Metric",
+              {name: partial(difference_chart, subject, name) for name in compared}),
+        Topic("ranking", "Ranking", "Metric", {name: partial(ranking_chart, subject, name) for name in compared}),
+        Topic("bland-altman", "Volume agreement", "Structure",
+              {name: partial(bland_altman_chart, subject, name) for name in subject.structures if agreeing and name in scored}),
+        Topic("lesions", "Lesions", "Structure",
+              {name: partial(lesion_chart, subject, name) for name in values("lesions", "structure")}),
+        Topic("slices", "Slice by slice", "Contour",
+              {f"{contour.case}/{contour.structure}/{name}": partial(slice_chart, subject, contour, name)
+               for contour in having("slices") for name in ("dice", "hd")}),
+        Topic("dvh", "Dose", "Contour",
+              {f"{contour.case}/{contour.structure}": partial(dvh_chart, subject, contour) for contour in having("dvh")}),
+    ]  # fmt: skip
+    return [topic for topic in found if topic.charts]

@@ -1,0 +1,1 @@
+"""Figures for papers, made by matplotlib with no display."""

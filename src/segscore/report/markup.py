@@ -1,0 +1,26 @@
+"""Filling the HTML templates."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from segscore.metrics.catalogue import find_metric
+from segscore.report import colours, overview
+from segscore.report.subject import structure_title
+
+
+@cache
+def _environment() -> Environment:
+    loader = PackageLoader("segscore.report", "page")
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.globals.update(colours=colours, overview=overview, find_metric=find_metric)
+    environment.globals.update(source=lambda name: loader.get_source(environment, name)[0])
+    environment.filters.update(structure=structure_title, counted=overview.counted)
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    """Every value is escaped, so that names stay text."""
+    return _environment().get_template(f"templates/{template}.html.j2").render(values)

@@ -1,0 +1,10 @@
+"""A run in a notebook."""
+
+from segscore.report.markup import render
+from segscore.report.subject import Subject
+from segscore.study.run import Run
+
+
+def notebook_html(run: Run) -> str:
+    """The health of the data and a table of scores, with no script and no picture."""
+    return render("notebook", subject=Subject(run))

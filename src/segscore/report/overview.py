@@ -1,0 +1,90 @@
+"""What a reader should see first: the health of the data, the dashboard and the worst contours."""
+
+from collections import Counter
+from math import isfinite
+from typing import NamedTuple
+
+from segscore.metrics.catalogue import find_metric
+from segscore.report.rows import key_of
+from segscore.report.subject import Subject, number
+from segscore.report.tables_numbers import leads_with_median
+from segscore.report.viewer.selection import Worst
+from segscore.study.case import WHOLE
+from segscore.study.run import FAILED
+
+_STATUS_WORDS = {
+    "absent": "absent from both",
+    "missed": "missed",
+    "spurious": "spurious",
+    "unpaired": "without a reference",
+    "error": "not scored",
+}
+
+
+class Figure(NamedTuple):
+    """One cell of the dashboard."""
+
+    value: str
+    interval: str
+    n: int
+    failed: int
+    best: bool
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def health_line(subject: Subject) -> str:
+    """Such as "18 of 18 cases paired; of 432 contours, 2 absent from both, 1 missed"."""
+    rows = subject.rows
+    scored: dict[str, set[object]] = {case: set() for case in subject.cases}
+    for row in rows.all:
+        if row["status"] != "error":
+            scored[str(row["case"])].add(row["method"])
+    paired = sum(len(methods) == len(subject.methods) for methods in scored.values())
+    statuses = Counter(rows.status[rows.whole].tolist())
+    odd = ", ".join(f"{statuses[status]:,} {words}" for status, words in _STATUS_WORDS.items() if statuses[status])
+    contours = counted(statuses.total(), "contour")
+    cases = f"{paired:,} of {counted(len(subject.cases), 'case')} paired and scored"
+    return f"{cases}; {f'of {contours}, {odd}' if odd else f'{contours}, none missed or spurious'}."
+
+
+def statistic(subject: Subject, metric: str) -> str:
+    """Which of a summary's numbers the dashboard shows."""
+    return "median" if leads_with_median(find_metric(metric)) else "mean"
+
+
+def figures(subject: Subject, structure: str, metric: str) -> list[Figure | None]:
+    """One for each method, or None where it has no score."""
+    column, better = statistic(subject, metric), find_metric(metric).better
+    summaries = [subject.summary.get((method, structure, WHOLE, metric)) for method in subject.methods]
+    values = [number(row[column]) for row in summaries if row and row["n"]]
+    best = (max if better == "higher" else min)(values) if better and len(set(values)) > 1 else None
+    return [
+        Figure(
+            subject.text(metric, row[column]),
+            " to ".join(subject.text(metric, row[f"{column}_{end}"]) for end in ("low", "high"))
+            if number(row[f"{column}_low"]) == number(row[f"{column}_low"])
+            else "",
+            int(number(row["n"])),
+            int(sum(number(row[status]) for status in FAILED)),
+            row[column] == best,
+        )
+        if row and row["n"]
+        else None
+        for row in summaries
+    ]
+
+
+def reason(subject: Subject, worst: Worst) -> str:
+    """Why a contour is among the worst."""
+    row = subject.rows.all[worst.row]
+    if row["status"] != "ok":
+        return "Missed: the prediction is empty" if row["status"] == "missed" else "Spurious: the reference is empty"
+    score = f"{find_metric(worst.metric).title} {subject.text(worst.metric, row[worst.metric])}"
+    score += f" {row['unit']}" if find_metric(worst.metric).unit == "length" else ""
+    spots = subject.rows.details("hotspots").get(key_of(row))
+    if not spots or not isfinite(number(spots[0]["distance_mm"])):
+        return score
+    return str(spots[0]["description"]) if worst.metric == "hd" else f"{score}; {spots[0]['description']}"

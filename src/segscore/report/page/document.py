@@ -1,0 +1,97 @@
+"""Putting the page together."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from segscore.analysis.qa import CATEGORIES
+from segscore.analysis.qa_stages import stage_tables
+from segscore.base.findings import Finding
+from segscore.base.version import __version__
+from segscore.report import colours
+from segscore.report.charts.topics import topics
+from segscore.report.markup import render
+from segscore.report.methods import conclusions, methods_paragraph
+from segscore.report.page.blobs import Blobs
+from segscore.report.page.embedding import Embedded, embed_views
+from segscore.report.page.row_data import row_data
+from segscore.report.subject import Subject
+from segscore.report.tables import paper_tables
+from segscore.report.tables_text import latex, markdown
+from segscore.report.viewer.case_views import NO_INPUTS
+from segscore.report.viewer.selection import THUMBNAILS, worst_rows
+from segscore.study.protocol_file import protocol_toml
+
+MAX_PROFILED_CONTOURS = 40
+
+
+def report_html(subject: Subject, named_cases: Sequence[str]) -> tuple[str, list[Finding]]:
+    """The page, which opens at the first of `named_cases`, and warnings about the pictures that it lacks."""
+    run, rows, blobs = subject.run, subject.rows, Blobs()
+    embedded = embed_views(rows, named_cases, blobs) if run.cases else Embedded()
+    charts = {}
+    for topic in topics(subject, list(embedded.views)[:MAX_PROFILED_CONTOURS]):
+        made = (make() for make in topic.charts.values())
+        charts[topic.name] = topic, [(chart.title, blobs.add(chart)) for chart in made]
+    opening = next(iter(embedded.views), None) if named_cases else None
+    data = {
+        "results": row_data(subject),
+        "headline": subject.headline[:4],
+        "contours": [{**contour._asdict(), "blob": blob} for contour, blob in embedded.views.items()],
+        "unavailable": list(embedded.unavailable.items()),
+        "withoutInputs": None if run.cases else NO_INPUTS,
+        "commands": [f"segscore report RUN --case{'= '[case[:1] != '-']}{shlex.quote(case)}" for case in subject.cases],
+        "opensAt": rows.position[subject.methods[0], *opening] if opening else None,
+        "plotly": blobs.add_bytes(_plotly_script()) if charts else None,
+        "colours": {
+            "reference": colours.REFERENCE,
+            "prediction": colours.PREDICTION,
+            "shared": colours.SHARED,
+            "ramp": colours.DISTANCE_RAMP,
+            "ink": colours.INK,
+            "methods": [colours.method_colour(code) for code in range(len(subject.methods))],
+        },
+    }
+    warnings = [
+        Finding("no-pictures", "warning", f"No pictures. {why}", case) for case, why in embedded.unavailable.items()
+    ]
+    warnings += [Finding("no-scan", "warning", why, case) for case, why in embedded.without_scan.items()]
+    tables = paper_tables(subject.comparison)
+    html = render(
+        "report",
+        subject=subject,
+        run=run,
+        version=__version__,
+        conclusions=conclusions(subject.comparison),
+        worst=worst_rows(rows, THUMBNAILS),
+        embedded=embedded,
+        no_inputs=NO_INPUTS,
+        charts=charts,
+        categories=CATEGORIES,
+        qa_counts=Counter((row["method"], row["category"]) for row in subject.qa.values()),
+        stages=stage_tables(run),
+        tables=[(table, latex([table]), markdown([table])) for table in tables],
+        methods_paragraph=methods_paragraph(subject.comparison),
+        protocol=protocol_toml(run.protocol),
+        findings=_by_kind([*run.findings, *warnings]),
+        data=blobs.add(data),
+        blobs=blobs,
+    )
+    return html, warnings
+
+
+def _plotly_script() -> bytes:
+    """Found without importing plotly, of which only this file is used."""
+    spec = find_spec("plotly")
+    assert spec and spec.origin, "plotly is a dependency"
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()
+
+
+def _by_kind(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """The most serious kinds first."""
+    kinds: dict[tuple[int, str], list[Finding]] = {}
+    for finding in findings:
+        kinds.setdefault((("error", "warning", "note").index(finding.severity), finding.code), []).append(finding)
+    return [kinds[key] for key in sorted(kinds)]

@@ -1,0 +1,83 @@
+"""Putting as many views into the page as its size allows."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from segscore.base.errors import InputError
+from segscore.base.threads import map_in_threads, usable_cores
+from segscore.report.page.blobs import Blobs
+from segscore.report.page.view_data import view_data
+from segscore.report.rows import Contour, Rows
+from segscore.report.viewer.case_views import BACKGROUND, CaseViews
+from segscore.report.viewer.selection import by_importance
+
+MAX_BYTES = 15_000_000  # of all views, but for those of cases that were asked for by name
+MAX_CASES = 24  # each is read again
+MIN_FULL_VIEWS = 9  # the six worst and three at random, however many methods there are
+FULL_MESHES = 48  # a full view has one mesh for the reference and one for each method
+MAX_PANELS, MAX_PANELS_WITH_SCANS = 600, 72
+TOTAL_FACES, FACES_PER_MESH = 900_000, (2_000, 40_000)
+
+
+@dataclass
+class Embedded:
+    views: dict[Contour, str] = field(default_factory=dict)  # the blob of each, most important first
+    unavailable: dict[str, str] = field(default_factory=dict)  # why, by case
+    without_scan: dict[str, str] = field(default_factory=dict)  # likewise, of cases that should have one
+    with_scan: bool = False
+
+
+def embed_views(rows: Rows, named_cases: Collection[str], blobs: Blobs) -> Embedded:
+    """The most important contours get a 3D view; many more get their slices, which are far smaller."""
+    methods = len(rows.names("method"))
+    full_count = max(MIN_FULL_VIEWS, FULL_MESHES // (methods + 1))
+    ordered = by_importance(rows, named_cases, full_count)
+    named = [contour for contour in ordered if contour.case in named_cases]
+    full = set(ordered[: len(named) + full_count])
+    scans = any(case.companions.get(role) for case in rows.run.cases for role in ("image", BACKGROUND))
+    most = max(len(full), (MAX_PANELS_WITH_SCANS if scans else MAX_PANELS) // methods)
+    cases = list(dict.fromkeys(contour.case for contour in ordered))[: MAX_CASES + len(named_cases)]
+    chosen = [contour for contour in ordered if contour.case in cases][:most]
+    faces = min(max(TOTAL_FACES // max(len(full) * (methods + 1), 1), FACES_PER_MESH[0]), FACES_PER_MESH[1])
+
+    embedded = Embedded()
+    packed: dict[Contour, tuple[str, Blobs]] = {}
+
+    def pack(case: str) -> None:
+        try:
+            own = [contour for contour in chosen if contour.case == case]
+            packed.update(_packed_case(rows, own, full, faces, embedded) if own else {})
+        except InputError as error:
+            embedded.unavailable[case] = str(error)
+
+    map_in_threads(pack, cases, usable_cores())
+    size = 0
+    for contour in (contour for contour in chosen if contour in packed):
+        name, pieces = packed[contour]
+        cost = 0 if contour.case in named_cases else sum(len(pieces[key]) for key in pieces.keys() - blobs.keys())
+        if size + cost <= MAX_BYTES:
+            size += cost
+            blobs.update(pieces)
+            embedded.views[contour] = name
+    # Threads finish in any order, and the same run must give the same page.
+    embedded.unavailable = dict(sorted(embedded.unavailable.items()))
+    embedded.without_scan = dict(sorted(embedded.without_scan.items()))
+    return embedded
+
+
+def _packed_case(
+    rows: Rows, contours: Sequence[Contour], full: Collection[Contour], faces: int, embedded: Embedded
+) -> dict[Contour, tuple[str, Blobs]]:
+    case, packed = CaseViews(rows, contours[0].case), {}
+    for contour in contours:
+        if view := case.view(contour.structure):
+            scan, note = None, ""
+            try:
+                scan = case.scan(view)
+            except InputError as error:
+                note = embedded.without_scan[contour.case] = str(error)
+            embedded.with_scan |= scan is not None
+            pieces = Blobs()
+            data = view_data(view, faces if contour in full else 0, scan, note)
+            packed[contour] = pieces.add(data), pieces
+    return packed

@@ -1,0 +1,41 @@
+"""The rows of results, as the page's table reads them."""
+
+import numpy as np
+
+from segscore.metrics.catalogue import find_metric
+from segscore.report.rows import key_of
+from segscore.report.subject import Subject, structure_title
+
+_FILTERED = ("method", "structure", "region", "status", "qa")
+
+
+def row_data(subject: Subject) -> dict[str, object]:
+    rows = subject.rows
+    keys = [key_of(row) if whole else None for row, whole in zip(rows.all, rows.whole, strict=True)]
+    named = [name for name in ("method", "case", "structure", "region", "status") if name in rows.run.results.columns]
+    columns = [_text_column(name, name.capitalize(), [str(row[name]) for row in rows.all]) for name in named]
+    if subject.qa:
+        categories = [str(subject.qa[key]["category"]) if key in subject.qa else "" for key in keys]
+        columns.append(_text_column("qa", "QA", categories))
+    for name in dict.fromkeys(subject.headline + rows.metrics):
+        metric = find_metric(name)
+        about = {"better": metric.better, "definition": metric.definition, "whole": metric.unit == "count"}
+        columns.append({"name": name, "title": subject.heading(name), "values": rows.values(name), **about})
+    if spots := rows.details("hotspots"):
+        texts = [str(spots[key][0]["description"]) if key in spots else "" for key in keys]
+        columns.append(_text_column("spot", "Worst spot", texts))
+    return {"count": len(rows.all), "columns": columns}
+
+
+def _text_column(name: str, title: str, texts: list[str]) -> dict[str, object]:
+    codes: dict[str, int] = {}
+    values = np.array([codes.setdefault(text, len(codes)) for text in texts], np.uint32)
+    titles = list(map(structure_title, codes)) if name == "structure" else list(codes)
+    return {
+        "name": name,
+        "title": title,
+        "names": list(codes),
+        "titles": titles,
+        "values": values,
+        "filter": name in _FILTERED,
+    }

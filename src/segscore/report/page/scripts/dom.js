@@ -1,0 +1,55 @@
+// Making elements. Names only ever enter the page as text nodes.
+
+const $ = (selector, root = document) => root.querySelector(selector);
+const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** Call `work` at most once per frame, however often it is asked for. */
+function oncePerFrame(work) {
+  let waiting = false;
+  return () => {
+    if (waiting) return;
+    waiting = true;
+    requestAnimationFrame(() => {
+      waiting = false;
+      work();
+    });
+  };
+}
+
+/** A canvas's context, cleared, sharp on any screen and measured in CSS pixels. */
+function freshContext(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  const density = Math.max(devicePixelRatio, Number(canvas.dataset.density ?? 1));
+  canvas.width = width * density;
+  canvas.height = height * density;
+  const context = canvas.getContext("2d");
+  context.scale(density, density);
+  return { context, width, height, density };
+}
+
+function enableCopying() {
+  for (const button of $$("button[data-copy]")) {
+    const caption = button.textContent;
+    button.onclick = async () => {
+      const source = document.getElementById(button.dataset.copy);
+      const forms = { "text/plain": new Blob([source.innerText], { type: "text/plain" }) };
+      if ("formatted" in button.dataset) forms["text/html"] = new Blob([source.outerHTML], { type: "text/html" });
+      const copying = navigator.clipboard?.write([new ClipboardItem(forms)]) ?? Promise.reject();
+      button.textContent = await copying.then(
+        () => "Copied",
+        () => {
+          source.hidden = false;
+          getSelection().selectAllChildren(source);
+          return "Selected: now press Ctrl+C";
+        },
+      );
+      setTimeout(() => (button.textContent = caption), 2000);
+    };
+  }
+}

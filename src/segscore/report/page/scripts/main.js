@@ -1,0 +1,48 @@
+// Starting the page.
+
+async function drawThumbnail(button, report) {
+  const row = Number(button.dataset.row);
+  const canvas = $("canvas", button);
+  if (!canvas) return;
+  const view = await loadView(report.viewOf(row));
+  const panel = view.panels.find(({ method }) => method === report.results.value("method", row));
+  const look = { colours: report.colours, cursor: panel.focus, centre: panel.focus, fill: true, scan: true, thumbnail: true };
+  const draw = () => canvas.clientWidth && drawSlice(canvas, view, panel, panel.tellingAxis, look);
+  draw();
+  new ResizeObserver(draw).observe(canvas);
+}
+
+/** A number of the dashboard lists the rows behind it, worst first, and opens the worst. */
+function enableDashboard(table, openRow) {
+  $("main").addEventListener("click", ({ target }) => {
+    const cell = target.closest("[data-metric]");
+    if (!cell) return;
+    table.filterBy({ ...cell.dataset, region: "whole" });
+    table.sortWorstFirst(cell.dataset.metric);
+    if (table.rows.length) openRow(table.rows[0]);
+  });
+  const choice = $("#structure-metric");
+  if (choice) choice.onchange = () => $$(".by-structure table").forEach((shown, place) => (shown.hidden = place !== choice.selectedIndex));
+}
+
+async function start() {
+  const report = await unpack(document.body.dataset.report);
+  const results = (report.results = new Results(report.results));
+  const blobs = new Map(report.contours.map((contour) => [JSON.stringify([contour.case, contour.structure]), contour.blob]));
+  report.viewOf = (row) =>
+    results.value("status", row) === "error" ? undefined : blobs.get(JSON.stringify([results.value("case", row), results.value("structure", row)]));
+  report.unavailable = new Map(report.unavailable);
+
+  const viewer = new Viewer($("#viewer"), report);
+  const openRow = (row) => viewer.open(row);
+  enableDashboard(new RowTable($("#rows"), report, openRow), openRow);
+  enableCopying();
+  for (const button of $$("button[data-row]")) button.onclick = () => openRow(Number(button.dataset.row));
+  await Promise.all($$(".thumbnail").map((button) => drawThumbnail(button, report)));
+  if (report.opensAt !== null) await openRow(report.opensAt);
+  document.body.dataset.state = "open";
+  await enableCharts(report, openRow);
+  document.body.dataset.state = "complete";
+}
+
+start();

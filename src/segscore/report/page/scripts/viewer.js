@@ -1,0 +1,227 @@
+// The case viewer: which contour is shown, where the cursor is, and the controls that move it.
+
+const SURFACE = 3; // the pane after the three planes
+const MAX_ZOOM = 12;
+const KEY_TURN = Math.PI / 12;
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+class Viewer {
+  constructor(dialog, report) {
+    Object.assign(this, { dialog, report, results: report.results, form: $("form", dialog), panes: [] });
+    this.controls = this.form.elements;
+    this.redraw = oncePerFrame(() => this.draw());
+    new ResizeObserver(this.redraw).observe($(".panels", dialog));
+    this.form.onsubmit = (event) => event.preventDefault();
+    this.form.oninput = ({ target }) => this.changed(target);
+    $(".close", dialog).onclick = () => dialog.close();
+    $(".earlier", dialog).onclick = () => this.step(-1);
+    $(".later", dialog).onclick = () => this.step(1);
+  }
+
+  /** Show a row's contour, at that method's worst spot. */
+  async open(row) {
+    const { results, dialog } = this;
+    const [method, name, structure] = ["method", "case", "structure"].map((column) => results.value(column, row));
+    this.row = row;
+    const blob = this.report.viewOf(row);
+    const view = blob && (await loadView(blob));
+    if (this.row !== row) return;
+    this.view = view;
+    this.painter?.forget();
+    this.listContours(name, structure);
+    dialog.classList.toggle("empty", !view);
+    $(".command", dialog).textContent = this.report.commands[results.named.get("case").values[row]];
+    const reason = this.whyEmpty(row);
+    $(".why", dialog).textContent = view ? "" : (reason ?? "To keep this file small, it does not hold this contour's pictures.");
+    $(".remedy", dialog).hidden = view ? !view.solid || view.colourLimit !== null : reason !== undefined;
+    this.panes = [];
+    const cards = view ? view.panels.map((panel) => this.panelElement(panel, name, structure)) : [this.card(row, [])];
+    $(".panels", dialog).replaceChildren(...cards);
+    if (view) this.prepare(view.panels.find((panel) => panel.method === method) ?? view.panels[0]);
+    if (!dialog.open) dialog.showModal();
+    $(".chosen", dialog)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  whyEmpty(row) {
+    const status = this.results.value("status", row);
+    if (status === "absent") return "Neither the reference nor this prediction has this structure, so there is nothing to draw.";
+    if (status === "error") return "This prediction could not be scored. The findings at the end of the report say why.";
+    const unavailable = this.report.unavailable.get(this.results.value("case", row)) ?? this.report.withoutInputs;
+    return unavailable ? `There are no pictures of this case. ${unavailable}` : undefined;
+  }
+
+  listContours(name, structure) {
+    const fill = (column, chosen) => {
+      const { names, titles } = this.results.named.get(column);
+      const options = names.map((value, code) => new Option(titles[code], code, false, value === chosen));
+      this.controls[column].replaceChildren(...options);
+    };
+    fill("case", name);
+    fill("structure", structure);
+  }
+
+  /** Go to the next or the previous contour that has pictures. The worst come first. */
+  step(by) {
+    const { contours } = this.report;
+    const [name, structure, method] = ["case", "structure", "method"].map((column) => this.results.value(column, this.row));
+    const place = contours.findIndex((contour) => contour.case === name && contour.structure === structure);
+    const next = contours.at((place + by) % contours.length);
+    if (next) this.open(this.results.find({ method, case: next.case, structure: next.structure }));
+  }
+
+  prepare(panel) {
+    const { view, controls, dialog } = this;
+    const meshes = view.colourLimit !== null;
+    if (meshes && this.painter === undefined) this.painter = SurfacePainter.create();
+    const shown = [0, 1, 2].map((axis) => axis < view.planes.length).concat(Boolean(meshes && this.painter));
+    $$(".layouts label", dialog).slice(1).forEach((label, pane) => {
+      label.hidden = !shown[pane];
+      if (view.planes[pane]) $("span", label).textContent = view.planes[pane];
+    });
+    $(".layouts", dialog).hidden = view.planes.length === 1;
+    this.available = [0, 1, 2, SURFACE].filter((pane) => shown[pane]);
+    if (!this.available.includes(Number(controls.layout.value))) controls.layout.value = "all";
+    $$(".slider", dialog).forEach((slider, axis) => {
+      $("input", slider).max = view.shape[axis] - 1;
+      $("span", slider).textContent = view.planes[axis];
+    });
+    controls.scan.closest("label").hidden = !view.scan;
+    if (meshes) controls.limit.value = view.colourLimit;
+    const notes = [view.note, view.ends[0] ? "" : "The file has no orientation, so there are no left and right marks."];
+    if (meshes && !this.painter) notes.push("This browser has no WebGL, which the 3D view needs.");
+    if (view.solid && !meshes) notes.push("To keep this file small, it does not hold this contour's 3D view.");
+    $(".why", dialog).textContent = notes.join(" ").trim();
+    this.camera = { azimuth: panel.azimuth, elevation: 0.1 };
+    controls.zoom.value = 0;
+    this.lookAt(panel, panel.focus);
+  }
+
+  lookAt(panel, voxel) {
+    for (const pane of this.panes) pane.canvas.closest(".panel").classList.toggle("chosen", pane.panel === panel);
+    this.moveTo(voxel);
+    this.centre = this.cursor;
+  }
+
+  moveTo(voxel) {
+    this.cursor = voxel.map((index, axis) => clamp(index, 0, this.view.shape[axis] - 1));
+    this.redraw();
+  }
+
+  moveAlong(axis, index) {
+    this.moveTo(this.cursor.map((old, other) => (other === axis ? index : old)));
+  }
+
+  changed(control) {
+    if (control.name === "case" || control.name === "structure") {
+      const [name, structure] = ["case", "structure"].map((column) => this.results.named.get(column).names[this.controls[column].value]);
+      this.open(this.results.find({ method: this.results.value("method", this.row), case: name, structure }));
+    } else if (control.dataset.axis) {
+      this.moveAlong(Number(control.dataset.axis), control.valueAsNumber);
+    } else {
+      if (control.name === "zoom") this.centre = this.cursor;
+      this.redraw();
+    }
+  }
+
+  card(row, spots) {
+    const { results } = this;
+    const name = element("h3", {}, results.text("method", row));
+    name.style.setProperty("--method", this.report.colours.methods[results.named.get("method").values[row]]);
+    const states = ["status", "qa"].map((column) => results.value(column, row)).filter((state) => state && state !== "ok");
+    const badges = states.slice(0, 1).map((state) => element("span", { className: "badge" }, state));
+    badges.forEach((badge) => (badge.dataset.state = badge.textContent));
+    const scores = this.report.headline.map((metric) =>
+      element("div", {}, element("dt", {}, results.named.get(metric).title), element("dd", {}, results.text(metric, row))),
+    );
+    const heading = element("header", {}, name, ...badges);
+    return element("div", { className: "card" }, heading, element("dl", {}, ...scores), element("div", { className: "spots" }, ...spots));
+  }
+
+  panelElement(panel, name, structure) {
+    const spots = panel.hotSpots.map((spot) =>
+      element("button", { type: "button", className: spot.kind, title: spot.text, onclick: () => this.lookAt(panel, spot.at) }, spot.text),
+    );
+    const canvases = [0, 1, 2, SURFACE].map((kind) => {
+      const pane = { panel, kind, canvas: element("canvas", { tabIndex: 0, className: kind === SURFACE ? "surface" : "slice" }) };
+      const what = kind === SURFACE ? "3D view. Arrow keys turn it" : `${this.view.planes[kind]} slice. Arrow keys change it`;
+      pane.canvas.setAttribute("aria-label", `${panel.method}: ${what}.`);
+      this.listen(pane);
+      this.panes.push(pane);
+      return pane.canvas;
+    });
+    const card = this.card(this.results.find({ method: panel.method, case: name, structure }), spots);
+    return element("section", { className: "panel" }, card, element("div", { className: "panes" }, ...canvases));
+  }
+
+  turn(right, down) {
+    this.camera = { azimuth: this.camera.azimuth - right, elevation: clamp(this.camera.elevation + down, -Math.PI / 2, Math.PI / 2) };
+    this.redraw();
+  }
+
+  zoomBy(steps) {
+    this.controls.zoom.valueAsNumber += steps;
+    this.changed(this.controls.zoom);
+  }
+
+  listen(pane) {
+    const { canvas, kind } = pane;
+    let last;
+    canvas.onpointerdown = (event) => {
+      canvas.setPointerCapture(event.pointerId);
+      last = event;
+      canvas.onpointermove(event);
+    };
+    canvas.onpointermove = (event) => {
+      if (!canvas.hasPointerCapture(event.pointerId)) return;
+      if (kind === SURFACE) this.turn((event.clientX - last.clientX) / 100, (event.clientY - last.clientY) / 100);
+      else this.moveTo(pane.voxelAt(event.offsetX, event.offsetY));
+      last = event;
+    };
+    canvas.onwheel = (event) => {
+      event.preventDefault();
+      if (kind === SURFACE || event.ctrlKey || this.view.shape[kind] === 1) this.zoomBy(-0.05 * Math.sign(event.deltaY));
+      else this.moveAlong(kind, this.cursor[kind] + Math.sign(event.deltaY));
+    };
+    canvas.onkeydown = (event) => {
+      const arrow = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+      if (!arrow) return;
+      event.preventDefault();
+      if (kind === SURFACE) this.turn(arrow[0] * KEY_TURN, arrow[1] * KEY_TURN);
+      else this.moveAlong(kind, this.cursor[kind] + arrow[0] + arrow[1]);
+    };
+  }
+
+  draw() {
+    const { view, controls, dialog } = this;
+    if (!view || !dialog.open) return;
+    const shown = controls.layout.value === "all" ? this.available : [Number(controls.layout.value)];
+    dialog.dataset.layout = shown.length === 1 ? "one" : view.panels.length === 1 ? "alone" : "all";
+    dialog.dataset.surface = shown.includes(SURFACE) ? controls.surface.value : "none";
+    $$(".slider", dialog).forEach((slider, axis) => {
+      slider.hidden = !shown.includes(axis) || view.shape[axis] === 1;
+      if (slider.hidden) return;
+      const [first, step] = view.numbering[axis];
+      $("input", slider).value = this.cursor[axis];
+      $("output", slider).value = `slice ${Math.round(first + step * this.cursor[axis])}`;
+    });
+    const limit = controls.limit.valueAsNumber > 0 ? controls.limit.valueAsNumber : view.colourLimit;
+    $(".ramp .low", dialog).textContent = `−${limit} mm missing`;
+    $(".ramp .high", dialog).textContent = `+${limit} mm excess`;
+    const look = {
+      ...this.camera,
+      colours: this.report.colours,
+      cursor: this.cursor,
+      centre: this.centre,
+      zoom: MAX_ZOOM ** controls.zoom.valueAsNumber,
+      fill: controls.fill.checked,
+      scan: controls.scan.checked,
+      surface: controls.surface.value,
+      limit,
+    };
+    for (const pane of this.panes) pane.canvas.hidden = !shown.includes(pane.kind);
+    for (const pane of this.panes.filter(({ canvas }) => canvas.clientWidth && canvas.clientHeight)) {
+      if (pane.kind === SURFACE) this.painter.draw(pane.canvas, view, pane.panel, look);
+      else pane.voxelAt = drawSlice(pane.canvas, view, pane.panel, pane.kind, look);
+    }
+  }
+}

@@ -1,0 +1,90 @@
+"""A view, as the page's case viewer reads it."""
+
+import io
+from math import ceil, prod
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from segscore.kernels.keys import indices_of
+from segscore.masks.mask import Mask
+from segscore.report.viewer.heat import Surface, colour_limit, coloured_surfaces, has_distances
+from segscore.report.viewer.scan import Scan
+from segscore.report.viewer.view import View
+
+MAX_SCAN_VOXELS = 3_000_000
+JPEG_QUALITY = 85
+STRIP_ROWS = 4096  # every browser can decode a picture of this height
+VERTEX_STEPS_PER_VOXEL = 16
+
+
+def view_data(view: View, faces: int, scan: Scan | None, note: str) -> dict[str, object]:
+    """Indices count from the corner of the view's box. With no `faces` there is no 3D view."""
+    low = np.array(view.box[0])
+    shape = view.box[1] - low
+    solid = view.grid.ndim == 3 and has_distances(view)
+    surfaces = [coloured_surfaces(panel, faces) if solid and faces else [] for panel in view.panels]
+    distances = [surface.distances for pair in surfaces for surface in pair if surface]
+    numbering = [view.slice_numbering(axis) for axis in view.axes]
+    return {
+        "shape": shape.tolist(),
+        "spacing": view.grid.spacing,
+        "unit": view.grid.unit,
+        "planes": [view.display.planes[axis] for axis in view.axes],
+        "ends": view.display.ends,
+        "numbering": [(first + step * low[axis], step) for axis, (first, step) in enumerate(numbering)],
+        "solid": solid,
+        "colourLimit": colour_limit(view, distances) if distances else None,
+        "scan": _scan_data(scan, view) if scan else None,
+        "note": note,
+        "panels": [
+            {
+                "method": panel.method,
+                "reference": _run_lengths(panel.reference, view),
+                "prediction": _run_lengths(panel.prediction, view),
+                "surfaces": [_surface_data(surface, view) if surface else None for surface in pair],
+                "focus": (view.focus(panel) - low).tolist(),
+                "tellingAxis": view.telling_axis(panel) if faces else 0,
+                "azimuth": view.telling_azimuth(panel) if pair else 0,
+                "hotSpots": [
+                    {"at": (view.index_of(spot) - low).tolist(), "text": spot["description"], "kind": spot["kind"]}
+                    for spot in panel.hot_spots
+                ],
+            }
+            for panel, pair in zip(view.panels, surfaces, strict=True)
+        ],
+    }
+
+
+def _run_lengths(mask: Mask, view: View) -> NDArray[np.uint32]:
+    """The lengths of the stretches outside and inside the mask in turn, through the box in C order."""
+    _, rows, columns = np.subtract(view.box[1], view.box[0])
+    edges = (indices_of(mask.runs.ravel()) - view.box[0]) @ [rows * columns, columns, 1]
+    lengths: NDArray[np.uint32] = np.diff(edges, prepend=0).astype(np.uint32)
+    return lengths
+
+
+def _surface_data(surface: Surface, view: View) -> dict[str, object]:
+    steps = min(VERTEX_STEPS_PER_VOXEL, 60_000 / max(np.subtract(view.box[1], view.box[0])))
+    vertices, faces = surface.mesh
+    return {
+        "stepsPerVoxel": steps,
+        "vertices": np.rint((vertices - view.box[0] + 0.5).clip(0) * steps).clip(0, 2**16 - 1).astype(np.uint16),
+        "faces": faces.astype(np.uint16 if len(vertices) < 2**16 else np.uint32),
+        "distances": surface.distances.astype(np.float16).astype(np.float32),  # the lost bits compress well
+    }
+
+
+def _scan_data(scan: Scan, view: View) -> dict[str, object]:
+    """The slices stacked into tall JPEG strips. A large scan is thinned out along its finest axes."""
+    sizes, steps = np.subtract(view.box[1], view.box[0]), [1, 1, 1]
+    while prod(ceil(size / step) for size, step in zip(sizes, steps, strict=True)) > MAX_SCAN_VOXELS:
+        steps[min(np.flatnonzero(sizes > steps), key=lambda axis: steps[axis] * view.grid.spacing[axis])] += 1
+    grey = scan.grey(view.box, (steps[0], steps[1], steps[2]))
+    stacked, strips = grey.reshape(-1, grey.shape[2]), []
+    for first in range(0, len(stacked), STRIP_ROWS):
+        jpeg = io.BytesIO()
+        Image.fromarray(stacked[first : first + STRIP_ROWS]).save(jpeg, "JPEG", quality=JPEG_QUALITY)
+        strips.append(np.frombuffer(jpeg.getvalue(), np.uint8))
+    return {"shape": grey.shape, "steps": steps, "strips": strips}

@@ -1,0 +1,67 @@
+"""A run as the subject of a report: its rows, with the statistics that every chart and table shares."""
+
+from segscore.analysis.comparison import Comparison
+from segscore.analysis.qa import can_judge, judge
+from segscore.analysis.scores import OVERALL
+from segscore.base.lazy import lazy
+from segscore.base.types import Cell, Row
+from segscore.metrics.catalogue import find_metric
+from segscore.report.rows import Key, Rows, key_of
+from segscore.report.tables_numbers import metric_heading, number_text
+from segscore.study.case import WHOLE
+from segscore.study.run import Run
+
+# Shown first where the run has them: one each for overlap, the worst error, the boundary and the tolerance.
+_HEADLINE = ("dice", "hd95", "hd", "assd", "nsd")
+
+
+class Subject:
+    def __init__(self, run: Run) -> None:
+        self.run, self.rows, self.comparison = run, Rows(run), Comparison(run)
+        self.methods, self.cases, self.structures = map(self.rows.names, ("method", "case", "structure"))
+        self.ranked = [name for name in self.rows.metrics if find_metric(name).better]
+
+    @lazy
+    def headline(self) -> list[str]:
+        usual = [name for name in _HEADLINE if name in self.rows.metrics]
+        return list(dict.fromkeys(usual + (self.ranked or self.rows.metrics)))[: len(_HEADLINE)]
+
+    @lazy
+    def summary(self) -> dict[tuple[Cell, ...], Row]:
+        """By method, structure, region and metric."""
+        return {
+            (row["method"], row["structure"], row.get("region", WHOLE), row["metric"]): row
+            for row in self.comparison.summary.rows
+        }
+
+    @lazy
+    def overall(self) -> str:
+        """The `structure` of the summary that stands for the whole run."""
+        held = [str(row["structure"]) for row in self.summary.values() if row["ok"] or row["missed"]]
+        return OVERALL if OVERALL in held else (held or self.structures)[0]
+
+    @lazy
+    def qa(self) -> dict[Key, Row]:
+        return {key_of(row): row for row in judge(self.run).rows} if can_judge(self.run) else {}
+
+    @property
+    def level(self) -> str:
+        return f"{100 * self.run.protocol.statistics.confidence:g}%"
+
+    def unit(self, metric: str) -> str:
+        return self.comparison.scores.unit(find_metric(metric))
+
+    def heading(self, metric: str) -> str:
+        return metric_heading(find_metric(metric), self.unit(metric))
+
+    def text(self, metric: str, value: Cell) -> str:
+        return number_text(find_metric(metric), number(value))
+
+
+def number(cell: Cell) -> float:
+    return float("nan") if cell is None else float(cell)
+
+
+def structure_title(name: Cell) -> str:
+    """A bare number would be taken for a count."""
+    return f"label {name}" if str(name).isdecimal() else str(name)

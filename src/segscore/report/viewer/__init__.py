@@ -1,0 +1,1 @@
+"""What the case viewer and the figures of a case show."""

@@ -1,0 +1,60 @@
+"""Signed distances, laid on the surfaces that are shown."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from segscore.base.types import Floats
+from segscore.details.signs import signed_distances
+from segscore.masks.mask import Mask
+from segscore.report.viewer.mesh import Mesh, surface_mesh
+from segscore.report.viewer.view import Panel, View
+
+_ROUND_LIMITS = np.outer(10.0 ** np.arange(-4, 5), [1, 2, 5]).ravel()
+
+
+class Samples(NamedTuple):
+    """A surface's elements. A distance is positive where the prediction lies outside the reference."""
+
+    indices: Floats
+    distances: Floats
+
+
+class Surface(NamedTuple):
+    mesh: Mesh
+    distances: Floats  # at each vertex
+
+
+def signed_samples(panel: Panel) -> list[Samples]:
+    """Those of the reference and of the prediction, as the run's metrics measured them."""
+    sides = panel.pair.distances.reference_to_prediction, panel.pair.distances.prediction_to_reference
+    signed = signed_distances(panel.pair)
+    return [Samples(side.elements.indices, distances) for side, distances in zip(sides, signed, strict=True)]
+
+
+def coloured_surfaces(panel: Panel, faces: int) -> list[Surface | None]:
+    """The reference's surface and the prediction's; None for an empty mask."""
+    grid = panel.pair.grid
+
+    def coloured(mask: Mask, samples: Samples) -> Surface | None:
+        if not len(samples.distances):
+            return None
+        mesh = mask.derived(surface_mesh, grid.spacing, faces)
+        tree = KDTree(samples.indices * grid.spacing, balanced_tree=False, compact_nodes=False)
+        return Surface(mesh, samples.distances[tree.query(mesh.vertices * grid.spacing)[1]])
+
+    sides = zip((panel.reference, panel.prediction), signed_samples(panel), strict=True)
+    return [coloured(mask, samples) for mask, samples in sides]
+
+
+def has_distances(view: View) -> bool:
+    return view.grid.unit == "mm" or view.grid.ndim == 2
+
+
+def colour_limit(view: View, distances: list[Floats]) -> float:
+    """A round distance at which the colours saturate, so that a wide error shows beside a far one."""
+    finite = [np.abs(values[np.isfinite(values)]) for values in distances]
+    typical = max((np.percentile(values, 75) for values in finite if len(values)), default=0)
+    least = max(typical, 1.5 * min(view.grid.spacing[3 - view.grid.ndim :]))
+    return float(_ROUND_LIMITS[min(np.searchsorted(_ROUND_LIMITS, least), len(_ROUND_LIMITS) - 1)])

@@ -1,0 +1,50 @@
+"""The scan beneath a view's contours."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import affine_transform, map_coordinates
+
+from segscore.base.errors import InputError
+from segscore.masks.grid import Box, as_index
+from segscore.masks.segmentation import Volume
+from segscore.report.viewer.view import View
+
+WINDOW_SAMPLES = 20_000
+
+
+class Scan:
+    """A scan in a view's voxel indices, in the grey window that shows the structure's edge."""
+
+    def __init__(self, volume: Volume, view: View) -> None:
+        """Raises InputError if the scan does not lie where the masks do."""
+        self._values = volume.values
+        self._to_scan = np.linalg.inv(volume.grid.affine) @ view.grid.affine
+        edge = view.union.outline(view.grid.ndim).indices()
+        edge = edge[:: 1 + len(edge) // WINDOW_SAMPLES]
+        reach = np.rint(4 * min(view.grid.spacing) / np.array(view.grid.spacing)) * np.eye(3)
+        steps = reach[3 - view.grid.ndim :]
+        near_edge = (edge[:, None] + np.concatenate([steps, -steps])).reshape(-1, 3)
+        at = near_edge @ self._to_scan[:3, :3].T + self._to_scan[:3, 3]
+        seen = map_coordinates(self._values, at.T, np.float32, order=0, mode="grid-constant", cval=np.nan)
+        seen = seen[np.isfinite(seen)]
+        if not len(seen):
+            raise InputError("The scan does not cover this structure.")
+        low, high = np.percentile(seen, [5, 98])
+        widening = (high - low) / 4 or 1
+        self._black, self._white = max(low - widening, seen.min() - widening / 4), high + widening
+
+    def grey(self, box: Box, steps: tuple[int, int, int] = (1, 1, 1)) -> NDArray[np.uint8]:
+        """One value for each block of `steps` voxels, taken at the block's centre."""
+        first = np.add(box[0], np.subtract(steps, 1) / 2)
+        values = affine_transform(
+            self._values,
+            self._to_scan[:3, :3] * steps,
+            self._to_scan[:3, :3] @ first + self._to_scan[:3, 3],
+            as_index(-(np.subtract(*box) // steps)),
+            np.float32,
+            order=1,
+            mode="grid-constant",
+            cval=self._black,
+        )
+        shades: NDArray[np.float32] = np.nan_to_num((values - self._black) * (255 / (self._white - self._black)))
+        return shades.clip(0, 255).astype(np.uint8)

@@ -1,0 +1,68 @@
+"""Which contours a report of bounded size shows."""
+
+import random
+from collections.abc import Collection
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from segscore.base.types import Bools
+from segscore.metrics.catalogue import find_metric
+from segscore.report.rows import Contour, Rows
+
+THUMBNAILS = 6
+SEED = 0
+# Of each group, the first that the run has. Overlap misses a far, small error, and distance a thin, wide one.
+_YARDSTICKS = (("dice", "iou", "nsd"), ("hd", "hd95", "assd"))
+_VISIBLE = ("ok", "missed", "spurious")
+
+
+class Worst(NamedTuple):
+    row: int
+    metric: str  # by which it is among the worst
+
+
+def worst_rows(rows: Rows, count: int, among: Bools | bool = True) -> list[Worst]:
+    """Each method's worst by overlap and by distance, in turn. Other contours come before the same one again."""
+    names = [next((name for name in group if name in rows.metrics), None) for group in _YARDSTICKS]
+    ranked = [name for name in rows.metrics if find_metric(name).better]
+    visible = rows.whole & among & np.isin(rows.status, _VISIBLE)
+    queues = []
+    for metric in map(find_metric, [name for name in names if name] or ranked[:1]):
+        fault = (rows.values(metric.name) - metric.perfect) * (1 if metric.better == "lower" else -1)
+        candidates = np.flatnonzero(visible & (fault > 0))
+        candidates = candidates[np.argsort(-fault[candidates], kind="stable")]
+        methods = rows.codes("method")[candidates]
+        queues += [
+            iter([Worst(int(row), metric.name) for row in candidates[methods == method]])
+            for method in dict.fromkeys(methods.tolist())
+        ]
+    fresh: dict[Contour, Worst] = {}
+    again: dict[int, Worst] = {}
+    while queues and len(fresh) < count:
+        queue = queues.pop(0)
+        for worst in queue:
+            if fresh.setdefault(rows.contour(worst.row), worst) is worst:
+                queues.append(queue)
+                break
+            if fresh[rows.contour(worst.row)].row != worst.row:
+                again.setdefault(worst.row, worst)
+    return [*fresh.values(), *again.values()][:count]
+
+
+def visible_contours(rows: Rows) -> list[Contour]:
+    """Those with a mask to draw."""
+    visible = np.flatnonzero(rows.whole & np.isin(rows.status, (*_VISIBLE, "unpaired")))
+    return list(dict.fromkeys(map(rows.contour, visible.tolist())))
+
+
+def by_importance(rows: Rows, named_cases: Collection[str], count: int) -> list[Contour]:
+    """Every contour with something to see: those of the named cases, then two bad ones to each random one."""
+    everything = visible_contours(rows)
+    worst = [rows.contour(found.row) for found in worst_rows(rows, count)]
+    # Systematic faults hide in typical cases.
+    typical = random.Random(SEED).sample(everything, min(len(everything), count))
+    mixed = (contour for contour in chain(*zip_longest(worst[::2], worst[1::2], typical)) if contour)
+    ordered = dict.fromkeys(chain(mixed, everything))
+    return sorted(ordered, key=lambda contour: contour.case not in named_cases)

@@ -1,0 +1,111 @@
+"""One structure of one case, with every method's prediction, ready to be drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from segscore.base.lazy import lazy
+from segscore.base.types import Floats, Ints, Row
+from segscore.details.pair import Pair
+from segscore.kernels.keys import indices_of
+from segscore.masks.grid import Box, Grid, as_index
+from segscore.masks.mask import Mask
+from segscore.report.viewer.display import Display
+
+# What is shown around the masks, as a share of their longest side.
+MARGIN_SHARE = 0.12
+MIN_MARGIN_VOXELS = 8
+
+
+@dataclass(eq=False)
+class Panel:
+    """One method's two masks, on the view's grid."""
+
+    method: str
+    pair: Pair
+    hot_spots: Sequence[Row]
+
+    def __post_init__(self) -> None:
+        self.reference, self.prediction = self.pair.reference, self.pair.prediction
+
+
+@dataclass(eq=False)
+class View:
+    case: str
+    structure: str
+    display: Display
+    reference_grid: Grid  # as stored, for slice numbers that match the user's own viewer
+    panels: list[Panel]
+
+    @property
+    def grid(self) -> Grid:
+        return self.display.grid
+
+    @property
+    def axes(self) -> range:
+        """The axes across which slices are shown."""
+        return range(3 if self.grid.ndim == 3 else 1)
+
+    @lazy
+    def union(self) -> Mask:
+        return Mask.union(mask for panel in self.panels for mask in (panel.reference, panel.prediction))
+
+    @lazy
+    def box(self) -> Box:
+        """Every mask, with a margin that stays inside the image."""
+        low, high = np.array(self.union.box)
+        spacing = np.array(self.grid.spacing)
+        longest = ((high - low) * spacing)[3 - self.grid.ndim :].max()
+        margin = np.ceil(max(MARGIN_SHARE * longest, MIN_MARGIN_VOXELS * spacing.min()) / spacing)
+        return (
+            as_index(np.minimum(low, np.maximum(low - margin, 0))),
+            as_index(np.maximum(high, np.minimum(high + margin, self.grid.shape))),
+        )
+
+    def index_of(self, hot_spot: Row) -> Ints:
+        position = np.array([[hot_spot[name] for name in ("x_mm", "y_mm", "z_mm")]], float)
+        index: Ints = np.rint(self.grid.to_indices(position)[0]).astype(np.int64)
+        return np.clip(index, self.box[0], np.subtract(self.box[1], 1))
+
+    def focus(self, panel: Panel) -> Ints:
+        """Where to look first: the worst hot spot, or else the middle of the longest run of voxels."""
+        if panel.hot_spots and panel.reference and panel.prediction:
+            return self.index_of(panel.hot_spots[0])
+        runs = (panel.reference | panel.prediction or self.union).runs
+        lengths = runs[:, 1] - runs[:, 0]
+        longest = runs[lengths == lengths.max()]
+        middle: Ints = indices_of(longest[len(longest) // 2, :1] + (lengths.max() - 1) // 2)[0]
+        return middle
+
+    def slab(self, axis: int, index: int) -> Box:
+        """One slice of the view's box."""
+        low, high = map(list, self.box)
+        low[axis], high[axis] = index, index + 1
+        return as_index(low), as_index(high)
+
+    def telling_axis(self, panel: Panel) -> int:
+        """The axis whose slice through the focus shows the largest area of error."""
+        wrong = (panel.reference - panel.prediction) | (panel.prediction - panel.reference)
+        focus = self.focus(panel)
+        return max(
+            self.axes, key=lambda axis: wrong.to_dense(self.slab(axis, focus[axis])).sum() / self.grid.spacing[axis]
+        )
+
+    def telling_azimuth(self, panel: Panel) -> float:
+        """How far to turn from the front view, in radians, to see the structure at its widest and the focus too."""
+        level = (
+            indices_of((panel.reference | panel.prediction or self.union).runs.ravel())[:, 1:] * self.grid.spacing[1:]
+        )
+        variances, directions = np.linalg.eigh(np.cov(level.T))
+        back, left = directions[:, 1]
+        azimuth = float(np.arctan(back / left)) if left and variances[1] > 2 * variances[0] else 0.0
+        depths = (level - self.focus(panel)[1:] * self.grid.spacing[1:]) @ [-np.cos(azimuth), np.sin(azimuth)]
+        return azimuth + np.pi * bool(depths.mean() > depths.std())
+
+    def slice_numbering(self, axis: int) -> tuple[float, float]:
+        """The first slice's index in the reference file, and what each further slice adds to it."""
+        first, second = self.reference_grid.to_indices(self.grid.to_world(np.outer([0, 1], np.eye(3)[axis])))
+        step: Floats = second - first
+        stored_axis = int(np.abs(step).argmax())
+        return float(first[stored_axis]), float(step[stored_axis])
