@@ -40,7 +40,7 @@ def merged(runs: Mapping[str, Run]) -> Run:
         return first
     for name, run in others:
         _refuse_other_protocol(first_name, first, name, run)
-        _refuse_other_cases(first_name, first, name, run)
+        refuse_other_cases(first_name, first, name, run, same_files=True)
     repeats = Counter(method for run in runs.values() for method in run.distinct("method"))
     spelling: dict[str, object] = {}
     slots: dict[tuple[object, object, object], Row] = {}
@@ -86,15 +86,15 @@ def _refuse_other_protocol(first_name: str, first: Run, name: str, run: Run) -> 
         )
 
 
-def _refuse_other_cases(first_name: str, first: Run, name: str, run: Run) -> None:
+def refuse_other_cases(first_name: str, first: Run, name: str, run: Run, *, same_files: bool) -> None:
     remedy = "Evaluate every method against the same references."
     if unshared := sorted(first.facts.keys() ^ run.facts.keys()):
         holder = first_name if unshared[0] in first.facts else name
         raise InputError(
-            f"The runs {first_name} and {name} differ in {len(unshared)} of their cases: "
+            f"The cases of {first_name} and {name} differ ({len(unshared)} in all): "
             f"{unshared[0]} is only in {holder}. {remedy}"
         )
-    for case, facts in first.facts.items():
+    for case, facts in first.facts.items() if same_files else ():
         for role in ("reference", "regions", "dose"):
             ours, theirs = facts.checksums.get(role), run.facts[case].checksums.get(role)
             if ours and theirs and ours != theirs:

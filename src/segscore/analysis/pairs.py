@@ -43,8 +43,8 @@ def tests_sheet(scores: Scores, metrics: Sequence[Metric], baseline: str | None 
         block = pairs[start : start + step]
         first, second = np.transpose(block)
         values, idle = scores.contest(metric)
-        sides = (Values(values.exact[side], values.penalised[side]) for side in (first, second))
-        numbers = paired_statistics(scores, *sides, left_out=idle[first] & idle[second])
+        a_side, b_side = (Values(values.exact[side], values.penalised[side]) for side in (first, second))
+        numbers = paired_statistics(scores, a_side, b_side, left_out=idle[first] & idle[second])
         for ((a, b), part), cells in zip(product(block, scores.parts), cells_of(numbers), strict=True):
             names: Row = {"metric": metric.name, "method_a": scores.methods[a], "method_b": scores.methods[b]}
             a_leads = (float(cells["effect_size"] or 0) > 0) == (metric.better == "higher")

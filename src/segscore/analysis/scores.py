@@ -70,7 +70,7 @@ class Scores:
     def restricted(self, chosen: Bools) -> "Scores":
         """Only these cases of each structure. `chosen` broadcasts to (part, case), without the overall part."""
         chosen = np.broadcast_to(chosen, self._rows.shape[1:])
-        kept, other = chosen.any(0), copy(self)
+        kept, other = np.asarray(chosen.any(0)), copy(self)
         other.cases = [case for case, keep in zip(self.cases, kept, strict=True) if keep]
         other._rows, other._patients = np.where(chosen, self._rows, _NO_ROW)[..., kept], self._patients[kept]
         return other
@@ -79,7 +79,7 @@ class Scores:
         """A column of the results as it stands, without the overall part."""
         if name not in self._columns:
             self._columns[name] = np.array([row.get(name) for row in self.run.results.rows] + [None], np.float64)
-        return self._columns[name][self._rows]
+        return np.take(self._columns[name], self._rows)
 
     def reference_volumes(self) -> Floats:
         """(part, case), from whichever method's row has it."""
@@ -93,7 +93,7 @@ class Scores:
             for code in map(STATUSES.index, ("absent", "ok", "spurious", "missed", "error")):
                 worst[(status[:, self.averaged] == code).any(1, keepdims=True)] = code
             status = np.concatenate([status, worst], axis=1)
-        return np.array([name in statuses for name in STATUSES] + [False])[status]
+        return np.asarray(np.take([name in statuses for name in STATUSES] + [False], status))
 
     def penalties(self) -> Floats:
         """By part and case, the distance that stands for infinity in a mean; NaN where failures are excluded."""
@@ -110,9 +110,11 @@ class Scores:
         """The scores that summaries use. The overall part is a mean, and so holds penalties."""
         exact, policy = self.column(metric.name), self.run.protocol.empty
         if metric.better:
-            worst = inf if metric.better == "lower" else 0.0
-            exact[self.is_any(*FAILED) & np.isnan(exact)] = worst if metric.failure is None else metric.failure
-            exact[self.is_any("absent")] = metric.perfect
+            worst, applies = inf if metric.better == "lower" else 0.0, self._applies(metric)
+            exact[applies & self.is_any(*FAILED) & np.isnan(exact)] = (
+                worst if metric.failure is None else metric.failure
+            )
+            exact[applies & self.is_any("absent")] = metric.perfect
         elif not takes_penalty(metric):
             exact[np.isinf(exact)] = np.nan  # such as the RVD of an empty reference, which has none
         exact[self.is_any("unpaired", *["absent"] * (policy.absent == "exclude"))] = np.nan
@@ -128,6 +130,11 @@ class Scores:
         overall = mean_of(penalised[:, self.averaged], axis=1)[:, None]
         unexcluded = mean_of(exact[:, self.averaged], axis=1)[:, None] if policy.failed == "exclude" else overall
         return Values(np.concatenate([exact, unexcluded], axis=1), np.concatenate([penalised, overall], axis=1))
+
+    def _applies(self, metric: Metric) -> Bools:
+        """(part, 1): false where a structure was measured and never has this metric, as a liver has no tumour stage."""
+        defined = ~np.isnan(self.column(metric.name)).all((0, 2))
+        return np.asarray(defined | ~self.is_any("ok", "missed", "spurious").any((0, 2)))[:, None]
 
     def contest(self, metric: Metric) -> tuple[Values, Bools]:
         """The scores for comparing methods, in which `absent` is perfect, and which of them alone make no contest."""

@@ -18,10 +18,10 @@ from segscore.analysis.estimates import (
 )
 from segscore.analysis.scores import OVERALL, Scores, cells_of, takes_penalty
 from segscore.base.types import Floats, Row
+from segscore.masks.grid import HEADER_ROUNDING
 from segscore.metrics.metric import Metric
 from segscore.study.protocol import VOLUMES
 from segscore.study.run import FAILED, STATUSES, Run, Sheet
-from segscore.surfaces.distances import HEADER_ROUNDING
 
 STATISTICS = (
     *("n", *STATUSES, "mean", "sd", "mean_ok", "median", "q1", "q3"),

@@ -21,6 +21,8 @@ class StatisticsSettings(Struct, frozen=True, forbid_unknown_fields=True):
     correction: Literal["holm", "bonferroni", "benjamini-hochberg", "none"] = "holm"
     family: Literal["metric", "structure", "all"] = "metric"  # which tests are corrected together
     rank_by: Literal["cases", "mean"] = "cases"
+    consensus: Literal["majority", "staple"] = "majority"  # of raters
+    tolerance_percentile: Annotated[float, Meta(gt=0, le=100)] = 95.0  # of the distances between raters
 
     def __post_init__(self) -> None:
         for name, limit in self.limits.items():

@@ -1,0 +1,127 @@
+"""What the raters' agreement implies: its range, where a model lies in it, and a tolerance per structure."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segscore.analysis.estimates import count_of, mean_of, quantiles_of
+from segscore.analysis.pairs import paired_statistics
+from segscore.analysis.rater_scoring import STEPS_PER_UNIT, Panel
+from segscore.analysis.scores import Scores, Values, cells_of
+from segscore.base.names import name_key
+from segscore.base.types import Floats, Row
+from segscore.metrics.metric import Metric
+from segscore.study.assembly import assemble
+from segscore.study.case import Case
+from segscore.study.run import Run, Sheet
+
+RANGE = (0.05, 0.95)
+WORSE, WORSE_BY_CASE, WITHIN, BETTER = "worse", "within, but worse case by case", "within", "better"
+RANGE_COLUMNS = (
+    *("structure", "metric", "model", "n", "raters_median", "raters_low", "raters_high", "model_median"),
+    *("share_within", "difference", "difference_low", "difference_high", "p", "verdict", "unit"),
+)
+
+
+def pairs_run(panel: Panel, cases: list[Case]) -> Run:
+    """A run whose methods are the positions of the pairs. A rater's missing file is no disagreement."""
+    run = assemble(cases, [panel.extras[case.name].pairs for case in cases], panel.protocol, [], False)
+    pairs = panel.pairs
+
+    def counts(row: Row) -> bool:
+        first, second = pairs[int(str(row["method"]))]
+        between_raters = second in panel.raters
+        return first not in panel.extras[str(row["case"])].unusable and not (
+            between_raters and row["status"] == "error"
+        )
+
+    return replace(run, results=Sheet(run.results.columns, list(filter(counts, run.results.rows))))
+
+
+def pairs_sheet(panel: Panel, pairs: Run) -> Sheet:
+    names = [dict(zip(("rater_a", "rater_b"), pair, strict=True)) for pair in panel.pairs]
+    columns = [column for column in pairs.results.columns if column != "method"]
+    rows = [names[int(str(row["method"]))] | {column: row[column] for column in columns} for row in pairs.results.rows]
+    return Sheet(("rater_a", "rater_b", *columns), rows)
+
+
+def range_sheet(panel: Panel, pairs: Run) -> Sheet:
+    """One row per structure, ranked metric and model. A model meets single raters, just as the raters do."""
+    scores = Scores(pairs)
+    metrics = [metric for metric in scores.metrics if metric.better]
+    seconds = np.array([panel.pairs[int(method)][1] for method in scores.methods])
+    columns = {
+        (metric.name, model): list(cells_of(numbers))
+        for metric in metrics
+        for model, numbers in _against_range(scores, metric, seconds, panel)
+    }
+    rows = []
+    for (place, part), metric, model in product(enumerate(scores.measured_parts), metrics, panel.models or [""]):
+        names: Row = {"structure": part.structure, "metric": metric.name, "model": model, "unit": scores.unit(metric)}
+        if (cells := columns[metric.name, model][place])["n"]:
+            rows.append(dict.fromkeys(RANGE_COLUMNS, np.nan) | names | {"verdict": ""} | cells)
+    return Sheet(RANGE_COLUMNS, rows)
+
+
+def _pooled(values: Floats) -> Floats:
+    """From (pair, part, case) to one series per part."""
+    return np.concatenate([np.full((values.shape[1], 1), np.nan), *values], axis=-1)
+
+
+def _against_range(
+    scores: Scores, metric: Metric, seconds: NDArray[np.str_], panel: Panel
+) -> Iterator[tuple[str, dict[str, NDArray[Any]]]]:
+    exact, (contested, idle) = scores.values(metric).exact, scores.contest(metric)
+    among, sign = np.isin(seconds, panel.raters), -1 if metric.better == "higher" else 1
+    low, median, high = quantiles_of(_pooled(exact[among]), RANGE[0], 0.5, RANGE[1])
+    raters = {"n": count_of(mean_of(exact[among], 0)), "raters_median": median, "raters_low": low, "raters_high": high}
+    best, worst = np.minimum(sign * low, sign * high), np.maximum(sign * low, sign * high)
+    if not panel.models:
+        yield "", raters
+    for model in panel.models:
+        own = seconds == model
+        losses = sign * _pooled(exact[own])
+        [middle] = quantiles_of(losses, 0.5)
+        # Per case, the model's mean over the raters against the mean over the pairs of raters.
+        theirs, ours = (Values(*(mean_of(kind[side], 0) for kind in contested)) for side in (own, among))
+        paired = paired_statistics(scores, theirs, ours, left_out=idle[own | among].all(0))
+        lags = (paired["p"] < scores.settings.alpha) & (sign * paired["effect_size"] > 0)
+        # Raters who sometimes miss a structure stretch the range to the worst score, which must not excuse a model.
+        fails = middle == sign * (np.nan if metric.failure is None else metric.failure)
+        verdicts = [np.isnan(middle), (middle > worst) | (fails & (middle > sign * median)), lags, middle < best]
+        yield (
+            model,
+            raters
+            | {name: paired[name] for name in ("difference", "difference_low", "difference_high", "p")}
+            | {
+                "model_median": sign * middle,
+                "share_within": mean_of(
+                    np.where(np.isnan(losses), np.nan, (losses <= worst[:, None]) & (losses < np.inf))
+                ),
+                "verdict": np.select(verdicts, ["", WORSE, WORSE_BY_CASE, BETTER], WITHIN),
+            },
+        )
+
+
+def tolerance_sheet(panel: Panel, run: Run) -> Sheet:
+    """A percentile of all distances between two raters' surfaces, over all pairs and cases."""
+    rows: list[Row] = []
+    unit = Scores(run).length_unit
+    for structure in run.distinct("structure"):
+        key, total = name_key(structure), Counter[int]()
+        tallies = [panel.extras[case].distances[key] for case in run.facts if panel.extras[case].distances.get(key)]
+        for tally in tallies:
+            total.update(tally)
+        if tallies:
+            steps = sorted(total)
+            reached = np.cumsum([total[step] for step in steps])
+            place = np.searchsorted(reached, reached[-1] * (run.protocol.statistics.tolerance_percentile / 100))
+            rows.append(
+                {"structure": structure, "n": len(tallies), "tolerance": steps[place] / STEPS_PER_UNIT, "unit": unit}
+            )
+    return Sheet(("structure", "n", "tolerance", "unit"), rows)

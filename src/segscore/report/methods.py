@@ -1,0 +1,163 @@
+"""The methods paragraph, written from the protocol that was used, and what the data support."""
+
+from segscore.analysis.comparison import Comparison
+from segscore.analysis.merging import setting_text
+from segscore.analysis.scores import OVERALL
+from segscore.base.version import __version__
+from segscore.report import tables_notes as notes
+from segscore.report.tables import main_metrics
+from segscore.report.tables_numbers import counted, in_sentence, listed
+from segscore.study.case import WHOLE
+from segscore.study.protocol import VOLUMES, Protocol
+from segscore.study.protocol_file import protocol_differences
+from segscore.surfaces.convention import Convention
+from segscore.surfaces.wording import described
+
+_NAMES_LISTED = 8
+
+
+def methods_paragraph(comparison: Comparison) -> str:
+    run, scores = comparison.run, comparison.scores
+    metrics = [metric for metric in scores.metrics if metric.name not in VOLUMES] or scores.metrics
+    names = [metric.name for metric in metrics]
+    structures = list(dict.fromkeys(part.structure for part in scores.measured_parts))
+    cases = counted(len(scores.cases), "case") + f" from {counted(scores.patient_count, 'patient')}" * scores.repeated
+    which = f" ({listed(structures)})" if len(structures) <= _NAMES_LISTED else ""
+    reference = "the reference"
+    if "rater_range" in run.details:
+        reference = (
+            f"the raters' {notes.CONSENSUS_NAMES[scores.settings.consensus]}, from which a scored rater was left out,"
+        )
+    sentences = [
+        f"Segmentations of {counted(len(structures), 'structure')}{which} by {listed(scores.methods)} were compared "
+        f"with {reference} in {cases}, using segscore {run.versions.get('segscore', __version__)}.",
+        *_preparation(run.protocol),
+        f"We measured {listed([in_sentence(metric.title) for metric in metrics])}.",
+    ]
+    if any(metric.unit == "length" or metric.name.startswith(("nsd", "boundary_f1")) for metric in metrics):
+        sentences += _distances(run.protocol.convention, scores.length_unit, names)
+    sentences += [_tolerances(comparison, names), *_detail_settings(run.protocol, names)]
+    if scores.has_regions:
+        sentences.append("Each structure was also scored within each region of a region map.")
+    sentences += [notes.aggregation_note(scores), notes.failure_note(scores)]
+    if len(scores.cases) > 1:
+        sentences.append(notes.interval_note(scores))
+    if comparison.tests.rows:
+        sentences.append(notes.test_note(comparison))
+        sentences += [
+            "Where the reference was empty, an empty prediction ranked above a spurious one.",
+            notes.ranking_note(scores),
+        ]
+    return " ".join(filter(None, sentences))
+
+
+def _preparation(protocol: Protocol) -> list[str]:
+    reading, steps = protocol.reading, protocol.preprocessing
+    cleaned = "both masks" if steps.apply_to == "both" else "the prediction"
+    ignored = [*steps.ignore, *[f"label {reading.ignore_label}"] * (reading.ignore_label is not None)]
+    unions = [label.replace("=", " = ") for label in protocol.labels if "+" in label]
+    optional = [
+        (unions, f"Labels were united as follows: {'; '.join(unions)}."),
+        (reading.spacing, f"The voxel spacing was given as {' × '.join(f'{size:g}' for size in reading.spacing)} mm."),
+        (reading.threshold is not None, f"Probability maps were thresholded at {reading.threshold}."),
+        (reading.same_grid, "Masks were compared voxel by voxel on the reference's geometry."),
+        (reading.resample, "Predictions on another grid were resampled to the reference's (nearest neighbour)."),
+        (
+            steps.isotropic_mm,
+            f"Both masks were resampled to {steps.isotropic_mm or 0:g} mm isotropic voxels (nearest neighbour).",
+        ),
+        (
+            steps.reference_slices_only,
+            f"Scoring of {listed(steps.reference_slices_only)} was limited to the reference's range of slices.",
+        ),
+        (steps.min_component_ml, f"Components below {steps.min_component_ml or 0:g} ml were removed from {cleaned}."),
+        (steps.keep_largest, f"Only the largest component of each structure was kept in {cleaned}."),
+        (steps.erode_mm, f"Structures were eroded by {steps.erode_mm or 0:g} mm in {cleaned}."),
+        (ignored, f"Voxels of {listed(ignored)} were left out of scoring."),
+        (protocol.slices.annotated_only != "off", "Only slices that the reference annotates were scored."),
+        (protocol.lesions.instances, "Label values were read as instances."),
+    ]
+    return [sentence for used, sentence in optional if used] or ["The masks were not preprocessed."]
+
+
+def _distances(convention: Convention, unit: str, names: list[str]) -> list[str]:
+    units = {"mm": "millimetres", "px": "pixels"}.get(unit, unit)
+    return [
+        f"Distances are in {units} and follow the {convention.name} convention ({described(convention)}).",
+        "ASSD is the mean distance of both directions pooled." * ("assd" in names),
+        "MASD is the mean of the two directed mean distances." * ("masd" in names),
+    ]
+
+
+def _tolerances(comparison: Comparison, names: list[str]) -> str:
+    """From the rows, which hold the tolerance that each structure really had."""
+    users = {"nsd": "NSD", "boundary_f1": "boundary F1"}
+    if not (titles := [title for name, title in users.items() if name in names]):
+        return ""
+    by_value: dict[object, list[str]] = {}
+    for structure, tolerance in {row["structure"]: row["tolerance"] for row in comparison.run.results.rows}.items():
+        by_value.setdefault(tolerance, []).append(str(structure))
+    unit = comparison.scores.length_unit
+    values = [f"{value:g} {unit}" + f" for {listed(own)}" * (len(by_value) > 1) for value, own in by_value.items()]
+    return f"The tolerance of {listed(titles)} was {'; '.join(values)}."
+
+
+def _detail_settings(protocol: Protocol, names: list[str]) -> list[str]:
+    def uses(*starts: str) -> bool:
+        return any(name.startswith(starts) for name in names)
+
+    lesions, tubes, slices = protocol.lesions, protocol.tubes, protocol.slices
+    sentences = []
+    if uses("lesion", "panoptic", "false_volume"):
+        pieces = "the labelled instances" if lesions.instances else f"{lesions.neighbours}-connected components"
+        rule = f"at an IoU of at least {lesions.min_iou:g}" if lesions.min_iou else "by any overlap"
+        own = f"Lesions were {pieces}, matched {rule}."
+        sentences.append(own if lesions.rules == "overlap" else f"Lesions were matched by the {lesions.rules} rules.")
+    if uses("branches"):
+        sentences.append(
+            f"A branch of at least {tubes.min_branch_mm:g} mm counted as found if {tubes.min_found_share:.0%} of its "
+            "centreline lay in the prediction."
+        )
+    if uses("betti"):
+        sentences.append(f"Topology was counted with {tubes.neighbours}-connected foreground.")
+    if uses("slice"):
+        empty = {"skip": "left out", "one": "given a Dice of 1", "zero": "given a Dice of 0"}[slices.both_empty]
+        axis = slices.axis if isinstance(slices.axis, str) else f"axis-{slices.axis}"
+        sentences.append(f"Slice-wise metrics used {axis} slices; those empty in both masks were {empty}.")
+    changed = protocol_differences(Protocol(), protocol)
+    if clinical := [
+        f"{key.removeprefix('clinical.')} = {setting_text(value)}"
+        for key, (_, value) in changed.items()
+        if key.startswith("clinical.")
+    ]:
+        sentences.append(f"The clinical settings were: {'; '.join(clinical)}.")
+    return sentences
+
+
+def conclusions(comparison: Comparison) -> list[str]:
+    """For each pair of methods, the differences in the main metrics that survive the correction."""
+    titles = {metric.name: metric.title for metric in main_metrics(comparison)}
+    pairs: dict[tuple[str, str], dict[str, dict[str, list[str]]]] = {}
+    for row in comparison.tests.rows:
+        if row["metric"] in titles and row.get("region", WHOLE) == WHOLE:
+            wins = pairs.setdefault((str(row["method_a"]), str(row["method_b"])), {})
+            if row["better"]:
+                wins.setdefault(str(row["better"]), {}).setdefault(titles[str(row["metric"])], []).append(
+                    str(row["structure"])
+                )
+    sentences, several = [], len(comparison.scores.parts) > 1
+    total = len({part.structure for part in comparison.scores.measured_parts})
+    for pair, wins in pairs.items():
+        for winner, by_metric in wins.items():
+            where = [title + f" ({_places(own, total)})" * several for title, own in by_metric.items()]
+            sentences.append(f"{winner} is significantly better than {pair[pair[0] == winner]} in {listed(where)}.")
+    if even := [f"{a} and {b}" for (a, b), wins in pairs.items() if not wins]:
+        between = "any two methods" if len(even) == len(pairs) > 1 else ", or between ".join(even)
+        sentences.append(f"The data show no significant difference between {between}, which does not prove them equal.")
+    return [*sentences, *filter(None, [notes.too_few_note(comparison)])]
+
+
+def _places(structures: list[str], total: int) -> str:
+    single = [structure for structure in structures if structure != OVERALL]
+    places = single if len(single) <= 3 else [f"{len(single)} of {total} structures"]
+    return listed(places + [f"the {OVERALL}"] * (OVERALL in structures))

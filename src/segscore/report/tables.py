@@ -1,0 +1,255 @@
+"""The tables of scores for a paper, as plain text that any format can set."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import isnan
+from typing import Literal, NamedTuple
+
+from segscore.analysis.comparison import Comparison
+from segscore.analysis.merging import relevant_differences, setting_text
+from segscore.analysis.scores import OVERALL, Scores
+from segscore.base.types import Cell, Row
+from segscore.metrics.catalogue import find_metric
+from segscore.metrics.metric import Metric
+from segscore.report import tables_notes as notes
+from segscore.report.tables_numbers import (
+    NOT_AVAILABLE,
+    in_sentence,
+    interval_text,
+    leads_with_median,
+    listed,
+    metric_heading,
+    number_of,
+    number_text,
+)
+from segscore.study.case import WHOLE
+from segscore.study.protocol import DEFAULT_METRICS, VOLUMES
+from segscore.study.run import FAILED
+
+Statistic = Literal["auto", "mean", "median", "mean-ci", "median-ci"]
+MAIN, SUPPLEMENTARY = ("dice", "hd95", "assd"), ("sensitivity", "precision", "boundary_f1", "rvd")
+METRICS_PER_TABLE = 4  # what fits a page's width
+MARK = "*"
+
+
+class Entry(NamedTuple):
+    text: str
+    bold: bool = False
+    mark: str = ""  # set as a superscript
+
+
+@dataclass
+class PaperTable:
+    """A row whose first entry is empty belongs to the group above it."""
+
+    name: str
+    caption: str
+    headings: list[str]
+    rows: list[list[Entry]]
+    notes: list[str] = field(default_factory=list)
+    key_columns: int = 1  # leading columns of names, as against numbers
+
+    def __post_init__(self) -> None:
+        self.notes = [note for note in self.notes if note]
+        for above, row in reversed(list(zip(self.rows, self.rows[1:], strict=False))):
+            for column in range(self.key_columns - 1):
+                if row[column] != above[column]:
+                    break
+                row[column] = Entry("")
+
+
+def paper_tables(comparison: Comparison, statistic: Statistic = "auto") -> list[PaperTable]:
+    """The main table, the supplementary ones, and one by segment if the run has regions."""
+    rows, main = comparison.summary.rows, main_metrics(comparison)
+    whole = [row for row in rows if row.get("region", WHOLE) == WHOLE]
+    segments = [row for row in rows if row.get("region", WHOLE) != WHOLE]
+    builder = _Builder(comparison, statistic)
+    return [
+        *builder.tables("main", "Segmentation accuracy", ("structure",), whole, main),
+        *builder.tables("supplementary", "Further metrics", ("structure",), whole, _further_metrics(comparison)),
+        *builder.tables("segments", "Accuracy by segment", ("structure", "region"), segments, main),
+    ]
+
+
+def score_tables(comparison: Comparison, name: str, caption: str, scored: str) -> list[PaperTable]:
+    """The main metrics without a contest, for raters. `scored` heads the column of methods."""
+    builder = _Builder(comparison, "auto", marked=False)
+    tables = builder.tables(name, caption, ("structure",), comparison.summary.rows, main_metrics(comparison))
+    for table in tables:
+        table.headings[1] = scored
+    return tables
+
+
+def subgroup_tables(comparison: Comparison, statistic: Statistic = "auto") -> list[PaperTable]:
+    tables, builder = [], _Builder(comparison, statistic, marked=False)
+    rows = [row for row in comparison.subgroups.rows if row.get("region", WHOLE) == WHOLE]
+    for covariate in dict.fromkeys(row["covariate"] for row in rows):
+        own = _by_structure(comparison.scores, (row for row in rows if row["covariate"] == covariate))
+        caption = f"Accuracy by {str(covariate).replace('_', ' ')}"
+        tables += builder.tables("subgroups", caption, ("structure", "group"), own, main_metrics(comparison))
+    return tables
+
+
+def robustness_tables(
+    comparison: Comparison, others: Mapping[str, Comparison], statistic: Statistic = "auto"
+) -> list[PaperTable]:
+    """The main table's scores beside those of the same methods under other protocols."""
+    if not others:
+        return []
+    rows: list[Row] = []
+    builder, changes = _Builder(comparison, statistic), []
+    for label, side in [("main", comparison), *others.items()]:
+        whole = [row for row in side.summary.rows if row.get("region", WHOLE) == WHOLE]
+        rows += [row | {"analysis": label} for row in whole]
+        builder.take_tests(side, label)
+        differing = relevant_differences(comparison.run.protocol, side.run.protocol)
+        texts = [f"{key} = {setting_text(new)} (main: {setting_text(old)})" for key, (old, new) in differing.items()]
+        if side is not comparison:
+            changes.append(f"{label}: {'; '.join(texts) or 'the same protocol as main'}.")
+    keys, rows = ("structure", "analysis"), _by_structure(comparison.scores, rows)
+    tables = builder.tables("robustness", "Robustness to the protocol", keys, rows, main_metrics(comparison))
+    for table in tables:
+        table.notes[:0] = changes
+    return tables
+
+
+def main_metrics(comparison: Comparison) -> list[Metric]:
+    held = [metric.name for metric in comparison.scores.metrics]
+    names = comparison.chosen or [name for name in MAIN if name in held] or [n for n in held if n not in VOLUMES][:3]
+    return [find_metric(name) for name in names or held]
+
+
+def _further_metrics(comparison: Comparison) -> list[Metric]:
+    """The usual supplement, and whatever else was asked for by name or by task."""
+    held = [metric.name for metric in comparison.scores.metrics]
+    unasked = DEFAULT_METRICS if set(DEFAULT_METRICS) <= set(held) else VOLUMES
+    names = [name for name in SUPPLEMENTARY if name in held] + [n for n in held if n not in unasked + SUPPLEMENTARY]
+    main = {metric.name for metric in main_metrics(comparison)}
+    return [find_metric(name) for name in names if name not in main]
+
+
+def _by_structure(scores: Scores, rows: Iterable[Row]) -> list[Row]:
+    order = {part.structure: place for place, part in enumerate(scores.parts)} | {OVERALL: len(scores.parts) + 1}
+    return sorted(rows, key=lambda row: order.get(str(row["structure"]), len(scores.parts)))
+
+
+def key_entry(cell: Cell) -> Entry:
+    return Entry(OVERALL.capitalize() if cell == OVERALL else str(cell))
+
+
+class _Builder:
+    """Sets rows of a summary as tables with one line per method."""
+
+    def __init__(self, comparison: Comparison, statistic: Statistic, marked: bool = True) -> None:
+        self.comparison, self.scores, self.statistic = comparison, comparison.scores, statistic
+        self.marked = marked and bool(comparison.tests.rows)
+        self._significant: set[tuple[object, ...]] = set()
+        if self.marked:
+            self.take_tests(comparison, None)
+
+    def take_tests(self, comparison: Comparison, analysis: str | None) -> None:
+        self._significant |= {
+            (
+                analysis,
+                row["structure"],
+                row.get("region"),
+                row["metric"],
+                frozenset((row["method_a"], row["method_b"])),
+            )
+            for row in comparison.tests.rows
+            if row["better"]
+        }
+
+    def tables(
+        self, name: str, caption: str, keys: Sequence[str], rows: Sequence[Row], metrics: Sequence[Metric]
+    ) -> list[PaperTable]:
+        groups: dict[tuple[Cell, ...], dict[Cell, dict[Cell, Row]]] = {}
+        for row in rows:
+            if row["unpaired"] == 0 or row["n"]:
+                groups.setdefault(tuple(row[key] for key in keys), {}).setdefault(row["metric"], {})[row["method"]] = (
+                    row
+                )
+        measured = {row["metric"] for row in rows if row["n"]}
+        metrics = [metric for metric in metrics if metric.name in measured] if measured else metrics
+        chunks = [metrics[first : first + METRICS_PER_TABLE] for first in range(0, len(metrics), METRICS_PER_TABLE)]
+        return [self._table(name, caption, keys, groups, chunk) for chunk in chunks if groups]
+
+    def _table(
+        self,
+        name: str,
+        caption: str,
+        keys: Sequence[str],
+        groups: dict[tuple[Cell, ...], dict[Cell, dict[Cell, Row]]],
+        metrics: Sequence[Metric],
+    ) -> PaperTable:
+        lines = []
+        for group, by_metric in groups.items():
+            columns = [by_metric.get(metric.name, {}) for metric in metrics]
+            entries = [self._entries(metric, column) for metric, column in zip(metrics, columns, strict=True)]
+            for method in dict.fromkeys(method for column in columns for method in column):
+                own = [column[method] for column in columns if method in column]
+                counts = sorted({int(number_of(row["n"])) for row in own} - {0}) or [0]
+                count = "–".join(map(str, dict.fromkeys((counts[0], counts[-1]))))
+                failed = sum(int(number_of(own[0][status])) for status in FAILED)
+                numbers = (column.get(method, Entry(NOT_AVAILABLE)) for column in entries)
+                lines.append([*map(key_entry, group), Entry(str(method)), Entry(count), Entry(str(failed)), *numbers])
+        headings = [*(key.capitalize() for key in keys), "Method", "n", "Failed"]
+        headings += [metric_heading(metric, self.scores.unit(metric)) for metric in metrics]
+        caption = f"{caption}: {listed([in_sentence(metric.title) for metric in metrics])}."
+        return PaperTable(name, caption, headings, lines, self._notes(metrics), len(keys) + 1)
+
+    def _kind(self, metric: Metric) -> str:
+        return self.statistic if self.statistic != "auto" else "median" if leads_with_median(metric) else "mean"
+
+    def _entries(self, metric: Metric, rows: Mapping[Cell, Row]) -> dict[Cell, Entry]:
+        kind, sign = self._kind(metric), -1 if metric.better == "higher" else 1
+        losses = {method: sign * number_of(row[kind.removesuffix("-ci")]) for method, row in rows.items() if row["ok"]}
+        losses = {method: loss for method, loss in losses.items() if not isnan(loss)}
+        best = [method for method, loss in losses.items() if loss == min(losses.values()) < float("inf")]
+        if not (self.marked and metric.better) or len(best) == len(rows):
+            best = []
+        rivals = best[:1] if self.comparison.baseline is None else [self.comparison.baseline]
+
+        def entry(method: Cell, row: Row) -> Entry:
+            place = row.get("analysis"), row["structure"], row.get("region"), metric.name
+            differs = any((*place, frozenset((method, rival))) in self._significant for rival in rivals)
+            return Entry(_score_text(metric, row, kind), method in best, MARK * (differs and self.marked))
+
+        return {method: entry(method, row) for method, row in rows.items()}
+
+    def _notes(self, metrics: Sequence[Metric]) -> list[str]:
+        scores, interval = self.scores, f"[{notes.confidence_text(self.scores)} CI]"
+        forms = {
+            "mean": "mean ± SD",
+            "median": "median [IQR]",
+            "mean-ci": f"mean {interval}",
+            "median-ci": f"median {interval}",
+        }
+        titles = {
+            form: [metric.title for metric in metrics if self._kind(metric) == kind] for kind, form in forms.items()
+        }
+        shown = " ".join(f"{listed(names)}: {form}." for form, names in titles.items() if names)
+        unranked = [metric.title for metric in metrics if not metric.better]
+        rival = "the best value" if self.comparison.baseline is None else self.comparison.baseline
+        marks = f"Bold: best value. {MARK} Differs significantly from {rival}. {notes.test_note(self.comparison)}"
+        compared = self.marked and len(unranked) < len(metrics)
+        return [
+            f"{shown} n: {notes.sample_word(scores)}s with a score. Failed: cases with a failure.",
+            notes.aggregation_note(scores),
+            notes.interval_note(scores) * self.statistic.endswith("-ci"),
+            notes.failure_note(scores),
+            f"{marks} {notes.too_few_note(self.comparison)}".strip() * compared,
+            f"Signed, one-sided or descriptive, and so not ranked: {listed(unranked)}."
+            * (self.marked and bool(unranked)),
+        ]
+
+
+def _score_text(metric: Metric, row: Row, kind: str) -> str:
+    centre = kind.removesuffix("-ci")
+    if kind == "mean":
+        mean, sd = number_text(metric, row["mean"]), number_text(metric, row["sd"])
+        return mean if sd == NOT_AVAILABLE else f"{mean} ± {sd}"
+    low, high = ("q1", "q3") if kind == "median" else (f"{centre}_low", f"{centre}_high")
+    return (
+        number_text(metric, row[centre]) if row["n"] == 1 else interval_text(metric, row[centre], row[low], row[high])
+    )

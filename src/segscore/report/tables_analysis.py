@@ -1,0 +1,113 @@
+"""The tables behind a paper's claims: paired differences, ranks and volume agreement."""
+
+from segscore.analysis.comparison import Comparison
+from segscore.analysis.scores import Scores
+from segscore.base.types import Row
+from segscore.metrics.catalogue import find_metric
+from segscore.report import tables_notes as notes
+from segscore.report.tables import Entry, PaperTable, key_entry, main_metrics
+from segscore.report.tables_numbers import interval_text, metric_heading, number_of, number_text, p_text
+from segscore.study.case import WHOLE
+from segscore.study.protocol import VOLUMES
+from segscore.study.run import Sheet
+
+
+def analysis_tables(comparison: Comparison) -> list[PaperTable]:
+    """Those that have rows. They cover whole structures and the main table's metrics."""
+    return [table for table in (_differences(comparison), _ranking(comparison), _agreement(comparison)) if table.rows]
+
+
+def _main_rows(comparison: Comparison, sheet: Sheet) -> list[Row]:
+    names = {None, *(metric.name for metric in main_metrics(comparison))}
+    return [row for row in sheet.rows if row.get("region", WHOLE) == WHOLE and row.get("metric") in names]
+
+
+def _heading(scores: Scores, row: Row) -> Entry:
+    metric = find_metric(str(row["metric"]))
+    return Entry(metric_heading(metric, scores.unit(metric)))
+
+
+def _differences(comparison: Comparison) -> PaperTable:
+    scores = comparison.scores
+    # The difference that goes with the test.
+    centre, kind = ("median_difference", "Median") if scores.settings.test == "wilcoxon" else ("difference", "Mean")
+    rows = [
+        [
+            key_entry(row["structure"]),
+            _heading(scores, row),
+            Entry(f"{row['method_a']} − {row['method_b']}"),
+            Entry(str(row["n"])),
+            Entry(
+                interval_text(find_metric(str(row["metric"])), row[centre], row[f"{centre}_low"], row[f"{centre}_high"])
+            ),
+            Entry(number_text(None, row["effect_size"])),
+            Entry(p_text(row["p"])),
+            Entry(p_text(row["p_adjusted"]), bold=bool(row["better"])),
+        ]
+        for row in _main_rows(comparison, comparison.tests)
+    ]
+    headings = [
+        "Structure",
+        "Metric",
+        "Pair",
+        "n",
+        f"{kind} [{notes.confidence_text(scores)} CI]",
+        "Effect",
+        "p",
+        "Adj. p",
+    ]
+    effect = (
+        "matched-pairs rank-biserial correlation"
+        if scores.settings.test == "wilcoxon"
+        else "Cohen's d of the differences"
+    )
+    footnotes = [
+        f"{kind} of the paired differences. Effect: {effect}. Bold: significant. Intervals are not corrected for "
+        f"multiple testing. {notes.interval_note(scores)}",
+        f"{notes.test_note(comparison)} {notes.too_few_note(comparison)}".strip(),
+    ]
+    return PaperTable("differences", "Paired differences between methods.", headings, rows, footnotes, 3)
+
+
+def _ranking(comparison: Comparison) -> PaperTable:
+    scores = comparison.scores
+    lines: dict[tuple[object, object], list[Entry]] = {}
+    ranked = _main_rows(comparison, comparison.ranking)
+    names = list(dict.fromkeys(row["metric"] for row in ranked))
+    for row in ranked:
+        blank = [key_entry(row["structure"]), Entry(str(row["method"])), *[Entry("n/a")] * len(names)]
+        text = str(row["rank"])
+        if (stability := number_of(row["stability"])) == stability:
+            text += f" [{row['rank_low']:.0f}, {row['rank_high']:.0f}] {stability:.0%}"
+        line = lines.setdefault((row["structure"], row["method"]), blank)
+        line[2 + names.index(row["metric"])] = Entry(text, bold=row["rank"] == 1)
+    headings = ["Structure", "Method", *(find_metric(str(name)).title for name in names)]
+    note = (
+        f"Rank [{notes.confidence_text(scores)} interval], and the share of bootstrap samples that give the same "
+        f"rank. {notes.ranking_note(scores)}"
+    )
+    return PaperTable("ranking", "Ranks and their stability.", headings, list(lines.values()), [note], 2)
+
+
+def _agreement(comparison: Comparison) -> PaperTable:
+    scores, volume = comparison.scores, find_metric(VOLUMES[0])
+    order = {part.structure: place for place, part in enumerate(scores.parts)}
+    rows = [
+        [
+            key_entry(row["structure"]),
+            Entry(str(row["method"])),
+            Entry(str(row["n"])),
+            Entry(interval_text(volume, row["bias"], row["bias_low"], row["bias_high"])),
+            Entry(" to ".join(dict.fromkeys(number_text(volume, row[end]) for end in ("lower_limit", "upper_limit")))),
+            Entry(interval_text(None, row["icc"], row["icc_low"], row["icc_high"])),
+        ]
+        for row in sorted(_main_rows(comparison, comparison.agreement), key=lambda row: order[str(row["structure"])])
+    ]
+    unit, level = scores.unit(volume), notes.confidence_text(scores)
+    headings = ["Structure", "Method", "n", f"Bias ({unit})", f"Limits of agreement ({unit})", "ICC"]
+    note = (
+        f"Bias: mean of prediction − reference [{level} CI]. Limits: Bland–Altman, {level}. ICC: two-way, absolute "
+        f"agreement, single measures [{level} CI]. A missed or spurious structure has size 0 on its empty side; "
+        "predictions that could not be read are left out."
+    )
+    return PaperTable("agreement", "Agreement of volumes.", headings, rows, [note], 2)

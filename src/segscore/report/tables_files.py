@@ -1,0 +1,76 @@
+"""Writing a paper's files, without replacing any that someone else wrote or edited."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from segscore.base.csv_text import csv_text
+from segscore.base.errors import InputError
+from segscore.base.files import atomic_path, checksum, write_text
+from segscore.report.tables import PaperTable
+from segscore.report.tables_text import latex, latex_document, markdown
+from segscore.study.run import Sheet
+
+SUFFIXES = (".tex", ".md", ".docx", ".xlsx")
+_WRITTEN = ".segscore-tables.json"  # the checksum of each file as it was written
+Writer = Callable[[Path], object]
+
+
+def save_paper(
+    target: Path, tables: Sequence[PaperTable], paragraph: str, sheets: Mapping[str, Sheet], overwrite: bool
+) -> list[Path]:
+    """A target with one of the four suffixes is that one file. Any other is a folder for all of them."""
+    from segscore.report.tables_office import write_word, write_workbook
+
+    def text(make: Callable[[], str]) -> Writer:
+        return lambda path: path.write_text(make(), encoding="utf-8", newline="")
+
+    formats: dict[str, Writer] = {
+        ".tex": text(lambda: latex_document(tables, paragraph)),
+        ".md": text(lambda: markdown(tables)),
+        ".docx": lambda path: write_word(path, tables, paragraph),
+        ".xlsx": lambda path: write_workbook(path, tables, sheets),
+    }
+    if target.suffix.lower() in SUFFIXES:
+        return _write(target.parent, {target.name: formats[target.suffix.lower()]}, overwrite)
+    if target.suffix.lower() in (".csv", ".json", ".txt", ".pdf", ".doc", ".xls", ".html") or target.is_file():
+        raise InputError(
+            f"Cannot write tables as {target}. Name a folder, or a file that ends in {', '.join(SUFFIXES)}. "
+            "For CSV or JSON, use --format and redirect the output."
+        )
+    files = {f"tables{suffix}": writer for suffix, writer in formats.items()}
+    for name in {table.name: None for table in tables}:
+        files[f"latex/{name}.tex"] = text(partial(latex, [table for table in tables if table.name == name]))
+    files["methods.txt"] = text(lambda: paragraph + "\n")
+    files |= {f"{name}.csv": text(partial(csv_text, sheet.columns, sheet.rows)) for name, sheet in sheets.items()}
+    return _write(target, files, overwrite, whole_folder=True)
+
+
+def _write(folder: Path, files: Mapping[str, Writer], overwrite: bool, whole_folder: bool = False) -> list[Path]:
+    record: dict[str, str] = {}
+    with suppress(OSError, msgspec.DecodeError):
+        record = msgspec.json.decode((folder / _WRITTEN).read_bytes(), type=dict[str, str])
+
+    def untouched(name: str) -> bool:
+        return (folder / name).is_file() and checksum(folder / name) == record.get(name)
+
+    for name in files:
+        if (folder / name).exists() and not overwrite and not untouched(name):
+            raise InputError(
+                f"{folder / name} was edited, or not written by this command. "
+                "Choose another place, or pass --overwrite to replace it."
+            )
+    # A table that this comparison lacks would pass for one of its own.
+    for stale in [*folder.glob("latex/*.tex"), *folder.glob("*.csv")] if whole_folder else ():
+        if (name := stale.relative_to(folder).as_posix()) not in files and untouched(name):
+            stale.unlink()
+    for name, write in files.items():
+        with atomic_path(folder / name) as path:
+            write(path)
+        record[name] = checksum(folder / name)
+        write_text(folder / _WRITTEN, json.dumps(record, indent=1) + "\n")
+    return [folder / name for name in files]

@@ -1,0 +1,101 @@
+"""The sentences that footnotes and the methods paragraph share, each made from the settings that were used."""
+
+import numpy as np
+
+from segscore.analysis.comparison import Comparison
+from segscore.analysis.pairs import TOO_FEW
+from segscore.analysis.scores import OVERALL, Scores, takes_penalty
+from segscore.analysis.summary import penalty_text
+from segscore.report.tables_numbers import counted, listed
+
+CONSENSUS_NAMES = {"majority": "majority vote", "staple": "STAPLE consensus"}
+_TESTS = {"wilcoxon": "Wilcoxon signed-rank tests", "t": "paired t-tests"}
+_CORRECTIONS = {"holm": "Holm", "bonferroni": "Bonferroni", "benjamini-hochberg": "Benjamini–Hochberg"}
+
+
+def confidence_text(scores: Scores) -> str:
+    return f"{scores.settings.confidence * 100:g}%"
+
+
+def sample_word(scores: Scores) -> str:
+    return "patient" if scores.repeated else "case"
+
+
+def aggregation_note(scores: Scores) -> str:
+    note = "Each case was scored separately."
+    if scores.repeated:
+        note += " Repeated scans were averaged within each patient, and patients are the unit of analysis."
+    if scores.averaged:
+        note += (
+            f" The mean over structures weights equally the {len(scores.averaged)} structures that occur in a "
+            "reference; its spread, median and tests are those of each case's mean over them."
+        )
+    return note
+
+
+def failure_note(scores: Scores) -> str:
+    policy = scores.run.protocol.empty
+    note = "A missed or spurious structure, or a missing or unreadable prediction, is a failure with the worst score."
+    if policy.failed == "exclude":
+        note += " Infinite scores were excluded from means and medians, which favours a method that fails."
+    elif any(map(takes_penalty, scores.metrics)) and np.isfinite(scores.penalties()).all():
+        note += " Its distances are infinite in medians, and in means they are "
+        note += (
+            f"{penalty_text(scores)}, at which all distances were capped."
+            if policy.penalty
+            else f"the {penalty_text(scores)}."
+        )
+    return f"{note} Structures absent from both masks " + (
+        "were left out." if policy.absent == "exclude" else "count as perfect."
+    )
+
+
+def test_note(comparison: Comparison) -> str:
+    scores, settings = comparison.scores, comparison.scores.settings
+    against = (
+        "Methods were compared"
+        if comparison.baseline is None
+        else f"Each method was compared with {comparison.baseline}"
+    )
+    note = f"{against} by two-sided {_TESTS[settings.test]} (α = {settings.alpha:g})"  # noqa: RUF001
+    note += ", with failures at the worst rank and zero differences discarded" * (settings.test == "wilcoxon")
+    if settings.correction == "none":
+        return f"{note}, without correction for multiple testing."
+    sizes = [int(row["family_size"] or 0) for row in comparison.tests.rows if row["structure"] != OVERALL]
+    size = " to ".join(dict.fromkeys(f"{end(sizes, default=0):,}" for end in (min, max)))
+    apart = [*["the mean over structures"] * bool(scores.averaged), *["segments"] * scores.has_regions]
+    family = {
+        "metric": "over all structures and pairs of methods within each metric",
+        "structure": "over the pairs of methods within each structure and metric",
+        "all": "over all structures, metrics and pairs of methods",
+    }[settings.family]
+    tests = f"{size} test{'s' * (size != '1')}"
+    if apart and settings.family == "metric":
+        tests += f"; {listed(apart)} separately"
+    return f"{note}. P-values were {_CORRECTIONS[settings.correction]}-corrected {family} ({tests})."
+
+
+def too_few_note(comparison: Comparison) -> str:
+    rows = comparison.tests.rows
+    if not (count := sum(row["note"] == TOO_FEW for row in rows)):
+        return ""
+    share = "any test" if count == len(rows) else f"{count:,} of the {counted(len(rows), 'test')}"
+    return (
+        f"There are too few {sample_word(comparison.scores)}s for {share} to reach significance, "
+        "even if one method won every time."
+    )
+
+
+def interval_note(scores: Scores) -> str:
+    settings = scores.settings
+    return (
+        f"The {confidence_text(scores)} confidence intervals of means are bootstrap-t intervals "
+        f"({settings.resamples:,} resamples of {sample_word(scores)}s, seed {settings.seed}), no narrower than "
+        "Student's; those of medians come from order statistics."
+    )
+
+
+def ranking_note(scores: Scores) -> str:
+    basis = "the mean of their ranks in each case" if scores.settings.rank_by == "cases" else "their mean score"
+    samples = f"{scores.settings.resamples:,} bootstrap samples of {sample_word(scores)}s"
+    return f"Methods were ranked by {basis}, and again in {samples}."
