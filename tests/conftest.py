@@ -28,3 +28,11 @@ def command(capsys):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    """A folder in which `segscore demo -o demo` has been run. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("demo")
+    assert run(["demo", "-o", str(folder / "demo")]) == 0
+    return folder

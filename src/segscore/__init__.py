@@ -26,6 +26,8 @@ _MODULES = {
     "jobs.check": ("check",),
     "jobs.compare": ("compare",),
     "jobs.raters": ("raters",),
+    "jobs.report": ("write_report",),
+    "jobs.figures": ("chart", "contour_figure", "distance_figure", "save_figures"),
     "jobs.qa": ("qa",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

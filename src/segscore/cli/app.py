@@ -1,5 +1,6 @@
 """The `segscore` command."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -33,10 +34,15 @@ def run(words: Sequence[str]) -> int:
     except InputError as error:
         say(f"segscore: {error}")
         return REFUSED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except KeyboardInterrupt:
         say("Interrupted. If the run has a folder, the same command resumes it.")
         return INTERRUPTED
 
 
 def main() -> None:
+    # A redirected stream on Windows has a code page that cannot hold every name.
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:]))

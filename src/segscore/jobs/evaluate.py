@@ -14,11 +14,12 @@ from segscore.jobs.options import Options, PathLike, build_protocol
 from segscore.jobs.result import Result
 from segscore.study.case import Case
 from segscore.study.execution import Progress, Runner
+from segscore.study.journal import Journal
 from segscore.study.pairing import case_name, find_cases, name_methods
 from segscore.study.protocol import Protocol
 from segscore.study.protocol_file import with_implied_metrics
 from segscore.study.scoring import metrics_and_tables
-from segscore.study.store import claim_folder, save_run
+from segscore.study.store import refuse_other_run, save_run
 
 
 def evaluate(
@@ -109,17 +110,20 @@ def evaluate_cohort(
     companions = {role: Path(path) for role, path in {"image": image, "regions": regions, "dose": dose}.items() if path}
     cases, findings = find_cases(reference, methods, companions, protocol.reading)
     folder = Path(output) if output else None
-    if folder:
-        sources = {
-            "reference": reference,
-            **{f"prediction {m}": path for m, path in methods.items()},
-            **companions,
-        }
-        claim_folder(folder, cases, sources, protocol, overwrite)
+    sources = {"reference": reference, **{f"prediction {name}": path for name, path in methods.items()}, **companions}
+    if folder and not overwrite:
+        refuse_other_run(folder, sources, protocol)
+    journal = Journal(folder, protocol) if folder else None
     strict = len(cases) == len(methods) == 1
-    runner = Runner(protocol, thread_count(jobs), strict, hotspots or bool(folder), folder, executor, progress)
+    runner = Runner(protocol, thread_count(jobs), strict, hotspots or bool(folder), journal, executor, progress)
     result = Result.of(runner.run(cases, findings))
-    if folder:
-        save_run(result, folder)
+    if folder and journal:
+        save_run(result, folder, sources)
         write_text(folder / "summary.csv", csv_text(result.summary_sheet.columns, result.summary_sheet.rows))
+        if overwrite:
+            journal.forget_other_protocols()
+        if report:
+            from segscore.jobs.report import report_after_scoring
+
+            result.findings += report_after_scoring(result)
     return result

@@ -30,6 +30,11 @@ class Result(Run):
         """The rows of `summary.csv`."""
         return self.summary_sheet.to_frame()
 
+    def _repr_html_(self) -> str:
+        from segscore.report.notebook import notebook_html
+
+        return notebook_html(self)
+
     def __repr__(self) -> str:
         counts = (f"{len(self.distinct(column))} {column}(s)" for column in KEY_COLUMNS)
         return f"<segscore.Result: {', '.join(counts)}; see .to_frame() and .summary()>"

@@ -45,8 +45,10 @@ def branch_rows(pair: Pair) -> list[Row]:
     pair.grid.require_spacing()
     settings, rows = pair.settings.tubes, []
     tree = pair.reference.derived(branches, pair.grid.ndim, pair.grid.spacing, settings.min_branch_mm)
+    # Where the reference's wall is rough its centreline runs along it, and a voxel's difference is no lost branch.
+    reached = pair.prediction.dilated(pair.grid.ndim, 26)
     for number, branch in enumerate(tree, 1):
-        inside, length = pair.prediction.contains(branch.keys), float(branch.lengths.sum())
+        inside, length = reached.contains(branch.keys), float(branch.lengths.sum())
         share = float(branch.lengths[inside].sum()) / length
         found = share >= settings.min_found_share
         place = central_voxel(Mask.from_keys(branch.keys if found else branch.keys[~inside]), pair.grid)
@@ -90,7 +92,7 @@ METRICS = (
            "Stretches of the reference's centreline between junctions or ends, after spurs are pruned.",
            lambda pair: len(pair.derived(branch_rows)), table=BRANCHES),
     Metric("branches_missed", "Branches missed", "count", None, None,
-           "Branches of which less than half lies inside the prediction.",
+           "Branches of which less than half lies in the prediction or within a voxel of it.",
            lambda pair: sum(row["status"] == "missed" for row in pair.derived(branch_rows)),
            "False branches, and a short break in a long branch.", table=BRANCHES),
     Metric("reference_components", "Reference pieces", "count", None, None, "Connected pieces of the reference.",

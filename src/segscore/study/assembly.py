@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import nan
 from typing import Any
 
+from segscore.base.by_structure import unused_names
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key, natural_order
@@ -137,12 +138,9 @@ def _detail_rows(results: Sequence[CaseResult], table: str, structures: Structur
 
 def _unused_names(protocol: Protocol, structures: Structures) -> list[Finding]:
     """A misspelt name would get the default without a word. A protocol may also name more than a run holds."""
-    named = [*protocol.tolerances, *protocol.preprocessing.reference_slices_only]
-    if not named:
-        return []
-    known = {*structures, *(str(label) for _, label in structures.values())}
-    unused = [name for name in named if name_key(name) not in known]
-    message = f"The protocol has a tolerance or slice range for {', '.join(unused)}, but no such structure occurs."
+    named = [*protocol.tolerances, *protocol.preprocessing.reference_slices_only, *protocol.clinical.structure_names]
+    unused = unused_names(named, structures.values()) if named else []
+    message = f"The protocol has settings for {', '.join(unused)}, but no structure of the run is called that."
     return [Finding("unused-setting", "warning", message)] if unused else []
 
 

@@ -33,9 +33,8 @@ class Companions:
         return read_volume(self._source("dose"), "dose")
 
     @lazy
-    def image(self) -> Volume | None:
-        """The scan on its own grid, if the case has one."""
-        return None if self._sources.get("image") is None else read_volume(self._sources["image"], "image")
+    def _image(self) -> Volume:
+        return read_volume(self._source("image"), "image")
 
     def regions(self, stored: Grid, grid: Grid) -> dict[str, Mask]:
         """The regions on the aligned `grid`. Where they overlap, the first keeps the voxel."""
@@ -61,23 +60,27 @@ class Companions:
         return {name: Mask.union(masks) for name, masks in parts.items()}
 
     def dose(self, stored: Grid) -> Volume | None:
-        """The dose on its own grid, in the same space as the masks."""
-        if "dose" not in self._sources:
-            return None
-        dose = self._dose
-        if not (dose.grid.placed and stored.placed):
-            if dose.grid.array_shape != stored.array_shape:
-                raise InputError(
-                    f"{dose.source} ({dose.grid}) cannot be placed on the masks ({stored}). "
-                    "Give both as files with a geometry, or as arrays of one shape."
-                )
-            order = [
-                stored.array_axes[dose.grid.array_axes.index(a)] if a in dose.grid.array_axes else 0 for a in range(3)
-            ]
-            return Volume(dose.source, stored.transposed(order), dose.values)
-        if len({dose.grid.frame_of_reference, stored.frame_of_reference} - {""}) > 1:
+        """The dose on its own grid, in the space of the reference's `stored` grid."""
+        return _in_space_of(self._dose, stored) if "dose" in self._sources else None
+
+    def image(self, stored: Grid) -> Volume | None:
+        """The scan on its own grid, in the space of the reference's `stored` grid."""
+        return _in_space_of(self._image, stored) if "image" in self._sources else None
+
+
+def _in_space_of(volume: Volume, stored: Grid) -> Volume:
+    own = volume.grid
+    if own.placed and stored.placed:
+        if len({own.frame_of_reference, stored.frame_of_reference} - {""}) > 1:
             raise InputError(
-                f"{dose.source} has another DICOM frame of reference than the contours, so its coordinates are "
-                "unrelated. Give the dose that was computed on this scan."
+                f"{volume.source} has another DICOM frame of reference than the contours, so its coordinates are "
+                "unrelated. Give the file that belongs to this scan."
             )
-        return dose
+        return volume
+    if own.array_shape != stored.array_shape:
+        raise InputError(
+            f"{volume.source} ({own}) cannot be placed on the masks ({stored}). "
+            "Give both as files with a geometry, or as arrays of one shape."
+        )
+    storage_axes = dict(zip(own.array_axes, stored.array_axes, strict=True))
+    return Volume(volume.source, stored.transposed([storage_axes.get(axis, 0) for axis in range(3)]), volume.values)

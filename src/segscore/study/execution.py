@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.study.assembly import assemble
 from segscore.study.case import Case, CaseResult
-from segscore.study.journal import Journal, case_checksums
+from segscore.study.journal import Journal
 from segscore.study.protocol import Protocol
 from segscore.study.run import Run
 from segscore.study.scoring import score_case
@@ -20,16 +20,15 @@ MAX_CASES_ON_EXECUTOR = 512  # at one time
 
 @dataclass
 class Runner:
-    """Scores cases under one protocol. With a `folder`, finished cases are saved at once and reused."""
+    """Scores cases under one protocol. With a `journal`, finished cases are saved at once and reused."""
 
     protocol: Protocol
     jobs: int
     strict: bool = False
     with_hotspots: bool = False
-    folder: Path | None = None
+    journal: Journal | None = None
     executor: Executor | None = None
     progress: Progress | None = None
-    _entries: set[Path] = field(default_factory=set)
     _submitted: set[Future[CaseResult]] = field(default_factory=set)
 
     def run(self, cases: Sequence[Case], findings: list[Finding]) -> Run:
@@ -40,8 +39,6 @@ class Runner:
             results |= self._results([case for case in cases if results[case.name].took_255_as_1], binary_255)
         run = assemble(cases, [results[case.name] for case in cases], self.protocol, findings, self.with_hotspots)
         run.binary_255 = binary_255
-        if self.folder:
-            Journal(self.folder, self.protocol).keep_only(self._entries)
         return run
 
     def _results(self, cases: Sequence[Case], binary_255: bool) -> dict[str, CaseResult]:
@@ -70,19 +67,10 @@ class Runner:
             pool.shutdown()
 
     def _score(self, case: Case, binary_255: bool, jobs: int) -> CaseResult:
-        if not self.folder:
-            return self._computed(case, binary_255, jobs)
-        journal, checksums = Journal(self.folder, self.protocol), case_checksums(case)
-        entry = journal.entry(case, checksums, binary_255)
-        self._entries.add(entry)
-        result = journal.load(entry)
-        if result is None:
-            result = self._computed(case, binary_255, jobs)
-            result.facts.checksums = checksums
-            journal.save(entry, result)
-        return result
+        compute = partial(self.compute, case, binary_255, jobs)
+        return self.journal.result(case, binary_255, compute) if self.journal else compute()
 
-    def _computed(self, case: Case, binary_255: bool, jobs: int) -> CaseResult:
+    def compute(self, case: Case, binary_255: bool, jobs: int) -> CaseResult:
         settings = self.protocol, self.strict, self.with_hotspots, binary_255
         if not self.executor:
             return score_case(case, *settings, jobs)

@@ -1,6 +1,9 @@
 """Each finished case, saved at once, so that an interrupted run can go on where it stopped."""
 
 import hashlib
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -10,6 +13,8 @@ from segscore.base.version import __version__
 from segscore.readers.formats import files_read
 from segscore.study.case import Case, CaseResult
 from segscore.study.protocol import Protocol
+
+JOURNAL = ".cases"
 
 
 def case_checksums(case: Case) -> dict[str, list[str]]:
@@ -29,38 +34,39 @@ def _readable_checksum(path: Path) -> str:
         return "unreadable"  # reading the case reports why
 
 
+class _Entry(msgspec.Struct):
+    inputs: str  # a digest of all that the result depends on, besides what its path says
+    result: CaseResult
+
+
 class Journal:
-    """Entries are named by a digest of all that their result depends on, so a stale one is never found."""
+    """One file per case, in one folder per protocol."""
 
     def __init__(self, run_folder: Path, protocol: Protocol) -> None:
-        self._folder = run_folder / ".cases"
-        self._protocol = protocol
+        self._folder = run_folder / JOURNAL / _digest(protocol)
 
-    def entry(self, case: Case, checksums: dict[str, list[str]], binary_255: bool) -> Path:
-        sources = (case.reference, *case.predictions.values(), *case.companions.values())
+    def result(self, case: Case, binary_255: bool, compute: Callable[[], CaseResult]) -> CaseResult:
+        """The saved result if the case's files are unchanged; otherwise compute it and save it."""
+        checksums = case_checksums(case)
+        sources = case.reference, *case.predictions.values(), *case.companions.values()
         # A file's name can be a structure's name.
         names = [file.name for source in sources if isinstance(source, Path) for file in files_read(source)]
-        identity = (
-            __version__,
-            self._protocol,
-            case.name,
-            list(case.predictions),
-            checksums,
-            names,
-            binary_255,
-        )
-        return self._folder / f"{hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]}.msgpack"
+        inputs = _digest((__version__, list(case.predictions), list(case.companions), checksums, names))
+        path = self._folder / f"{_digest((case.name, binary_255))}.msgpack"
+        with suppress(OSError, msgspec.DecodeError):
+            entry = msgspec.msgpack.decode(path.read_bytes(), type=_Entry)
+            if entry.inputs == inputs:
+                return entry.result
+        result = compute()
+        result.facts.checksums = checksums
+        with atomic_path(path) as partial:
+            partial.write_bytes(msgspec.msgpack.encode(_Entry(inputs, result)))
+        return result
 
-    def load(self, entry: Path) -> CaseResult | None:
-        try:
-            return msgspec.msgpack.decode(entry.read_bytes(), type=CaseResult)
-        except (FileNotFoundError, msgspec.DecodeError):
-            return None
+    def forget_other_protocols(self) -> None:
+        for other in set(self._folder.parent.iterdir()) - {self._folder}:
+            shutil.rmtree(other, ignore_errors=True)
 
-    def save(self, entry: Path, result: CaseResult) -> None:
-        with atomic_path(entry) as partial:
-            partial.write_bytes(msgspec.msgpack.encode(result))
 
-    def keep_only(self, entries: set[Path]) -> None:
-        for stale in set(self._folder.glob("*.msgpack")) - entries:
-            stale.unlink()
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]

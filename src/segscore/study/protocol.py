@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from segscore.base.names import name_key
+from segscore.base.by_structure import for_structure
 from segscore.details.settings import DetailSettings, NonNegative
 from segscore.readers.options import Positive, Reading
 from segscore.study.qa_limits import QaSettings
@@ -92,7 +92,5 @@ class Protocol(DetailSettings, frozen=True, forbid_unknown_fields=True, kw_only=
             raise ValueError("with `instances` the labels are IDs and are all scored together, so leave out `labels`")
 
     def tolerance_for(self, structure: str, label: int | None) -> float:
-        for name, tolerance in self.tolerances.items():
-            if name_key(name) in (name_key(structure), str(label)):
-                return tolerance
-        return self.tolerance
+        own = for_structure(self.tolerances, structure, label) if self.tolerances else None
+        return self.tolerance if own is None else own

@@ -32,7 +32,15 @@ def read_protocol_tables(path: Path) -> Tables:
 
 def protocol_from_tables(tables: Mapping[str, Any], source: str) -> Protocol:
     """Validate settings, expanding a `task`, metric groups and a convention's preset."""
-    tables = dict(tables)
+    try:
+        return _protocol(dict(tables))
+    except msgspec.ValidationError as error:
+        raise InputError(f"In {source}: {_explained(str(error))}") from error
+    except InputError as error:
+        raise InputError(f"In {source}: {error}") from error
+
+
+def _protocol(tables: Tables) -> Protocol:
     task = tables.pop("task", None)
     if task is not None and str(task).lower() not in TASKS:
         raise unknown_choice("task", str(task), TASKS)
@@ -42,11 +50,7 @@ def protocol_from_tables(tables: Mapping[str, Any], source: str) -> Protocol:
         tables["labels"] = [str(label) for label in tables["labels"]]
     if "convention" in tables:
         tables["convention"] = with_preset(tables["convention"])
-    try:
-        protocol = msgspec.convert(tables, Protocol, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"In {source}: {_explained(str(error))}") from error
-    return with_implied_metrics(protocol, has_dose=False)
+    return with_implied_metrics(msgspec.convert(tables, Protocol, strict=False), has_dose=False)
 
 
 def with_implied_metrics(protocol: Protocol, has_dose: bool) -> Protocol:

@@ -49,7 +49,7 @@ def score_case(
     """Score every method. Unless `strict`, input that is refused becomes error rows and a finding."""
     loaded = LoadedCase(case, protocol, binary_255=binary_255, jobs=jobs)
     result = CaseResult(case.name, CaseFacts(), [], {}, [], {}, [], [], [])
-    scorer = _Scorer(
+    scorer = Scorer(
         result, protocol, *metrics_and_tables(protocol.metrics, with_hotspots), "regions" in case.companions, jobs
     )
     for method in case.predictions:
@@ -61,14 +61,14 @@ def score_case(
         except InputError as error:
             if strict:
                 raise
-            scorer.add_failure(method, _reference_scene(loaded), str(error))
+            scorer.add_failure(method, reference_scene(loaded), str(error))
     result.findings = shareable_findings(result.findings, case)
     result.terms_found, result.declared = sorted(loaded.terms_found), loaded.declared
     result.took_255_as_1, result.holds_255_beside_others = loaded.took_255_as_1, loaded.holds_255_beside_others
     return result
 
 
-def _reference_scene(loaded: LoadedCase) -> Scene:
+def reference_scene(loaded: LoadedCase) -> Scene:
     try:
         return loaded.reference_scene()
     except InputError:
@@ -76,7 +76,7 @@ def _reference_scene(loaded: LoadedCase) -> Scene:
 
 
 @dataclass
-class _Scorer:
+class Scorer:
     """Adds one method after another to a case's result."""
 
     result: CaseResult

@@ -3,8 +3,8 @@
 import csv
 import json
 import platform
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import metadata
 from math import nan
 from pathlib import Path
 from typing import Any
@@ -18,21 +18,21 @@ from segscore.base.findings import Finding
 from segscore.base.types import Cell
 from segscore.base.version import __version__
 from segscore.study.case import Case, CaseFacts
+from segscore.study.journal import JOURNAL
 from segscore.study.protocol import Protocol
 from segscore.study.protocol_file import (
     protocol_differences,
     protocol_from_tables,
     protocol_tables,
     protocol_toml,
-    read_protocol_tables,
 )
 from segscore.study.run import Run, Sheet
 
 FORMAT_VERSION = 1
 RECORD, PROTOCOL, LOCAL = "run.json", "protocol.toml", "inputs.local.json"
 # Made from the results, and so out of date once those change.
-DERIVED = ("summary.csv", "report.html", "qa.csv", "review.html")
-LIBRARIES = ("numpy", "numba", "scipy", "skimage", "nibabel", "nrrd", "pydicom", "PIL")
+DERIVED = ("summary.csv", "report.html", "qa.csv", "stage_confusion.csv", "review.html")
+LIBRARIES = ("numpy", "numba", "scipy", "scikit-image", "nibabel", "pynrrd", "pydicom", "pillow")
 
 
 class _Record(msgspec.Struct):
@@ -58,40 +58,24 @@ class _Local(msgspec.Struct):
     cases: dict[str, _LocalCase]
 
 
-def claim_folder(
-    folder: Path, cases: Sequence[Case], sources: dict[str, Path], protocol: Protocol, overwrite: bool
-) -> None:
-    """Make the folder this run's. Unless `overwrite`, it may hold only an earlier attempt at the same run."""
-    local = _Local(
-        {role: str(path.resolve()) for role, path in sources.items()},
-        {case.name: _local_case(case) for case in cases},
-    )
-    holds_results = any((folder / name).exists() for name in (RECORD, "results.csv", *DERIVED))
-    if not overwrite and (reason := _difference(folder, local, protocol, holds_results)):
-        raise InputError(f"{folder} {reason}. Choose another folder, or pass --overwrite to replace it.")
-    # The record goes first: without it the folder reads as unfinished, never as a mixture of two runs.
-    if overwrite and _difference(folder, local, protocol, holds_results):
-        _remove_results(folder)
-    write_text(folder / LOCAL, _json(local))
-    write_text(folder / PROTOCOL, protocol_toml(protocol))
-    for partial in folder.rglob(f"{PARTIAL_PREFIX}*"):
-        partial.unlink()
-
-
-def _difference(folder: Path, local: _Local, protocol: Protocol, holds_results: bool) -> str:
+def refuse_other_run(folder: Path, sources: Mapping[str, Path], protocol: Protocol) -> None:
+    """Refuse a folder that holds anything but an earlier attempt at this run."""
+    reason = ""
     if not (folder / LOCAL).is_file():
-        taken = holds_results or (folder / PROTOCOL).exists()
-        return "holds results or a protocol from elsewhere" if taken else ""
-    if _decoded(folder / LOCAL, _Local).sources != local.sources:
-        return "holds a run on other inputs"
-    if holds_results and (folder / RECORD).is_file():
-        stored = protocol_from_tables(_decoded(folder / RECORD, _Record).protocol, RECORD)
-    elif (folder / PROTOCOL).is_file():
-        stored = protocol_from_tables(read_protocol_tables(folder), PROTOCOL)
-    else:
-        return ""
-    changed = protocol_differences(stored, protocol)
-    return f"holds a run with other settings ({', '.join(changed)})" if changed else ""
+        if any((folder / name).exists() for name in (RECORD, PROTOCOL, "results.csv", *DERIVED)):
+            reason = "holds results or a protocol from elsewhere"
+    elif _decoded(folder / LOCAL, _Local).sources != _resolved(sources):
+        reason = "holds a run on other inputs"
+    elif (folder / RECORD).is_file():
+        stored = protocol_from_tables(_decoded(folder / RECORD, _Record).protocol, str(folder / RECORD))
+        if changed := protocol_differences(stored, protocol):
+            reason = f"holds a run with other settings ({', '.join(changed)})"
+    if reason:
+        raise InputError(f"{folder} {reason}. Choose another folder, or pass --overwrite to replace it.")
+
+
+def _resolved(sources: Mapping[str, Path]) -> dict[str, str]:
+    return {role: str(path.resolve()) for role, path in sources.items()}
 
 
 def _local_case(case: Case) -> _LocalCase:
@@ -105,35 +89,44 @@ def _local_case(case: Case) -> _LocalCase:
     )
 
 
-def _remove_results(folder: Path) -> None:
-    sheets = _decoded(folder / RECORD, _Record).text_columns if (folder / RECORD).is_file() else {}
-    for name in (RECORD, *DERIVED, *(Path(f"{sheet}.csv").name for sheet in sheets)):
-        (folder / name).unlink(missing_ok=True)
-
-
-def save_run(run: Run, folder: Path) -> None:
+def save_run(run: Run, folder: Path, sources: Mapping[str, Path]) -> None:
+    """The record is removed first and written last: without it a folder is unfinished, never a mixture of runs."""
     sheets = {"results": run.results, **run.details}
-    loaded = {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules}
-    run.versions = {"segscore": __version__, "python": platform.python_version(), **loaded}
+    run.versions = {"segscore": __version__, "python": platform.python_version()}
+    run.versions |= {name: metadata.version(name) for name in LIBRARIES}
     text_columns = {
         name: [column for column in sheet.columns if any(isinstance(row.get(column), str) for row in sheet.rows)]
         for name, sheet in sheets.items()
     }
-    record = _Record(
-        FORMAT_VERSION,
-        run.versions,
-        protocol_tables(run.protocol),
-        run.binary_255,
-        text_columns,
-        run.facts,
-        run.findings,
+    record = _json(
+        _Record(
+            FORMAT_VERSION,
+            run.versions,
+            protocol_tables(run.protocol),
+            run.binary_255,
+            text_columns,
+            run.facts,
+            run.findings,
+        )
     )
-    if (folder / RECORD).is_file() and _decoded(folder / RECORD, _Record).cases != run.facts:
-        _remove_results(folder)
+    if (folder / RECORD).is_file() and (folder / RECORD).read_bytes() != record.encode():
+        for name in (RECORD, *DERIVED, *_sheet_files(folder)):
+            (folder / name).unlink(missing_ok=True)
+    write_text(folder / LOCAL, _json(_Local(_resolved(sources), {case.name: _local_case(case) for case in run.cases})))
+    write_text(folder / PROTOCOL, protocol_toml(run.protocol))
     for name, sheet in sheets.items():
         write_text(folder / f"{name}.csv", csv_text(sheet.columns, sheet.rows))
-    write_text(folder / RECORD, _json(record))
+    write_text(folder / RECORD, record)
+    for partial in folder.rglob(f"{PARTIAL_PREFIX}*"):  # left by a kill
+        partial.unlink(missing_ok=True)
     run.folder = folder
+
+
+def _sheet_files(folder: Path) -> list[str]:
+    try:
+        return [Path(f"{sheet}.csv").name for sheet in _decoded(folder / RECORD, _Record).text_columns]
+    except InputError:  # a damaged run can still be replaced
+        return []
 
 
 def _json(value: object) -> str:
@@ -153,7 +146,7 @@ def _decoded(path: Path, kind: Any) -> Any:
 
 def read_run(folder: Path) -> Run:
     if not (folder / RECORD).is_file():
-        unfinished = (folder / LOCAL).is_file()
+        unfinished = (folder / JOURNAL).is_dir()
         raise InputError(
             f"{folder} holds an unfinished run. Repeat its `segscore evaluate` command to finish it."
             if unfinished

@@ -1,0 +1,159 @@
+import errno
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import blobs, save_nifti
+
+import segscore
+from segscore.base.threads import _quota_cores, map_in_threads
+from segscore.study import execution
+
+CASES = 12
+
+
+@pytest.fixture
+def cohort(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed in range(CASES):
+        labels = blobs((48, 40, 30), seed, labels=3)
+        save_nifti(tmp_path / f"reference/{seed}.nii.gz", labels)
+        save_nifti(tmp_path / f"unet/{seed}.nii.gz", np.roll(labels, 2, axis=0))
+    return tmp_path
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The names of the cases that get scored, as opposed to reused."""
+    names, score_case = [], execution.score_case
+    monkeypatch.setattr(execution, "score_case", lambda case, *rest: names.append(case.name) or score_case(case, *rest))
+    return names
+
+
+def results_of(folder, **options):
+    segscore.evaluate_cohort("reference", "unet", output=folder, report=False, **options)
+    return Path(folder, "results.csv").read_bytes()
+
+
+def saved_cases(folder="run"):
+    return list(Path(folder, ".cases").glob("*/[!.]*"))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def test_only_cases_whose_files_changed_are_computed_again(cohort, computed):
+    first = results_of("run")
+    computed.clear()
+    assert (results_of("run"), computed) == (first, [])
+    save_nifti(cohort / "unet/3.nii.gz", blobs((48, 40, 30), 99, labels=3))
+    second = results_of("run")
+    assert computed == ["3"]
+    assert first != second == results_of("fresh")
+    assert len(saved_cases()) == CASES
+
+
+def test_a_changed_protocol_reuses_nothing(cohort, computed):
+    results_of("run")
+    assert results_of("run", tolerance=1, overwrite=True) == results_of("fresh", tolerance=1)
+    assert len(computed) == 3 * CASES
+
+
+def test_after_ctrl_c_the_same_call_resumes(cohort, computed):
+    def interrupt(finished, total):
+        if finished == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        results_of("run", progress=interrupt, jobs=1)
+    with pytest.raises(segscore.InputError, match="unfinished"):
+        segscore.load_run("run")
+    resumed = results_of("run")
+    assert len(computed) == CASES
+    assert resumed == results_of("fresh")
+
+
+def test_after_a_full_disk_the_same_call_resumes(cohort, monkeypatch):
+    def fill_up(descriptor):
+        if len(saved_cases()) >= 5:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.raises(segscore.InputError, match="No space left"):
+        patch.setattr(os, "fsync", fill_up)
+        results_of("run")
+    assert not list(cohort.rglob(".partial*"))
+    assert results_of("run") == results_of("fresh")
+
+
+def test_a_kill_loses_no_finished_case(cohort, computed):
+    words = [sys.executable, "-m", "segscore", "evaluate", "reference", "unet", "-o", "run", "--no-report"]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        wait_until(lambda: len(saved_cases()) >= 3)
+        process.kill()
+    finished = len(saved_cases())
+    resumed = results_of("run")
+    assert len(computed) == CASES - finished
+    assert resumed == results_of("fresh")
+
+
+def test_processes_give_the_same_bytes_as_threads(cohort):
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        assert results_of("run", executor=pool) == results_of("fresh")
+
+
+def test_a_dead_pool_gets_a_message(cohort):
+    with ThreadPoolExecutor(1, initializer=sys.exit) as pool, pytest.raises(segscore.InputError, match="worker died"):
+        results_of("run", executor=pool)
+
+
+def test_a_dask_cluster_survives_the_death_of_a_worker(cohort, command):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, ThreadPoolExecutor(1) as killer:
+        victim = next(iter(cluster.workers.values())).pid
+
+        def kill_midway():
+            wait_until(saved_cases)
+            os.kill(victim, signal.SIGKILL)
+            return len(saved_cases())
+
+        killed_at = killer.submit(kill_midway)
+        status, _, _ = command(
+            "evaluate", "reference", "unet", "-o", "run", "--no-report", "--scheduler", cluster.scheduler_address
+        )
+    assert status == 0
+    assert killed_at.result() < CASES
+    assert Path("run/results.csv").read_bytes() == results_of("fresh")
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu.max": "max 100000\n"}, None),
+        ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, None),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(tmp_path, files, cores):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert _quota_cores(tmp_path) == cores
+
+
+def test_threads_keep_order_and_pass_on_errors():
+    assert map_in_threads(lambda number: number * 2, range(50), 4) == list(range(0, 100, 2))
+    with pytest.raises(IndexError):
+        map_in_threads([0, 1].__getitem__, range(5), 3)
