@@ -19,7 +19,7 @@ from segscore.study.case import Case, CaseFacts, CaseResult
 from segscore.study.execution import Runner
 from segscore.study.journal import case_checksums
 from segscore.study.loading import LoadedCase
-from segscore.study.scoring import _reference_scene, _Scorer, metrics_and_tables
+from segscore.study.scoring import Scorer, metrics_and_tables, reference_scene
 from segscore.study.sharing import shareable_findings
 
 STEPS_PER_UNIT = 100  # distances between raters are tallied to this precision, rounded up
@@ -47,12 +47,12 @@ class Panel(Runner):
     def pairs(self) -> list[tuple[str, str]]:
         return [*combinations(self.raters, 2), *product(self.raters, self.models)]
 
-    def _computed(self, case: Case, binary_255: bool, jobs: int) -> CaseResult:
+    def compute(self, case: Case, binary_255: bool, jobs: int) -> CaseResult:
         loaded = LoadedCase(case, self.protocol, binary_255=binary_255, jobs=jobs)
         scores, pairs = (CaseResult(case.name, CaseFacts(), [], {}, [], {}, [], [], []) for _ in range(2))
         metrics, tables = metrics_and_tables(self.protocol.metrics, False)
-        by_consensus = _Scorer(scores, self.protocol, metrics, tables, False, jobs)
-        by_pair = _Scorer(pairs, self.protocol, metrics, [], False, jobs)
+        by_consensus = Scorer(scores, self.protocol, metrics, tables, False, jobs)
+        by_pair = Scorer(pairs, self.protocol, metrics, [], False, jobs)
         try:
             panel = gathered(loaded, self.raters[0])
             if len(present := [rater for rater in self.raters if rater not in panel.errors]) < 2:
@@ -60,7 +60,7 @@ class Panel(Runner):
         except InputError as error:
             for scorer, names in ((by_consensus, self.raters + self.models), (by_pair, range(len(self.pairs)))):
                 for name in names:
-                    scorer.add_failure(str(name), _reference_scene(loaded), str(error))
+                    scorer.add_failure(str(name), reference_scene(loaded), str(error))
             self.extras[case.name] = Panelled(pairs, set(self.raters), {}, {}, None)
         else:
             agreed = self._score_by_consensus(by_consensus, panel, present)
@@ -75,7 +75,7 @@ class Panel(Runner):
         scores.took_255_as_1, scores.holds_255_beside_others = loaded.took_255_as_1, loaded.holds_255_beside_others
         return scores
 
-    def _score_by_consensus(self, scorer: _Scorer, panel: Gathered, present: list[str]) -> dict[str, Mask]:
+    def _score_by_consensus(self, scorer: Scorer, panel: Gathered, present: list[str]) -> dict[str, Mask]:
         scene = panel.scene
         image_count = int(np.prod(scene.grid.shape)) - (scene.unknown.count if scene.unknown else 0)
 
@@ -90,7 +90,7 @@ class Panel(Runner):
             _add(scorer, name, panel.scene_of(own, name, present), panel.errors.get(name))
         return of_all
 
-    def _score_pairs(self, scorer: _Scorer, panel: Gathered, present: list[str]) -> dict[str, Counter[int]]:
+    def _score_pairs(self, scorer: Scorer, panel: Gathered, present: list[str]) -> dict[str, Counter[int]]:
         tallies: dict[str, Counter[int]] = {}
         for position, (first, second) in enumerate(self.pairs):
             scene = panel.scene_of({d.name: d.masks.get(first, NOTHING) for d in panel.structures}, second, present)
@@ -108,7 +108,7 @@ class Panel(Runner):
         return tallies
 
 
-def _add(scorer: _Scorer, method: str, scene: Scene, error: str | None) -> None:
+def _add(scorer: Scorer, method: str, scene: Scene, error: str | None) -> None:
     if error:
         scorer.add_failure(method, scene, error)
     else:

@@ -25,7 +25,7 @@ from segscore.study.execution import Progress
 from segscore.study.pairing import find_cases, name_methods
 from segscore.study.protocol import Protocol
 from segscore.study.protocol_file import protocol_tables
-from segscore.study.store import claim_folder, save_run
+from segscore.study.store import refuse_other_run, save_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,41 +95,46 @@ def raters(
     if consensus:
         protocol = build_protocol({"protocol": protocol, "settings": {"statistics.consensus": consensus.lower()}})
     _refuse_one_sided(protocol)
-    people, models = _named(sources, more), _named(model or (), ())
+    people = _named(sources, more, Path())
+    models = _named(model or (), (), next(iter(people.values()), Path()))
     _refuse_wrong_panel(people, models)
     first, *_ = people
     others = {name: path for name, path in (people | models).items() if name != first}
     companions = {"image": Path(image)} if image else {}
     cases, findings = find_cases(people[first], others, companions, protocol.reading)
     folder = Path(output) if output else None
-    if folder:
-        if (folder / "consensus").exists() and not (overwrite or (folder / "rater_range.csv").is_file()):
-            raise InputError(f"{folder} holds a consensus from elsewhere. Choose another folder, or pass --overwrite.")
-        roles = {f"rater {name}": path for name, path in people.items()} | {f"model {n}": p for n, p in models.items()}
-        # No cases are recorded, because no input file is the reference of these results.
-        claim_folder(folder, [], roles | companions, protocol, overwrite)
+    roles = {f"rater {name}": path for name, path in people.items()} | {f"model {n}": p for n, p in models.items()}
+    if folder and not overwrite:
+        refuse_other_run(folder, roles | companions, protocol)
+        taken = (folder / "consensus").exists() or (folder / "tolerances.toml").exists()
+        if taken and not (folder / "rater_range.csv").is_file():
+            raise InputError(
+                f"{folder} holds a consensus or tolerances from elsewhere. Choose another folder, or pass --overwrite."
+            )
     panel = Panel(protocol, thread_count(jobs), progress=progress, raters=list(people), models=list(models))
     run = Result.of(panel.run(cases, findings))
     pairs = pairs_run(panel, cases)
-    run.cases = []
+    run.cases = []  # no input file is the reference of these results
     run.details["rater_pairs"], run.details["rater_range"] = pairs_sheet(panel, pairs), range_sheet(panel, pairs)
     run.details["rater_tolerances"] = tolerance_sheet(panel, run)
     result = RatersResult(run, panel.raters, panel.models, panel.extras)
     if folder:
-        save_run(run, folder)
+        save_run(run, folder, roles | companions)
         write_text(folder / "summary.csv", csv_text(run.summary_sheet.columns, run.summary_sheet.rows))
         write_text(folder / "tolerances.toml", result.tolerances_toml())
         save_consensus(folder / "consensus", panel.extras)
     return result
 
 
-def _named(sources: Sources, more: Sequence[PathLike]) -> dict[str, Path]:
+def _named(sources: Sources, more: Sequence[PathLike], case_file: Path) -> dict[str, Path]:
     if isinstance(sources, Mapping):
         sources = [f"{name}={os.fspath(path)}" for name, path in sources.items()]
     listed = [*([sources] if isinstance(sources, str | os.PathLike) else sources), *more]
     if len({Path(source).resolve() for source in listed}) < len(listed):
         raise InputError("The same rater or model is given twice. Give each one's file or folder once.")
-    return name_methods(listed, Path()) if listed else {}
+    # Files of one name, in several folders, are named by their folders.
+    names = {Path(source).name for source in listed}
+    return name_methods(listed, Path(*names) if len(names) == 1 < len(listed) else case_file) if listed else {}
 
 
 def _refuse_wrong_panel(people: dict[str, Path], models: dict[str, Path]) -> None:
