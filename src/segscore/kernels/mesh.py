@@ -4,7 +4,7 @@ A mesh is a tree of cells. What a cell holds is looked up by its code in `Shapes
 the cell's last voxel.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,10 +22,17 @@ HALF_LENGTH, HALF_WIDTH = 12, 13
 SIDES, SIDE_COLUMNS = 14, 5
 # A box is its centre and half its size. A cell's row adds a point on its mesh and its last voxel's position.
 ANCHOR, ORIGIN = 6, 9
-MAX_CELL_SAMPLES = 12
-PACKET_CELLS = 16
+MAX_CELL_SAMPLES = 8
+# A packet's samples are searched together, in groups of WIDTH. Each group has a bit in a 64-bit word.
+PACKET_CELLS = 30
 PACKET_ROOM = PACKET_CELLS * MAX_CELL_SAMPLES + WIDTH
+# Where a packet's coordinates and least squared distances start in its one array.
+Z, Y, X, LEAST = (part * PACKET_ROOM for part in range(4))
 WAITING_ROOM = 1024
+
+
+# Unsigned where it matters: Numba then spends nothing on negative indices.
+Index = Any
 
 
 class Shapes(NamedTuple):
@@ -102,7 +109,7 @@ def shared_cells(keys: Ints, codes: Codes, other_keys: Ints, other_codes: Codes)
 
 
 @inlined
-def _box_square(boxes: Floats, box: np.uint64, z: Lanes, y: Lanes, x: Lanes) -> Lanes:
+def _box_square(boxes: Floats, box: Index, z: Lanes, y: Lanes, x: Lanes) -> Lanes:
     z = greater(abs(z - boxes[box, 0]) - boxes[box, 3], 0.0)
     y = greater(abs(y - boxes[box, 1]) - boxes[box, 4], 0.0)
     x = greater(abs(x - boxes[box, 2]) - boxes[box, 5], 0.0)
@@ -110,7 +117,7 @@ def _box_square(boxes: Floats, box: np.uint64, z: Lanes, y: Lanes, x: Lanes) -> 
 
 
 @inlined
-def _piece_square(pieces: Floats, at: np.uint64, is_triangle: bool, z: Lanes, y: Lanes, x: Lanes) -> Lanes:
+def _piece_square(pieces: Floats, at: Index, is_triangle: bool, z: Lanes, y: Lanes, x: Lanes) -> Lanes:
     u = z * pieces[at, 0] + y * pieces[at, 1] + (x * pieces[at, 2] - pieces[at, 3])
     v = z * pieces[at, 4] + y * pieces[at, 5] + (x * pieces[at, 6] - pieces[at, 7])
     height = z * pieces[at, 8] + y * pieces[at, 9] + (x * pieces[at, 10] - pieces[at, 11])
@@ -128,105 +135,101 @@ def _piece_square(pieces: Floats, at: np.uint64, is_triangle: bool, z: Lanes, y:
     return height * height + along * along + across * across
 
 
+@inlined
+def _group(packet: Floats, lane: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    return load(packet, Z + lane), load(packet, Y + lane), load(packet, X + lane), load(packet, LEAST + lane)
+
+
+@kernel
+def _measure_waiting(packet: Floats, waiting: Ints, target: CellTree, shapes: Shapes) -> None:
+    """Measure each waiting (cell, first lane) that still matters. The latest came closest, so they go first."""
+    codes, cells, piece_starts, pieces = target.codes, target.cells, shapes.piece_starts, shapes.pieces
+    for entry in range(len(waiting) - 1, -1, -1):
+        cell, lane = np.uint64(waiting[entry, 0]), waiting[entry, 1]
+        z, y, x, least = _group(packet, lane)
+        if any_less(_box_square(cells, cell, z, y, x), least):
+            z, y, x = z - cells[cell, ORIGIN], y - cells[cell, ORIGIN + 1], x - cells[cell, ORIGIN + 2]
+            row = 2 * codes[cell]
+            for piece in range(piece_starts[row], piece_starts[row + 2]):
+                least = lesser(least, _piece_square(pieces, np.uint64(piece), piece >= piece_starts[row + 1], z, y, x))
+            store(packet, LEAST + lane, least)
+
+
+@kernel
+def _search(packet: Floats, groups: int, target: CellTree, shapes: Shapes, stack: Ints, waiting: Ints) -> None:
+    """Walk the tree once for a packet. Anchors bound its distances cheaply, so that few pieces need measuring.
+
+    The stack holds nodes, each with the bits of the groups that may still find something there.
+    """
+    cells, nodes, boxes = target.cells, target.nodes, target.boxes
+    stack[0, 0], stack[0, 1] = 0, groups
+    depth, count = 1, 0
+    while depth:
+        depth -= 1
+        node, groups, hopeful = np.uint64(stack[depth, 0]), stack[depth, 1], 0
+        while groups:
+            group = trailing_zeros(groups)
+            groups &= groups - 1
+            z, y, x, least = _group(packet, group * WIDTH)
+            hopeful |= any_less(_box_square(boxes, node, z, y, x), least) << group
+        child = nodes[node, CHILD]
+        if hopeful and child:
+            z, y, x, _ = _group(packet, trailing_zeros(hopeful) * WIDTH)
+            first, second = np.uint64(child), np.uint64(child + 1)
+            second_is_nearer = any_less(_box_square(boxes, second, z, y, x), _box_square(boxes, first, z, y, x))
+            stack[depth, 0], stack[depth + 1, 0] = child + 1 - second_is_nearer, child + second_is_nearer
+            stack[depth, 1] = stack[depth + 1, 1] = hopeful
+            depth += 2
+            continue
+        while hopeful:
+            lane = trailing_zeros(hopeful) * WIDTH
+            hopeful &= hopeful - 1
+            z, y, x, least = _group(packet, lane)
+            for cell in range(np.uint64(nodes[node, FIRST]), np.uint64(nodes[node, STOP])):
+                dz, dy, dx = z - cells[cell, ANCHOR], y - cells[cell, ANCHOR + 1], x - cells[cell, ANCHOR + 2]
+                least = lesser(least, dz * dz + dy * dy + dx * dx)
+                waiting[np.uint64(count), 0], waiting[np.uint64(count), 1] = cell, lane
+                count += any_less(_box_square(cells, cell, z, y, x), least)
+            store(packet, LEAST + lane, least)
+        if count > WAITING_ROOM or not depth:
+            _measure_waiting(packet, waiting[:count], target, shapes)
+            count = 0
+
+
 @kernel
 def mesh_distances(
     queries: CellTree,
+    packet_cuts: Ints,
     skipped: Bools,
     starts: Ints,
-    first_cell: int,
-    stop_cell: int,
     target: CellTree,
     shapes: Shapes,
     steps_per_unit: float,
     distances: Floats,
 ) -> None:
-    """Write the distance of each sample of the packets that start in a range of cells, rounded to a step.
+    """Write the distance of each sample of the cells between the cuts, rounded to a step.
 
-    A packet is a node of up to PACKET_CELLS cells. It walks the target's tree once, in groups of WIDTH
-    samples. Anchors bound the distances cheaply on the way, and only the cells that still matter at the
-    end have their pieces measured.
+    Neither a packet nor a leaf has more than PACKET_CELLS cells. `skipped` and `starts` are in the order of keys.
     """
-    order, query_codes, query_cells, packets, _ = queries
-    _, codes, cells, nodes, boxes = target
-    sample_starts, samples, piece_starts, pieces, _ = shapes
-    qz, qy, qx, best = np.empty(PACKET_ROOM), np.empty(PACKET_ROOM), np.empty(PACKET_ROOM), np.empty(PACKET_ROOM)
-    places = np.empty(PACKET_ROOM, np.uint64)
-    pending, stack = np.zeros(MAX_DEPTH, np.uint64), np.empty((MAX_DEPTH, 2), np.uint64)
-    waiting = np.empty((WAITING_ROOM + PACKET_ROOM * PACKET_CELLS, 2), np.uint64)
-    one = np.uint64(1)
-    pending_count = 1
-    while pending_count:
-        pending_count -= 1
-        packet = pending[pending_count]
-        first, stop = packets[packet, FIRST], packets[packet, STOP]
-        if stop <= first_cell or first >= stop_cell:
-            continue
-        if stop - first > PACKET_CELLS:
-            pending[pending_count], pending[pending_count + 1] = packets[packet, CHILD] + 1, packets[packet, CHILD]
-            pending_count += 2
-            continue
-        size = np.uint64(0)
-        for cell in range(np.uint64(first), np.uint64(stop if first >= first_cell else first)):
-            if not skipped[np.uint64(order[cell])]:
-                place, code = np.uint64(starts[np.uint64(order[cell])]), query_codes[cell]
-                for sample in range(np.uint64(sample_starts[code]), np.uint64(sample_starts[code + 1])):
-                    qz[size] = query_cells[cell, ORIGIN] + samples[sample, 0]
-                    qy[size] = query_cells[cell, ORIGIN + 1] + samples[sample, 1]
-                    qx[size] = query_cells[cell, ORIGIN + 2] + samples[sample, 2]
-                    best[size], places[size] = np.inf, place
-                    size, place = size + one, place + one
-        if not size:
-            continue
-        for lane in range(size, size + np.uint64(WIDTH - 1)):
-            qz[lane], qy[lane], qx[lane], best[lane] = qz[0], qy[0], qx[0], 0.0
-
-        # The stack holds nodes, each with one bit per group that may still find something there.
-        stack[0, 0], stack[0, 1] = 0, (1 << (np.int64(size) + WIDTH - 1) // WIDTH) - 1
-        depth, waiting_count = 1, np.uint64(0)
-        while depth or waiting_count:
-            if not depth or waiting_count > WAITING_ROOM:
-                for entry in range(waiting_count):
-                    cell, lane = waiting[entry, 0], waiting[entry, 1]
-                    z, y, x, least = load(qz, lane), load(qy, lane), load(qx, lane), load(best, lane)
-                    if any_less(_box_square(cells, cell, z, y, x), least):
-                        z, y, x = z - cells[cell, ORIGIN], y - cells[cell, ORIGIN + 1], x - cells[cell, ORIGIN + 2]
-                        row = 2 * codes[cell]
-                        for piece in range(np.uint64(piece_starts[row]), np.uint64(piece_starts[row + 2])):
-                            is_triangle = piece >= np.uint64(piece_starts[row + 1])
-                            least = lesser(least, _piece_square(pieces, piece, is_triangle, z, y, x))
-                        store(best, lane, least)
-                waiting_count = np.uint64(0)
-                continue
-            depth -= 1
-            node, groups, hopeful = stack[depth, 0], stack[depth, 1], np.uint64(0)
-            while groups:
-                group = trailing_zeros(groups)
-                groups &= groups - one
-                lane = group * np.uint64(WIDTH)
-                square = _box_square(boxes, node, load(qz, lane), load(qy, lane), load(qx, lane))
-                hopeful |= np.uint64(any_less(square, load(best, lane))) << group
-            if not hopeful:
-                continue
-            child = np.uint64(nodes[node, CHILD])
-            if child:
-                lane = trailing_zeros(hopeful) * np.uint64(WIDTH)
-                z, y, x = load(qz, lane), load(qy, lane), load(qx, lane)
-                nearer = np.uint64(
-                    any_less(_box_square(boxes, child + one, z, y, x), _box_square(boxes, child, z, y, x))
-                )
-                stack[depth, 0], stack[depth + 1, 0] = child + one - nearer, child + nearer
-                stack[depth, 1] = stack[depth + 1, 1] = hopeful
-                depth += 2
-                continue
-            while hopeful:
-                lane = trailing_zeros(hopeful) * np.uint64(WIDTH)
-                hopeful &= hopeful - one
-                z, y, x, least = load(qz, lane), load(qy, lane), load(qx, lane), load(best, lane)
-                for cell in range(np.uint64(nodes[node, FIRST]), np.uint64(nodes[node, STOP])):
-                    dz, dy, dx = z - cells[cell, ANCHOR], y - cells[cell, ANCHOR + 1], x - cells[cell, ANCHOR + 2]
-                    least = lesser(least, dz * dz + dy * dy + dx * dx)
-                    waiting[waiting_count, 0], waiting[waiting_count, 1] = cell, lane
-                    waiting_count += np.uint64(any_less(_box_square(cells, cell, z, y, x), least))
-                store(best, lane, least)
+    order, codes, cells = queries.order, queries.codes, queries.cells
+    sample_starts, samples = shapes.sample_starts, shapes.samples
+    packet, places = np.empty(4 * PACKET_ROOM), np.empty(PACKET_ROOM, np.int64)
+    stack, waiting = np.empty((MAX_DEPTH, 2), np.int64), np.empty((WAITING_ROOM + 64 * PACKET_CELLS, 2), np.int64)
+    for cut in range(len(packet_cuts) - 1):
+        size = 0
+        for cell in range(packet_cuts[cut], packet_cuts[cut + 1]):
+            if not skipped[order[cell]]:
+                z, y, x = cells[cell, ORIGIN], cells[cell, ORIGIN + 1], cells[cell, ORIGIN + 2]
+                first, start = sample_starts[codes[cell]], starts[order[cell]]
+                for step in range(sample_starts[codes[cell] + 1] - first):
+                    sample = np.uint64(first + step)
+                    packet[Z + size], packet[Y + size] = z + samples[sample, 0], y + samples[sample, 1]
+                    packet[X + size], packet[LEAST + size], places[size] = x + samples[sample, 2], np.inf, start + step
+                    size += 1
+        if size:
+            for lane in range(size, size + WIDTH - 1):  # spare lanes, which have nothing left to find
+                packet[Z + lane], packet[Y + lane], packet[X + lane] = packet[Z], packet[Y], packet[X]
+                packet[LEAST + lane] = 0.0
+            _search(packet, (1 << (size + WIDTH - 1) // WIDTH) - 1, target, shapes, stack, waiting)
         for lane in range(size):
-            distances[places[lane]] = np.rint(np.sqrt(best[lane]) * steps_per_unit) / steps_per_unit
+            distances[places[lane]] = np.rint(np.sqrt(packet[LEAST + lane]) * steps_per_unit) / steps_per_unit

@@ -8,14 +8,14 @@ import numpy as np
 from segscore.base.lazy import lazy
 from segscore.base.threads import map_in_threads
 from segscore.base.types import Floats, Ints
-from segscore.kernels.mesh import CellTree, mesh_distances, place_cells, shared_cells, spread_weights
-from segscore.kernels.tree import lattice_points
+from segscore.kernels.mesh import PACKET_CELLS, CellTree, mesh_distances, place_cells, shared_cells, spread_weights
+from segscore.kernels.tree import CHILD, FIRST, STOP, lattice_points
 from segscore.surfaces.cells import Cells
 from segscore.surfaces.distances import Elements
 from segscore.surfaces.mesh_shapes import LorensenAxes, MeshTables, mesh_tables
 from segscore.surfaces.search import Spacing, build_tree
 
-LEAF_CELLS = 8  # at most the kernel's PACKET_CELLS
+LEAF_CELLS = 12
 PIECES_PER_THREAD = 4  # far cells cost more than near ones
 # Distances are rounded to this many digits of a voxel, so that surfaces which coincide are exactly 0 apart.
 DIGITS = 10
@@ -60,12 +60,16 @@ class MeshSurface:
             return np.full(starts[-1], np.inf)
         shared = shared_cells(self._cells.keys, self._cells.codes, other._cells.keys, other._cells.codes)
         distances = np.zeros(starts[-1])
-        step = ceil(len(shared) / (jobs * PIECES_PER_THREAD if jobs > 1 else 1))
+        # The packets are the largest nodes that are small enough: what is left when all larger ones are cut in two.
+        nodes = queries.nodes
+        cuts = np.append(nodes[nodes[nodes[:, STOP] - nodes[:, FIRST] > PACKET_CELLS, CHILD], STOP], (0, len(shared)))
+        cuts.sort()
+        step = ceil(len(cuts) / (jobs * PIECES_PER_THREAD if jobs > 1 else 1))
         map_in_threads(
-            lambda first: mesh_distances(
-                queries, shared, starts, first, first + step, target, self._shapes, self._steps_per_unit, distances
+            lambda piece: mesh_distances(
+                queries, piece, shared, starts, target, self._shapes, self._steps_per_unit, distances
             ),
-            range(0, len(shared), step),
+            [cuts[first : first + step + 1] for first in range(0, len(cuts), step)],
             jobs,
         )
         return distances
