@@ -1,5 +1,6 @@
 """Replacing a found structure by a miss, or deleting a prediction, never improves a summary or a rank."""
 
+import shutil
 from copy import deepcopy
 
 import numpy as np
@@ -64,7 +65,7 @@ def test_on_any_scores(cohort):
         assert assert_no_better(before, Comparison(made_run(worse, **options, **FEW), cases=table), "x")
 
 
-@pytest.mark.parametrize("failure", ["miss", "deletion"])
+@pytest.mark.parametrize("failure", ["miss", "deletion", "deletion where absent", "deletion where spurious"])
 def test_on_every_ranked_metric_of_real_masks(tmp_path, failure):
     shape, spacing = (30, 30, 30), (1, 1, 1)
     reference = ball(shape, (8, 8, 8), 5) + 2 * ball(shape, (20, 20, 20), 4).astype(np.uint8)
@@ -76,6 +77,13 @@ def test_on_every_ranked_metric_of_real_masks(tmp_path, failure):
         save_nifti(tmp_path / f"x/{case}.nii.gz", np.roll(reference, case, 0) if case else dreadful, spacing)
         save_nifti(tmp_path / f"y/{case}.nii.gz", np.roll(reference, 2, 1), spacing)
         save_nifti(tmp_path / f"dose/{case}.nii.gz", np.indices(shape, np.float32)[0], spacing)
+    for name, voxels in {
+        "reference": 0 * reference,
+        "x": dreadful * ("spurious" in failure),
+        "y": 0 * reference,
+    }.items():
+        save_nifti(tmp_path / f"{name}/3.nii.gz", voxels, spacing)
+    shutil.copy(tmp_path / "dose/0.nii.gz", tmp_path / "dose/3.nii.gz")
     metrics = [name for name, metric in METRICS.items() if metric.better]
     clinical = {
         "stages": {"1": {"by": "volume", "cutoffs": [1]}},
@@ -92,5 +100,5 @@ def test_on_every_ranked_metric_of_real_masks(tmp_path, failure):
     if failure == "miss":
         save_nifti(tmp_path / "x/0.nii.gz", 0 * dreadful, spacing)
     else:
-        (tmp_path / "x/0.nii.gz").unlink()
+        (tmp_path / f"x/{3 if 'where' in failure else 0}.nii.gz").unlink()
     assert assert_no_better(before, compared(), "x") > 10 * len(metrics)

@@ -38,6 +38,10 @@ def takes_penalty(metric: Metric) -> bool:
     return metric.unit == "length" and metric.failure == inf
 
 
+def _worst(metric: Metric) -> float:
+    return metric.failure if metric.failure is not None else inf if metric.better == "lower" else 0.0
+
+
 class Scores:
     """Where two or more structures occur in a reference, the last part is the mean over those."""
 
@@ -110,10 +114,10 @@ class Scores:
         """The scores that summaries use. The overall part is a mean, and so holds penalties."""
         exact, policy = self.column(metric.name), self.run.protocol.empty
         if metric.better:
-            worst, applies = inf if metric.better == "lower" else 0.0, self._applies(metric)
-            exact[applies & self.is_any(*FAILED) & np.isnan(exact)] = (
-                worst if metric.failure is None else metric.failure
-            )
+            applies = self._applies(metric)
+            # A metric that works out its own failure value leaves it undefined where it does not apply.
+            unvalued = np.isnan(exact) & self.is_any(*(("error",) if metric.on_failure else FAILED))
+            exact[applies & unvalued] = _worst(metric)
             exact[applies & self.is_any("absent")] = metric.perfect
         elif not takes_penalty(metric):
             exact[np.isinf(exact)] = np.nan  # such as the RVD of an empty reference, which has none
@@ -137,7 +141,7 @@ class Scores:
         return np.asarray(defined | ~self.is_any("ok", "missed", "spurious").any((0, 2)))[:, None]
 
     def contest(self, metric: Metric) -> tuple[Values, Bools]:
-        """The scores for comparing methods, in which `absent` is perfect, and which of them alone make no contest."""
+        """The scores for comparing methods, and which rows are `absent`: perfect, but no contest among themselves."""
         idle = self.is_any("absent", overall=True) & (self.run.protocol.empty.absent == "exclude")
         return Values(*(np.where(idle, metric.perfect, side) for side in self.values(metric))), idle
 

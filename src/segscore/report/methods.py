@@ -145,11 +145,10 @@ def conclusions(comparison: Comparison) -> list[str]:
                 wins.setdefault(str(row["better"]), {}).setdefault(titles[str(row["metric"])], []).append(
                     str(row["structure"])
                 )
-    sentences, several = [], len(comparison.scores.parts) > 1
-    total = len({part.structure for part in comparison.scores.measured_parts})
+    sentences, total = [], len({part.structure for part in comparison.scores.measured_parts})
     for pair, wins in pairs.items():
         for winner, by_metric in wins.items():
-            where = [title + f" ({_places(own, total)})" * several for title, own in by_metric.items()]
+            where = [title + f" ({_places(own, total)})" * (total > 1) for title, own in by_metric.items()]
             sentences.append(f"{winner} is significantly better than {pair[pair[0] == winner]} in {listed(where)}.")
     if even := [f"{a} and {b}" for (a, b), wins in pairs.items() if not wins]:
         between = "any two methods" if len(even) == len(pairs) > 1 else ", or between ".join(even)
@@ -159,5 +158,9 @@ def conclusions(comparison: Comparison) -> list[str]:
 
 def _places(structures: list[str], total: int) -> str:
     single = [structure for structure in structures if structure != OVERALL]
-    places = single if len(single) <= 3 else [f"{len(single)} of {total} structures"]
-    return listed(places + [f"the {OVERALL}"] * (OVERALL in structures))
+    if len(single) == total:
+        return "both structures" if total == 2 else f"all {total} structures"
+    named = len(single) <= 2 and not any(structure.isdecimal() for structure in single)
+    return listed(
+        (single if named else [f"{len(single)} of {total} structures"]) + ["overall"] * (OVERALL in structures)
+    )

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from math import isfinite, isnan
 from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import escape
 
 import docx
 import openpyxl
 from docx.enum.table import WD_TABLE_ALIGNMENT
-from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Cm, Pt, RGBColor
@@ -23,6 +23,7 @@ from segscore.report.tables_text import column_widths, one_line
 from segscore.study.run import Sheet
 
 _TEXT_WIDTH_CM = 17
+_RAISED = '<w:vertAlign w:val="superscript"/>'
 _BOLD = Font(bold=True)
 
 
@@ -49,39 +50,35 @@ def write_word(path: Path, tables: Sequence[PaperTable], paragraph: str) -> None
     document.save(str(path))
 
 
-def _rules(kind: str, *sides: str) -> Any:
-    lines = "".join(f'<w:{side} w:val="single" w:sz="6" w:space="0" w:color="000000"/>' for side in sides)
-    return parse_xml(f"<w:{kind} {nsdecls('w')}>{lines}</w:{kind}>")
-
-
 def _add_table(document: Any, table: PaperTable) -> None:
-    """Ruled as journals do: above, below, and under the headings."""
-    widths = [
+    """Ruled as journals do. Rows are written as XML, because python-docx takes seconds over a long table."""
+    needs = [
         width * (1.2 if place < table.key_columns else 1) + 3.5 for place, width in enumerate(column_widths(table))
     ]
+    widths = [Cm(_TEXT_WIDTH_CM * need / sum(needs)) for need in needs]
     grid = document.add_table(0, len(widths))
     grid.alignment, grid.autofit = WD_TABLE_ALIGNMENT.CENTER, False
     for column, width in zip(grid.columns, widths, strict=True):
-        column.width = Cm(_TEXT_WIDTH_CM * width / sum(widths))
-    size = Pt(max(6, min(9, 1060 // sum(widths))))
+        column.width = width
+    size = f'<w:sz w:val="{int(max(12, min(18, 2120 / sum(needs))))}"/>'  # in half points
     lines = [[Entry(heading, bold=True) for heading in table.headings], *table.rows]
     for number, entries in enumerate(lines):
-        row = grid.add_row()
-        if number == 0:
-            row._tr.get_or_add_trPr().append(parse_xml(f"<w:tblHeader {nsdecls('w')}/>"))  # repeats on each page
-        for place, (cell, entry) in enumerate(zip(row.cells, entries, strict=True)):
-            if number in (0, len(lines) - 1):
-                cell._tc.get_or_add_tcPr().append(_rules("tcBorders", *["top"] * (number == 0), "bottom"))
-            line = cell.paragraphs[0]
-            if place >= table.key_columns:
-                line.alignment = WD_ALIGN_PARAGRAPH.CENTER
-            if entries[0].text:
-                line.paragraph_format.space_before = Pt(3)
-            text = line.add_run(one_line(entry.text))
-            text.font.size, text.bold = size, entry.bold or None
-            if entry.mark:
-                mark = line.add_run(entry.mark)
-                mark.font.size, mark.font.superscript = size, True
+        sides = ("top", "bottom") if number == 0 else ("bottom",) if number == len(lines) - 1 else ()
+        rules = "".join(f'<w:{side} w:val="single" w:sz="6" w:space="0" w:color="000000"/>' for side in sides)
+        gap = '<w:spacing w:before="60"/>' * bool(entries[0].text)
+        cells = "".join(
+            f'<w:tc><w:tcPr><w:tcW w:w="{width.twips}" w:type="dxa"/><w:tcBorders>{rules}</w:tcBorders></w:tcPr>'
+            f'<w:p><w:pPr>{gap}<w:jc w:val="{"left" if place < table.key_columns else "center"}"/>'
+            f"<w:rPr>{size}</w:rPr></w:pPr>"
+            f"{_run(entry.text, '<w:b/>' * entry.bold + size)}{_run(entry.mark, size + _RAISED)}</w:p></w:tc>"
+            for place, (entry, width) in enumerate(zip(entries, widths, strict=True))
+        )
+        repeats = "<w:trPr><w:tblHeader/></w:trPr>" * (number == 0)  # on each page
+        grid._tbl.append(parse_xml(f"<w:tr {nsdecls('w')}>{repeats}{cells}</w:tr>"))
+
+
+def _run(text: str, style: str) -> str:
+    return f'<w:r><w:rPr>{style}</w:rPr><w:t xml:space="preserve">{escape(one_line(text))}</w:t></w:r>' * bool(text)
 
 
 def write_workbook(path: Path, tables: Sequence[PaperTable], sheets: Mapping[str, Sheet]) -> None:

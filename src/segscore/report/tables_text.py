@@ -8,7 +8,6 @@ from segscore.report.tables import Entry, PaperTable
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # after a line break they would be its arguments
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "–": r"\textendash{}"}
     | {"±": r"$\pm$", "∞": r"$\infty$", "−": "$-$", "×": r"$\times$", "²": "$^2$", "³": "$^3$"}
@@ -24,7 +23,8 @@ def one_line(text: str) -> str:
 
 
 def _latex_text(text: str) -> str:
-    return re.sub(r"([-,'])(?=\1)", r"\1{}", one_line(text).translate(_LATEX))
+    """Empty braces break ligatures, and keep a leading bracket or star from the line break before it."""
+    return re.sub(r"^(?= *[\[*])|(?<=([-,']))(?=\1)", "{}", one_line(text).translate(_LATEX))
 
 
 def _latex_entry(entry: Entry) -> str:
@@ -53,6 +53,9 @@ def _latex_table(table: PaperTable) -> str:
     style, caption = rf"\{size}\setlength{{\tabcolsep}}{{4pt}}", rf"\caption{{{_latex_text(table.caption)}}}"
     notes = [r"\par\smallskip{\footnotesize\raggedright", *(rf"{_latex_text(note)}\par" for note in table.notes), "}"]
     if len(table.rows) > _ROWS_PER_PAGE:
+        # An unprinted row of the widest entries aligns the headings in LaTeX's first pass.
+        widest = (max(column, key=lambda e: len(e.text + e.mark) + e.bold) for column in zip(*table.rows, strict=True))
+        head.insert(0, " & ".join(map(_latex_entry, widest)) + r" \kill")
         start = [rf"{{{style}", rf"\begin{{longtable}}{{{columns}}}", rf"{caption} \\", *head, r"\endfirsthead"]
         lines = [*start, *head, r"\endhead", r"\bottomrule", r"\endfoot", *body, r"\end{longtable}", *notes, "}"]
     else:
