@@ -98,9 +98,9 @@ def explain(
         merged = _merged(case, protocol, pairs, threads)
         rows = run_tasks(list(single_mistakes(trials, pairs, merged)), threads, progress)
         rows += averaged_over_structures(trials, rows)
-        if not any(typed.matches(row[sought.name]) for row in rows):
+        if not any(map(typed.matches, rows)):
             rows += run_tasks(list(double_mistakes(trials, pairs, merged)), threads, progress)
-        rows = [row | {"matches": typed.matches(row[sought.name])} for row in rows]
+        rows = [row | {"matches": typed.matches(row)} for row in rows]
         said, concerned = verdict(rows, trials, sought, typed)
         pairs = [pair for pair in pairs if pair.match.name in concerned and not counts_voxels]
     else:

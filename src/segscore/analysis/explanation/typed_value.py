@@ -6,14 +6,17 @@ from math import inf
 from typing import NamedTuple
 
 from segscore.base.errors import InputError
+from segscore.base.types import Row
 from segscore.metrics.metric import Metric
 
-# Other programs hold spacings, and some also distances, in float32.
-FLOAT32_SLACK = 2e-6
+# Relative. Other programs hold spacings in float32, and some also interpolate percentiles in it.
+SPACING_SLACK, FLOAT32_SLACK = 2e-6, 5e-5
+FLOAT32_LIBRARIES = ("monai", "seg-metrics", "plastimatch")
 _TYPED = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?|inf(?:inity)?) *(%|mm|px|ml)?")
 
 
 class TypedValue(NamedTuple):
+    metric: str
     text: str
     value: float
     half_step: float
@@ -27,17 +30,19 @@ class TypedValue(NamedTuple):
             raise InputError(f"Cannot understand the value {text!r}. Give the number as you saw it, such as 5.7.")
         number = Decimal(found[1])
         if number.is_infinite():
-            return TypedValue(text, inf, 0.0)
+            return TypedValue(metric.name, text, inf, 0.0)
         is_share = metric.unit == "" and metric.failure in (0, 1)
         if (found[2] == "%" and metric.unit == "") or (is_share and number > 1):
             number = number.scaleb(-2)
-        return TypedValue(text, float(number), 0.5 * 10.0 ** int(number.as_tuple().exponent))
+        return TypedValue(metric.name, text, float(number), 0.5 * 10.0 ** int(number.as_tuple().exponent))
 
-    def miss(self, value: object) -> float:
-        """How far a value is from this one; infinite where it is undefined."""
+    def miss(self, row: Row) -> float:
+        """How far a row's value is from this one; infinite where it is undefined."""
+        value = row[self.metric]
         if not isinstance(value, int | float) or value != value:
             return inf
         return 0.0 if value == self.value else abs(value - self.value)
 
-    def matches(self, value: object) -> bool:
-        return self.miss(value) <= (self.half_step + FLOAT32_SLACK * abs(self.value) if self.value < inf else 0)
+    def matches(self, row: Row) -> bool:
+        slack = FLOAT32_SLACK if str(row["convention"]).startswith(FLOAT32_LIBRARIES) else SPACING_SLACK
+        return self.miss(row) <= (self.half_step + slack * abs(self.value) if self.value < inf else 0)

@@ -20,7 +20,7 @@ def verdict(rows: Sequence[Row], trials: Trials, metric: Metric, typed: TypedVal
     found = [r for r in rows if r["matches"] and not (r["mistake"] and (r["structure"], r["convention"]) in right)]
     if not found:
         # Two mistakes together come near almost any number, so nearness says nothing about them.
-        simple = sorted((r for r in rows if BOTH not in str(r["mistake"])), key=lambda r: typed.miss(r[metric.name]))
+        simple = sorted((r for r in rows if BOTH not in str(r["mistake"])), key=typed.miss)
         ranked = _grouped(simple, metric)[:NEAREST_SHOWN]
         return [
             f"No convention and no usual mistake gives {subject}. The nearest are:",
@@ -28,7 +28,7 @@ def verdict(rows: Sequence[Row], trials: Trials, metric: Metric, typed: TypedVal
             "Check that these are the same files and the same label"
             + (", and give that program's tolerance with --tolerance." if "tolerance" in metric.definition else "."),
         ], {ranked[0][0]["structure"]}
-    causes = _grouped(sorted(found, key=lambda row: (bool(row["mistake"]), typed.miss(row[metric.name]))), None)
+    causes = _grouped(sorted(found, key=lambda row: (bool(row["mistake"]), typed.miss(row))), None)
     best = causes[0]
     likeliest = [group for group in causes if bool(group[0]["mistake"]) == bool(best[0]["mistake"])]
     lines = [f"{subject} is what you get with:", *(_line(group, trials, metric) for group in likeliest[:CAUSES_SHOWN])]
