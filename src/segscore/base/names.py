@@ -2,17 +2,53 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from difflib import SequenceMatcher
 from functools import lru_cache
+
+_SEPARATORS = r"[\s_.,:/\-]+"
+_SIDES = {"l": "left", "lt": "left", "left": "left", "r": "right", "rt": "right", "right": "right"}
+MIN_LIKENESS = 0.75
 
 
 @lru_cache(maxsize=8192)
 def name_key(name: str) -> str:
     """The name without letter case and separators. A separator between two digits is kept."""
     folded = unicodedata.normalize("NFKC", name).casefold()
-    folded = re.sub(r"(?<=\d)[\s_.\-]+(?=\d)", "/", folded)
-    return re.sub(r"[\s_.\-]+", "", folded) or folded
+    parts = re.split(rf"(?<=\d){_SEPARATORS}(?=\d)", folded)
+    # A minus sign tells the label -1 from 1.
+    return folded if re.fullmatch(r"-\d+", folded) else "/".join(re.sub(_SEPARATORS, "", p) for p in parts) or folded
 
 
 def natural_order(name: str) -> list[str | int]:
     """A sort key that puts `case2` before `case10`."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def words_of(name: str) -> list[str]:
+    """The runs of letters and of digits, in lower case. A capital after a small letter starts a word."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def side_of(name: str) -> str:
+    """left, right, or empty if the name says neither or both."""
+    sides = {_SIDES[word] for word in words_of(name) if word in _SIDES}
+    return sides.pop() if len(sides) == 1 else ""
+
+
+def near_name(name: str, others: Iterable[str]) -> str | None:
+    """The other name that probably means the same. Its side and its numbers are never different."""
+
+    def exact_and_loose(text: str) -> tuple[object, str]:
+        words = [word for word in words_of(text) if word not in _SIDES]
+        numbers = [int(word) for word in words if word.isdecimal()]
+        return (side_of(text), numbers), "".join(sorted(word for word in words if not word.isdecimal()))
+
+    exact, loose = exact_and_loose(name)
+    likeness = {}
+    for other in others:
+        other_exact, other_loose = exact_and_loose(other)
+        if exact == other_exact and loose and other_loose:
+            likeness[other] = SequenceMatcher(None, loose, other_loose).ratio()
+    best = max(likeness, key=likeness.__getitem__, default=None)
+    return best if best is not None and likeness[best] >= MIN_LIKENESS else None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from cyclopts import Parameter
 
@@ -19,8 +19,12 @@ class ReadingOptions:
     ----------
     labels
         Structures to score: 1 2, liver, liver=6, whole=1+2+4, or liver=6:3 if the prediction says 3.
+    names
+        Names for label numbers: nnU-Net's dataset.json, an ITK-SNAP or Slicer label file, a CSV, or liver=6.
+    aliases
+        Other spellings of names: a CSV with the columns alias and name, or Leber=Liver.
     spacing
-        Voxel size in mm, in the array's own axis order, for files that have none.
+        Voxel size in mm, in the array's own axis order, for files that have none. For contours, the pixel size.
     threshold
         Read probability maps as masks: values at or above this are inside.
     resample
@@ -29,6 +33,10 @@ class ReadingOptions:
         Compare voxel by voxel on the reference's geometry, whatever the prediction's header says.
     one_case
         Read a folder as one case with one binary file per structure.
+    one_hot
+        Which side has one channel per label.
+    first_label
+        The label of the first channel. By default 0, the background.
     ignore_label
         Leave the reference's voxels of this value out of scoring.
     protocol
@@ -38,11 +46,15 @@ class ReadingOptions:
     """
 
     labels: list[str] | None = None
+    names: list[str] | None = None
+    aliases: list[str] | None = None
     spacing: list[float] | None = None
     threshold: float | None = None
     resample: bool = False
     same_grid: bool = False
     one_case: bool = False
+    one_hot: Literal["reference", "prediction", "both"] | None = None
+    first_label: int | None = None
     ignore_label: int | None = None
     protocol: Path | None = None
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None

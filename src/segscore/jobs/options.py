@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import msgspec
 
 from segscore.base.errors import InputError, unknown_choice
+from segscore.jobs.naming_options import alias_table, label_names
 from segscore.study.protocol import DEFAULT_METRICS, Protocol
 from segscore.study.protocol_file import Tables, protocol_from_tables, protocol_tables, read_protocol_tables
 
@@ -32,7 +33,11 @@ class Options(TypedDict, total=False):
     resample: bool
     same_grid: bool
     one_case: bool
+    one_hot: bool | Literal["reference", "prediction", "both"] | None
+    first_label: int | None
     ignore_label: int | None
+    names: PathLike | Iterable[str] | Mapping[Any, Any] | None
+    aliases: PathLike | Iterable[str] | Mapping[str, str] | None
     instances: bool
     settings: Mapping[str, Any] | Iterable[str] | None  # any protocol setting by its dotted name
 
@@ -44,6 +49,7 @@ _SETTINGS = {
     "resample": "reading.resample",
     "same_grid": "reading.same_grid",
     "one_case": "reading.one_case",
+    "first_label": "reading.first_label",
     "ignore_label": "reading.ignore_label",
     "instances": "lesions.instances",
 }
@@ -57,6 +63,15 @@ def build_protocol(options: Options) -> Protocol:
     tables = _base_tables(given.get("protocol", {}))
     if "task" in given:
         tables.pop("metrics", None)
+    if "names" in given:
+        names, ignore_label = label_names(given["names"])
+        _set(tables, "reading.names", names)
+        if ignore_label is not None:
+            given.setdefault("ignore_label", ignore_label)
+    if "aliases" in given:
+        _set(tables, "reading.aliases", alias_table(given["aliases"]))
+    if "one_hot" in given:
+        _set(tables, "reading.one_hot", "both" if given["one_hot"] is True else given["one_hot"])
     for key, setting in _SETTINGS.items():
         if key in given:
             _set(tables, setting, given[key])

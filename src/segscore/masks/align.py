@@ -1,13 +1,15 @@
-"""Bringing two segmentations onto one grid without changing a voxel, or refusing to."""
+"""Bringing segmentations onto one grid without changing a voxel, or refusing to."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
+from math import isclose
 
 import numpy as np
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
-from segscore.base.limits import MAX_AXIS_VOXELS
+from segscore.base.limits import MAX_AXIS_VOXELS, MAX_VOXELS
 from segscore.masks.grid import Box, Grid, as_index, box_corners
 from segscore.masks.resample import covering_box, resampled
 from segscore.masks.segmentation import Segmentation
@@ -15,25 +17,25 @@ from segscore.masks.segmentation import Segmentation
 MAX_CORNER_SHIFT_VOXELS = 0.1
 # Direction cosines rounded to three decimals stay below this; a gantry tilt of 0.12° does not.
 MAX_SKEW_COSINE = 2e-3
+_SAME_GRID = "If the voxels correspond one to one, pass --same-grid to use the reference's geometry."
 
 
 def align(
     reference: Segmentation, prediction: Segmentation, *, resample: bool = False, same_grid: bool = False
 ) -> tuple[Segmentation, Segmentation]:
     """Both on the reference's lattice, padded to hold either image. A length-one axis comes first."""
-    for side in (reference, prediction):
-        _refuse_shear(side)
+    refuse_shear(reference)
     if not _identical(reference.grid, prediction.grid):
-        if same_grid or not (reference.grid.placed and prediction.grid.placed):
+        if _is_placeholder(prediction):
+            prediction = replace(prediction, grid=reference.grid)
+        elif _is_placeholder(reference):
+            reference = replace(reference, grid=prediction.grid)
+        elif same_grid or not (reference.grid.placed and prediction.grid.placed):
             reference, prediction = _sharing_geometry(reference, prediction, same_grid)
         else:
             _refuse_unrelated(reference, prediction)
-        prediction, box = _on_lattice(reference, prediction, resample)
-        low = np.minimum(box[0], 0)
-        grid = reference.grid.with_box((as_index(low), as_index(np.maximum(box[1], reference.grid.shape))))
-        if max(grid.shape) > MAX_AXIS_VOXELS:
-            raise _mismatch(reference, prediction, "lie too far apart", "Check the origins in their headers.")
-        reference, prediction = (side.moved(grid, lambda mask: mask.shifted(-low)) for side in (reference, prediction))
+        refuse_shear(prediction)
+        reference, prediction = on_one_grid([reference, prediction], resample=resample)
     shape = reference.grid.shape
     if shape[0] > 1 and 1 in shape:
         order = sorted(range(3), key=lambda axis: shape[axis] > 1)
@@ -42,6 +44,21 @@ def align(
             side.moved(flat, lambda mask: mask.reoriented(order)) for side in (reference, prediction)
         )
     return reference, prediction
+
+
+def on_one_grid(sides: Sequence[Segmentation], *, resample: bool = False) -> list[Segmentation]:
+    """All on the lattice of the first, padded to hold every image."""
+    first = sides[0]
+    placed = [
+        (side, first.grid.box) if _identical(first.grid, side.grid) else _on_lattice(first, side, resample)
+        for side in sides
+    ]
+    low, high = np.min([box[0] for _, box in placed], axis=0), np.max([box[1] for _, box in placed], axis=0)
+    if max(high - low) > MAX_AXIS_VOXELS:
+        farthest = max(zip(sides, placed, strict=True), key=lambda pair: np.abs(pair[1][1]).max())[0]
+        raise _mismatch(first, farthest, "lie too far apart", "Check the units and origins in their headers.")
+    grid, offset = first.grid.with_box((as_index(low), as_index(high))), as_index(-low)
+    return [side.moved(grid, lambda mask: mask.shifted(offset)) for side, _ in placed]
 
 
 def on_grid(segmentation: Segmentation, grid: Grid, *, same_grid: bool = False) -> Segmentation:
@@ -54,21 +71,24 @@ def on_grid(segmentation: Segmentation, grid: Grid, *, same_grid: bool = False) 
     return _on_lattice(target, segmentation, resample=True)[0]
 
 
-def _identical(a: Grid, b: Grid) -> bool:
-    return (
-        (a.shape, a.array_axes, a.unit, a.placed, a.frame_of_reference)
-        == (b.shape, b.array_axes, b.unit, b.placed, b.frame_of_reference)
-    ) and a.affine.tobytes() == b.affine.tobytes()
+def has_unit_spacing(grid: Grid) -> bool:
+    return all(abs(size - 1) < 1e-6 for size in grid.array_spacing)
 
 
-def _mismatch(reference: Segmentation, prediction: Segmentation, cause: str, remedy: str) -> InputError:
-    return InputError(
-        f"The grids of {reference.source} and {prediction.source} {cause}.\n"
-        f"  reference:  {reference.grid}\n  prediction: {prediction.grid}\n{remedy}"
+def has_identity_affine(grid: Grid) -> bool:
+    """Whether the geometry is what a library writes when it has none, in RAS or in LPS."""
+    columns = [*range(len(grid.array_axes)), 3]
+    return has_unit_spacing(grid) and bool(
+        np.allclose(np.abs(grid.affine[:3, [*grid.array_axes, 3]]), np.eye(3, 4)[:, columns])
     )
 
 
-def _refuse_shear(segmentation: Segmentation) -> None:
+def frames_differ(first: str, second: str) -> bool:
+    """Whether two DICOM frames of reference are both known and not the same."""
+    return bool(first and second and first != second)
+
+
+def refuse_shear(segmentation: Segmentation) -> None:
     if not segmentation.grid.placed:
         return
     directions = segmentation.grid.directions
@@ -81,6 +101,26 @@ def _refuse_shear(segmentation: Segmentation) -> None:
         )
 
 
+def _identical(a: Grid, b: Grid) -> bool:
+    return a is b or (
+        (a.shape, a.array_axes, a.unit, a.placed, a.frame_of_reference)
+        == (b.shape, b.array_axes, b.unit, b.placed, b.frame_of_reference)
+        and a.affine.tobytes() == b.affine.tobytes()
+    )
+
+
+def _is_placeholder(side: Segmentation) -> bool:
+    """Slicer saves a segmentation that has no voxels on a grid of one."""
+    return side.cropped and side.grid.shape == (1, 1, 1) and not any(s.mask for s in side.structures)
+
+
+def _mismatch(reference: Segmentation, prediction: Segmentation, cause: str, remedy: str) -> InputError:
+    return InputError(
+        f"The grids of {reference.source} and {prediction.source} {cause}.\n"
+        f"  first:  {reference.grid}\n  second: {prediction.grid}\n{remedy}"
+    )
+
+
 def _long_axes(grid: Grid) -> list[int]:
     return [axis for axis in grid.array_axes if grid.shape[axis] > 1]
 
@@ -89,65 +129,62 @@ def _sharing_geometry(
     reference: Segmentation, prediction: Segmentation, same_grid: bool
 ) -> tuple[Segmentation, Segmentation]:
     """Pair voxels by their array index, and give both sides the geometry of the one that has it."""
-    shape, other_shape = ([side.grid.shape[axis] for axis in _long_axes(side.grid)] for side in (reference, prediction))
+    ours, theirs = reference.grid, prediction.grid
+    our_axes, their_axes = _long_axes(ours), _long_axes(theirs)
+    shape, other_shape = [ours.shape[axis] for axis in our_axes], [theirs.shape[axis] for axis in their_axes]
+    one_placed = ours.placed != theirs.placed
+    # SimpleITK's arrays and pictures have a file's axes reversed. Lengths that all differ prove it.
+    reverse = shape != other_shape and (same_grid or (one_placed and len(set(shape)) == len(shape)))
+    if reverse:
+        their_axes, other_shape = their_axes[::-1], other_shape[::-1]
     if shape != other_shape:
-        hint = "One has its axes reversed: transpose it." if shape == other_shape[::-1] else ""
-        raise _mismatch(
-            reference,
-            prediction,
-            "differ in shape, so they cannot be compared voxel by voxel",
-            hint or "Give both as files whose headers place them, or make their shapes equal.",
-        )
-    one_placed = reference.grid.placed != prediction.grid.placed
-    if one_placed and not same_grid and shape == shape[::-1]:
-        raise _mismatch(
-            reference,
-            prediction,
-            "cannot be matched: one has no geometry, and its shape does not show its axis order",
-            "If both have the same axis order, pass --same-grid.",
-        )
-    donor = prediction if one_placed and prediction.grid.placed else reference
+        hint = "One seems to have its axes reversed: transpose it, or pass --same-grid." * (shape == other_shape[::-1])
+        cause = "differ in shape, so they cannot be compared voxel by voxel"
+        raise _mismatch(reference, prediction, cause, hint or "Give files whose headers place them, or equal shapes.")
+    if not same_grid:
+        sizes = zip((ours.spacing[a] for a in our_axes), (theirs.spacing[a] for a in their_axes), strict=True)
+        if ours.unit == theirs.unit and not all(isclose(*pair, rel_tol=1e-3) for pair in sizes):
+            raise _mismatch(reference, prediction, "differ in spacing, and one has no position", _SAME_GRID)
+        if one_placed and (reference.position_lost or prediction.position_lost):
+            raise _mismatch(reference, prediction, "cannot be matched: one header has lost its position", _SAME_GRID)
+        if one_placed and shape == shape[::-1]:
+            cause = "cannot be matched: one has no geometry, and its shape does not show its axis order"
+            raise _mismatch(reference, prediction, cause, "If both have the same axis order, pass --same-grid.")
+    borrows = (theirs.placed, theirs.unit == "mm") > (ours.placed, ours.unit == "mm")
+    donor, donor_axes = (prediction, their_axes) if borrows else (reference, our_axes)
 
-    def with_geometry(side: Segmentation) -> Segmentation:
-        own, given = (
-            _long_axes(grid) + [axis for axis in range(3) if grid.shape[axis] == 1] for grid in (side.grid, donor.grid)
-        )
-        grid = donor.grid.transposed([given[own.index(axis)] for axis in range(3)])
-        return replace(side, grid=grid)
+    def with_geometry(side: Segmentation, axes: list[int]) -> Segmentation:
+        own, given = (long + [axis for axis in range(3) if axis not in long] for long in (axes, donor_axes))
+        return replace(side, grid=donor.grid.transposed([given[own.index(axis)] for axis in range(3)]))
 
-    reference, prediction = with_geometry(reference), with_geometry(prediction)
+    reference, prediction = with_geometry(reference, our_axes), with_geometry(prediction, their_axes)
     if one_placed or same_grid:
-        message = f"The masks are compared voxel by voxel, on the geometry of {donor.source}."
+        how = ", with the axes of one reversed" * reverse
+        message = f"The masks are compared voxel by voxel{how}, on the geometry of {donor.source}."
         prediction = prediction.noting(Finding("same-grid", "note", message))
     return reference, prediction
 
 
-def has_identity_affine(grid: Grid) -> bool:
-    """Whether the geometry is what a library writes when it has none, in RAS or in LPS."""
-    return bool(np.allclose(np.abs(grid.affine[:3, [*grid.array_axes, 3]]), np.eye(3, 4)[:, _columns(grid)]))
-
-
-def _columns(grid: Grid) -> list[int]:
-    return [*range(len(grid.array_axes)), 3]
-
-
 def _refuse_unrelated(reference: Segmentation, prediction: Segmentation) -> None:
     ours, theirs = reference.grid, prediction.grid
-    remedy = "If the voxels correspond one to one, pass --same-grid to use the reference's geometry."
-    if len({ours.frame_of_reference, theirs.frame_of_reference} - {""}) > 1:
+    if frames_differ(ours.frame_of_reference, theirs.frame_of_reference):
         cause = "have different DICOM frames of reference, so their coordinates are unrelated"
-        raise _mismatch(reference, prediction, cause, f"Register them first. {remedy}")
-    if ours.array_shape != theirs.array_shape:
+        raise _mismatch(reference, prediction, cause, f"Register them first. {_SAME_GRID}")
+    # A file that is cropped to its structures may equal another in shape by chance, and miss it altogether.
+    if ours.array_shape != theirs.array_shape or (reference.cropped and prediction.cropped):
         return
     low, high = covering_box(theirs.box, theirs, ours)
+    lost = ""
     if has_identity_affine(ours) != has_identity_affine(theirs):
         # A real 1 mm image may start at the origin; its flipped copy then covers exactly the same voxels.
-        if (low, high) != ours.box:
-            cause = "have equal shapes, but one has an identity affine: its header looks lost"
-            raise _mismatch(reference, prediction, cause, remedy)
+        if not (has_unit_spacing(ours) and has_unit_spacing(theirs) and (low, high) == ours.box):
+            lost = "one has an identity affine"
+    elif has_unit_spacing(ours) != has_unit_spacing(theirs) and not np.allclose(ours.spacing, theirs.spacing, 1e-3):
+        lost = "one has a spacing of exactly 1 mm"
     elif min(high) <= 0 or any(first >= size for first, size in zip(low, ours.shape, strict=True)):
-        cause = "have equal shapes, but their fields of view do not meet: a header looks lost"
-        raise _mismatch(reference, prediction, cause, remedy)
+        lost = "their fields of view do not meet"
+    if lost:
+        raise _mismatch(reference, prediction, f"have equal shapes, but {lost}: a header looks lost", _SAME_GRID)
 
 
 def _on_lattice(reference: Segmentation, prediction: Segmentation, resample: bool) -> tuple[Segmentation, Box]:
@@ -158,6 +195,8 @@ def _on_lattice(reference: Segmentation, prediction: Segmentation, resample: boo
     signs = [1 if cosine > 0 else -1 for cosine in cosines[range(3), order]]
     corners = box_corners(source.box)
     exact = target.to_indices(source.to_world(corners))
+    if np.abs(exact).max() > MAX_AXIS_VOXELS:
+        raise _mismatch(reference, prediction, "lie too far apart", "Check the units and origins in their headers.")
     turned = corners[:, order] * signs
     offset = np.rint((exact - turned).mean(axis=0)).astype(np.int64)
     corner_shift = float(np.abs(exact - turned - offset).max())
@@ -169,11 +208,11 @@ def _on_lattice(reference: Segmentation, prediction: Segmentation, resample: boo
             reference,
             prediction,
             f"differ in spacing, direction or origin: a corner is {corner_shift:.2g} voxels off the "
-            f"reference's lattice, and {MAX_CORNER_SHIFT_VOXELS} is allowed",
-            "Pass --resample to resample the prediction onto the reference's grid (nearest neighbour).",
+            f"first one's lattice, and {MAX_CORNER_SHIFT_VOXELS} is allowed",
+            "Pass --resample to resample the second onto the first (nearest neighbour).",
         )
     box = covering_box(source.box, source, target)
-    if max(np.abs(box).ravel()) > MAX_AXIS_VOXELS:
-        raise _mismatch(reference, prediction, "lie too far apart", "Check the units and origins in their headers.")
+    if max(np.abs(box).ravel()) > MAX_AXIS_VOXELS or np.prod(np.subtract(box[1], box[0]), dtype=float) > MAX_VOXELS:
+        raise _mismatch(reference, prediction, "differ too much in size", "Check the units in their headers.")
     note = Finding("resampled", "note", f"{prediction.source} was resampled from {source}.")
     return prediction.moved(target, lambda mask: resampled(mask, source, target)).noting(note), box

@@ -31,6 +31,9 @@ class Segmentation:
     findings: tuple[Finding, ...] = ()
     # A table of all that a model can predict. Unlike a declared structure, an unused entry gets no row.
     label_names: Mapping[int, str] = field(default_factory=dict)
+    unions: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # names that stand for several labels
+    cropped: bool = False  # the grid may end where the structures end, not where the scan does
+    position_lost: bool = False  # the format has room for a position, and the header gives none
 
     def moved(self, grid: Grid, move: Callable[[Mask], Mask]) -> "Segmentation":
         """The same structures on another grid."""
@@ -38,7 +41,15 @@ class Segmentation:
         return replace(self, grid=grid, structures=structures)
 
     def noting(self, *findings: Finding) -> "Segmentation":
-        return replace(self, findings=self.findings + findings)
+        return replace(self, findings=self.findings + findings) if findings else self
+
+    def with_label_names(self, label_names: Mapping[int, str]) -> "Segmentation":
+        structures = tuple(Structure(s.mask, s.label, label_names.get(s.label or 0), s.error) for s in self.structures)
+        return replace(self, structures=structures, label_names=label_names)
+
+    @property
+    def has_names(self) -> bool:
+        return bool(self.label_names or self.unions) or any([s.name for s in self.structures])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """Arrays, tensors and image objects. Their libraries are recognised by behaviour and never imported."""
 
+import sys
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,69 +13,108 @@ from segscore.base.errors import InputError
 from segscore.base.types import Floats
 from segscore.masks.grid import LPS_TO_RAS, Grid
 from segscore.masks.scan import pieces_of
-from segscore.masks.segmentation import Segmentation
-from segscore.readers.options import Reading
-from segscore.readers.voxels import segmentation_from_voxels
+from segscore.readers.stored import Piece, Stored
+
+MM_PER_NAMED_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
-def read_object(image: Any, source: str, reading: Reading) -> Segmentation:
+def stored_object(image: Any, source: str, has_channels: bool = False) -> Stored:
+    """With `has_channels`, the first axis of an array or tensor has one entry per label."""
+    if type(image) is np.ndarray:
+        return stored_array(image, source, None, has_channels)
     if hasattr(image, "GetDirection"):
-        return _read_simpleitk(image, source, reading)
+        return _from_simpleitk(image, source)
     if hasattr(image, "dataobj"):
-        return read_array(np.asanyarray(image.dataobj), source, reading, image.affine)
+        return _from_nibabel(image, source)
+    affine = _tensor_affine(image)
     if hasattr(image, "detach"):
         tensor = image.detach().cpu()
         image = (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()
-    return read_array(np.asarray(image), source, reading)
+    try:
+        voxels = np.asarray(image)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{source} is not an array: {error} For a list of cases, pass batched=True.") from error
+    if affine is not None and voxels.ndim == 3 and len(voxels) == 1:
+        has_channels = True  # MONAI's one channel before two axes, and not one slice
+    return stored_array(voxels, source, affine, has_channels)
 
 
-def read_array(voxels: NDArray[Any], source: str, reading: Reading, affine: Floats | None = None) -> Segmentation:
-    """An array in any memory order. `affine` maps its own indices to RAS, where that is known."""
-    while voxels.ndim > 3 and 1 in (voxels.shape[0], voxels.shape[-1]):
-        voxels = voxels[0] if affine is None and voxels.shape[0] == 1 else voxels[..., 0]
-    if voxels.ndim not in (2, 3) or not voxels.size:
+def stored_array(voxels: NDArray[Any], source: str, affine: Floats | None, has_channels: bool) -> Stored:
+    """An array in any memory order. `affine` maps its spatial indices to RAS, where that is known."""
+    given_shape = voxels.shape
+    while voxels.ndim > 3 + has_channels and 1 in (voxels.shape[0], voxels.shape[-1]):
+        voxels = voxels[0] if voxels.shape[0] == 1 else voxels[..., 0]
+    layers = voxels if has_channels else voxels[None]
+    if layers.ndim not in (3, 4) or not voxels.size:
         raise InputError(
-            f"{source} has shape {voxels.shape}, but a label map has two or three axes. "
-            "Give one case at a time, with the argmax taken over any channels."
+            f"{source} has shape {given_shape}, but a label map has two or three axes"
+            f"{' after its channels' * has_channels}. If its first axes are cases or channels, say so with "
+            "batched=True or one_hot (--one-hot)."
         )
-    memory_order = sorted(range(voxels.ndim), key=lambda axis: -abs(voxels.strides[axis]))
+    shape, strides = layers.shape[1:], layers.strides[1:]
+    memory_order = tuple(sorted(range(len(shape)), key=lambda axis: -abs(strides[axis])))
     if affine is None:
-        grid = Grid.bare(voxels.shape, memory_order, source)
+        grid = _bare_grid(shape, memory_order, source)
     else:
-        grid = Grid.from_array_order(voxels.shape, affine, memory_order, source)
-    return segmentation_from_voxels(pieces_of(voxels.transpose(memory_order)), grid, source, reading)
+        grid = Grid.from_array_order(shape, affine, memory_order, source)
+    return Stored(source, grid, _pieces(layers, memory_order), len(layers))
 
 
-def _read_simpleitk(image: Any, source: str, reading: Reading) -> Segmentation:
-    import sys
+# Remembered, because a training loop gives the same shape thousands of times.
+_bare_grid = lru_cache(maxsize=64)(Grid.bare)
 
-    ndim = image.GetDimension()
-    if ndim > 3 or image.GetNumberOfComponentsPerPixel() > 1:
-        raise InputError(f"{source} has several values per voxel. Give one 2D or 3D label map.")
+
+def _pieces(layers: NDArray[Any], memory_order: tuple[int, ...]) -> Iterator[Piece]:
+    for layer in range(len(layers)):
+        for piece in pieces_of(layers[layer].transpose(memory_order)):
+            yield layer, piece
+
+
+def _tensor_affine(image: Any) -> Floats | None:
+    """The geometry of a MONAI MetaTensor or a TorchIO image. They hold the identity when they have none."""
+    affine = getattr(image, "affine", None)
+    if affine is None:
+        return None
+    matrix = np.array(affine.tolist(), float)
+    matrix = matrix.reshape(-1, *matrix.shape[-2:])[0]
+    if matrix.shape == (3, 3):
+        matrix = np.insert(np.insert(matrix, 2, 0, axis=0), 2, (0, 0, 1, 0), axis=1)
+    if np.array_equal(matrix, np.eye(4)):
+        return None
+    return LPS_TO_RAS @ matrix if str(getattr(image, "meta", {}).get("space")).endswith("LPS") else matrix
+
+
+def _channels_first(voxels: NDArray[Any], source: str, affine: Floats | None, spatial_axes: int) -> Stored:
+    layers = voxels.reshape(*voxels.shape[:spatial_axes], -1)
+    return stored_array(np.moveaxis(layers, -1, 0), source, affine, has_channels=True)
+
+
+def _from_nibabel(image: Any, source: str) -> Stored:
+    from segscore.readers.nifti import label_table
+    from segscore.readers.stream import parsing
+
+    header, proxy, affine = image.header, image.dataobj, image.affine
+    with parsing(source):
+        if affine is not None and hasattr(header, "get_xyzt_units"):
+            affine = np.diag([*[MM_PER_NAMED_UNIT.get(header.get_xyzt_units()[0], 1.0)] * 3, 1]) @ affine
+        is_stored = hasattr(proxy, "slope")  # the step of a header's scaling says how far labels may drift
+        voxels = np.asarray(proxy.get_unscaled() if is_stored else proxy)
+        stored = _channels_first(voxels, source, affine, 3)
+        stored.label_names = label_table(extension.content for extension in getattr(header, "extensions", ()))
+    if is_stored:
+        stored.scaling = float(proxy.slope), float(proxy.inter)
+        if hasattr(header, "get_sform") and not (header["sform_code"] or header["qform_code"]):
+            stored.grid, stored.position_lost = replace(stored.grid, placed=False), True
+    return stored
+
+
+def _from_simpleitk(image: Any, source: str) -> Stored:
+    rank = image.GetDimension()
+    used = min(rank, 3)
     affine = np.eye(4)
-    affine[:ndim, :ndim] = np.reshape(image.GetDirection(), (ndim, ndim)) * image.GetSpacing()
-    affine[:ndim, 3] = image.GetOrigin()
-    return read_array(sys.modules["SimpleITK"].GetArrayViewFromImage(image).T, source, reading, LPS_TO_RAS @ affine)
-
-
-def with_given_spacing(segmentation: Segmentation, spacing: tuple[float, ...]) -> Segmentation:
-    """Apply the user's spacing to an input that has none, or only the 1 mm of a lost header."""
-    grid = segmentation.grid
-    if not spacing:
-        return segmentation
-    axes = [axis for axis in grid.array_axes if len(spacing) == len(grid.array_axes) or grid.shape[axis] > 1]
-    if len(spacing) != len(axes):
-        raise InputError(
-            f"{segmentation.source} has {len(axes)} axes, but the spacing has {len(spacing)} values. "
-            "Give one per axis, in the array's own order."
-        )
-    given = dict(zip(axes, spacing, strict=True))
-    sizes = [given.get(axis, grid.spacing[axis]) for axis in grid.array_axes]
-    if grid.unit == "px" or np.allclose(grid.array_spacing, 1):
-        return replace(segmentation, grid=grid.with_spacing(sizes))
-    if not np.allclose(grid.array_spacing, sizes, rtol=1e-3):
-        raise InputError(
-            f"The spacing given, {' × '.join(f'{size:g}' for size in spacing)} mm, contradicts the header of "
-            f"{segmentation.source} ({grid}). Leave out --spacing, or repair the header."
-        )
-    return segmentation
+    affine[:used, :used] = (np.reshape(image.GetDirection(), (rank, rank)) * image.GetSpacing())[:used, :used]
+    affine[:used, 3] = image.GetOrigin()[:used]
+    voxels = sys.modules["SimpleITK"].GetArrayViewFromImage(image).T
+    if voxels.ndim > rank:
+        voxels = np.moveaxis(voxels, 0, -1)
+    return _channels_first(voxels, source, LPS_TO_RAS @ affine, used)

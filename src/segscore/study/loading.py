@@ -1,69 +1,166 @@
 """Reading one case's inputs and bringing each prediction together with the reference."""
 
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.base.lazy import lazy
 from segscore.base.threads import map_in_threads
-from segscore.details.pair import Scene
+from segscore.details.pair import Match, Scene
 from segscore.masks.align import align
+from segscore.masks.contours import Contours
 from segscore.masks.segmentation import Segmentation
-from segscore.readers.formats import read_segmentation
+from segscore.readers.formats import read_masks
+from segscore.readers.spacing import with_given_spacing
 from segscore.study.case import Case
 from segscore.study.companions import Companions
-from segscore.study.matching import holds_255_beside_others, match_structures, with_255_as_1
+from segscore.study.inspection import confusion_findings, drawing_findings, spacing_findings
+from segscore.study.matching import Matcher
+from segscore.study.naming import declared_keys, holds_255_beside_others, with_255_as_1, with_user_names
 from segscore.study.preprocessing import prepared_scene
 from segscore.study.protocol import Protocol
-from segscore.study.selection import parse_labels
+from segscore.study.selection import parse_labels, terms_of
+
+if TYPE_CHECKING:
+    from segscore.readers.placing import Placer
+
+Input = Segmentation | Contours | InputError
+MIN_BYTES_FOR_THREADS = 1 << 24  # a smaller array is scanned sooner than a thread starts
 
 
 class LoadedCase:
     """A case's masks in memory. An input that cannot be read fails only the scenes that need it."""
 
     def __init__(self, case: Case, protocol: Protocol, *, binary_255: bool = True, jobs: int = 1) -> None:
-        self.case, self.protocol = case, protocol
+        self.case, self.protocol, self._jobs = case, protocol, jobs
         self.companions = Companions(case.companions, protocol)
-        sources = [("reference", case.reference), *(("prediction", s) for s in case.predictions.values())]
-        inputs = map_in_threads(self._read, sources, jobs)
+        self._selections = parse_labels(protocol.labels)
+        sources = [("reference", case.reference), *[("prediction", source) for source in case.predictions.values()]]
+        is_small = getattr(case.reference, "nbytes", MIN_BYTES_FOR_THREADS) < MIN_BYTES_FOR_THREADS
+        inputs = map_in_threads(self._read, sources, 1 if is_small else jobs)
+        self._has_contours = Contours in map(type, inputs)
         self.holds_255_beside_others = any(
-            holds_255_beside_others(side) for side in inputs if isinstance(side, Segmentation)
+            [isinstance(side, Segmentation) and holds_255_beside_others(side) for side in inputs]
         )
         self.took_255_as_1 = False
-        if binary_255 and not self.holds_255_beside_others:
-            as_read = inputs
-            inputs = [with_255_as_1(side) if isinstance(side, Segmentation) else side for side in as_read]
-            self.took_255_as_1 = any(new is not old for new, old in zip(inputs, as_read, strict=True))
-        self._reference = inputs[0]
-        self._predictions = dict(zip(case.predictions, inputs[1:], strict=True))
+        may_take_255 = binary_255 and not self.holds_255_beside_others
+        self._reference, *predictions = (self._interpreted(side, may_take_255) for side in inputs)
+        self._predictions = dict(zip(case.predictions, predictions, strict=True))
+        self._filled_references: dict[int, Segmentation] = {}
+        self._drawing_findings: dict[int, tuple[Finding, ...]] = {}
         self.terms_found: set[str] = set()
         self.declared: list[str] = []  # the keys of the names that the reference knows
 
-    def _read(self, role_and_source: tuple[str, object]) -> Segmentation | InputError:
+    def _read(self, role_and_source: tuple[str, object]) -> Input:
         role, source = role_and_source
         if source is None:
             return InputError(f"There is no {role} for case {self.case.name}. Add its file, or correct its name.")
         try:
-            return read_segmentation(source, self.protocol.reading, role)
+            return read_masks(source, self.protocol.reading, role, self._jobs)
         except InputError as error:
             return error
 
+    def _interpreted(self, side: Input, may_take_255: bool) -> Input:
+        """With the user's spacing and names."""
+        if not isinstance(side, Segmentation):
+            return side
+        if may_take_255 and (binary := with_255_as_1(side)) is not side and not self._user_means_255():
+            side, self.took_255_as_1 = binary, True
+        spacing = self.protocol.reading.spacing
+        if self._has_contours and side.grid.placed:
+            spacing = ()  # it is the size of the contours' pixels
+        try:
+            return self._named(with_given_spacing(side, spacing))
+        except InputError as error:
+            return error
+
+    def _user_means_255(self) -> bool:
+        reading = self.protocol.reading
+        texts = (text for selection in self._selections for text in (selection.reference, selection.prediction or ""))
+        return 255 in (reading.ignore_label, *reading.names.values()) or any("255" in terms_of(text) for text in texts)
+
+    def _named(self, side: Segmentation) -> Segmentation:
+        return side if self.protocol.lesions.instances else with_user_names(side, self.protocol.reading)
+
+    @lazy
+    def _placer(self) -> "Placer":
+        from segscore.readers.placing import Placer
+
+        sources = [self.case.reference, *self.case.predictions.values()]
+        return Placer(self.protocol.reading, sources, self.case.companions.get("image"))
+
+    def as_read(self, method: str | None) -> Input:
+        """A method's input, or with None the reference's, or why it cannot be read."""
+        return self._reference if method is None else self._predictions[method]
+
+    def inputs(self, method: str | None) -> tuple[Segmentation, Segmentation]:
+        """The reference and a method's prediction as voxels, each on its own grid. None gives the reference twice."""
+        reference, prediction = self._reference, self.as_read(method)
+        if isinstance(reference, InputError):
+            raise reference
+        if isinstance(prediction, InputError):
+            raise prediction
+        if isinstance(reference, Contours):
+            usable = (side for side in self._predictions.values() if not isinstance(side, InputError))
+            reference = self._filled_reference(reference, next(usable, None) if method is None else prediction)
+        if method is None:
+            return reference, reference
+        if isinstance(prediction, Contours):
+            is_own = isinstance(self._reference, Contours)
+            prediction = self._named(self._placer.filled(prediction, reference, other_was_filled=is_own))
+        return reference, prediction
+
+    def _filled_reference(self, contours: Contours, other: Segmentation | Contours | None) -> Segmentation:
+        """Once for all methods, unless each lends it another grid."""
+        key = 0 if self._placer.scan else id(other)
+        if key not in self._filled_references:
+            self._filled_references[key] = self._named(self._placer.filled(contours, other))
+        return self._filled_references[key]
+
     def scene(self, method: str) -> Scene:
         """Raises InputError if this method's prediction cannot be scored."""
-        return self._scene(self._predictions[method])
+        return self._scene(*self.inputs(method))
 
     def reference_scene(self) -> Scene:
         """The reference against itself, which names the structures of a case whose prediction failed."""
-        return self._scene(self._reference)
+        return self._scene(*self.inputs(None))
 
-    def _scene(self, prediction: Segmentation | InputError) -> Scene:
-        stored = self._reference
-        if isinstance(stored, InputError):
-            raise stored
-        if isinstance(prediction, InputError):
-            raise prediction
+    def _scene(self, stored: Segmentation, predicted: Segmentation) -> Scene:
         reading = self.protocol.reading
-        reference, prediction = align(stored, prediction, resample=reading.resample, same_grid=reading.same_grid)
+        if stored.has_names:
+            self.declared = declared_keys(stored)
+        aligned = align(stored, predicted, resample=reading.resample, same_grid=reading.same_grid)
 
         def match(reference: Segmentation, prediction: Segmentation) -> Scene:
-            matches, found = match_structures(reference, prediction, parse_labels(self.protocol.labels))
-            self.terms_found |= found
-            return Scene(reference.grid, tuple(matches), stored.grid, reference.findings + prediction.findings)
+            matcher = Matcher(reference, prediction)
+            matches = matcher.matches(self._selections)
+            if len(self._predictions) > 1 and not matcher.ours.has_names:
+                matches = [self._with_borrowed_name(match) for match in matches]
+            self.terms_found |= matcher.terms_found
+            findings = reference.findings + prediction.findings + matcher.findings
+            if stored.grid.placed and stored.grid.ndim == 3:
+                findings += spacing_findings(stored, predicted)
+            # Arrays come from a loop that scores thousands, and cannot wait for these.
+            if isinstance(self.case.reference, Path) and not self.protocol.lesions.instances:
+                if id(stored) not in self._drawing_findings:
+                    self._drawing_findings[id(stored)] = drawing_findings(stored)
+                findings += self._drawing_findings[id(stored)] + confusion_findings(matcher, matches)
+            return Scene(reference.grid, tuple(matches), stored.grid, findings)
 
-        return prepared_scene(reference, prediction, match, self.protocol, self.companions)
+        return prepared_scene(*aligned, match, self.protocol, self.companions)
+
+    def _with_borrowed_name(self, match: Match) -> Match:
+        return match._replace(name=self._borrowed_names.get(match.name, match.name))
+
+    @lazy
+    def _borrowed_names(self) -> dict[str, str]:
+        """What predictions call the numbers of a reference without names, so that all methods share their rows."""
+        names: dict[str, str] = {}
+        for method in reversed(self._predictions):
+            with suppress(InputError):
+                matcher = Matcher(*self.inputs(method))
+                couples = matcher.couples_by_number if matcher.theirs.has_names else None
+                names |= {str(own.label): other.name for own, other in couples or () if own and other and other.name}
+        return {} if self.protocol.lesions.instances else names

@@ -1,22 +1,27 @@
 """Finding the cases of a cohort, and each method's file for each case."""
 
 import os
-import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import natural_order
-from segscore.readers.formats import SUFFIXES, image_suffix
+from segscore.readers.dicom_file import DicomHeader
+from segscore.readers.dicom_search import first_header, linked
 from segscore.readers.options import Reading
+from segscore.readers.suffixes import READERS, file_stem
 from segscore.study.case import Case
+from segscore.study.case_names import pair_names
+from segscore.study.listing import VOLUME_ROLES, Entry, entries_of, whole_entry
+from segscore.study.pseudonyms import shareable_name
 
-_SEPARATORS = "_-. "
 
-
-def case_name(path: Path) -> str:
-    return path.name.removesuffix(image_suffix(path))
+def case_name(path: Path, *others: object) -> str:
+    """The file's name less its extension. It becomes a pseudonym if DICOM headers show that it names a patient."""
+    paths = [each for each in (path, *others) if isinstance(each, Path)]
+    return shareable_name(file_stem(path), map(first_header, paths))
 
 
 def name_methods(predictions: Sequence[str | os.PathLike[str]], reference: Path) -> dict[str, Path]:
@@ -29,13 +34,16 @@ def name_methods(predictions: Sequence[str | os.PathLike[str]], reference: Path)
         else:
             named.append(("", Path(text)))
             whole = Path(os.path.normpath(Path(text).absolute()))
-            own_name = [] if whole.is_file() and case_name(whole) == case_name(reference) else [case_name(whole)]
+            own_name = [] if whole.is_file() and file_stem(whole) == file_stem(reference) else [file_stem(whole)]
             unnamed.append([*whole.parent.parts[1:], *own_name] or ["prediction"])
     depth = 1
     while depth < max(map(len, unnamed), default=0) and len({tuple(p[-depth:]) for p in unnamed}) < len(unnamed):
         depth += 1
     derived = ("/".join(parts[-depth:]) for parts in unnamed)
-    methods = {name or next(derived): path for name, path in named}
+    patient = first_header(reference) if reference.is_file() else None
+    methods = {
+        name or shareable_name(next(derived), [first_header(path), patient], "method"): path for name, path in named
+    }
     if len(methods) < len(named):
         raise InputError("Two predictions have the same name. Name each one: unet=PATH resunet=PATH.")
     return methods
@@ -48,82 +56,98 @@ def find_cases(
     for path in (reference, *predictions.values(), *companions.values()):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
-    references = _listed(reference)
+    references = [whole_entry(reference)] if reading.one_case else entries_of(reference, "reference")
     if not references:
-        raise InputError(f"{reference} holds no masks. Looked for files ending in {', '.join(SUFFIXES)}.")
+        raise InputError(
+            f"{reference} holds no masks. Looked for SEG, RTSTRUCT and files ending in {', '.join(READERS)}."
+        )
+    is_single = reading.one_case or not reference.is_dir()
     findings: list[Finding] = []
 
-    def paired(path: Path, method: str) -> dict[str, Path]:
-        if reference.is_file() and path.is_file():
-            return dict.fromkeys(references, path)
-        files = _listed(path)
-        names = pair_names(list(references), list(files))
-        if not names:
-            raise InputError(
-                f"No file of {path} pairs with a reference. Its cases are named like {next(iter(files), 'nothing')!r} "
-                f"and the references like {next(iter(references))!r}. Give both the same case names."
-            )
-        for name in files.keys() - names.values() if method and reference.is_dir() else ():
-            findings.append(
-                Finding("no-reference", "warning", f"{method}/{files[name].name} has no reference.", "", method)
-            )
-        return {case: files[name] for case, name in names.items()}
+    def paired(path: Path, role: str, method: str = "") -> dict[Path, Entry]:
+        is_whole = not path.is_dir() or (reading.one_case and role not in VOLUME_ROLES)
+        if is_whole and (is_single or (len(references) == 1 and not method)):
+            return {references[0].path: whole_entry(path)}
+        entries = entries_of(path, role)
+        pairs, rivals = _pair_entries(references, entries)
+        if not pairs and len(references) == len(entries) == 1 and (not method or entries[0].header):
+            pairs = {references[0].path: entries[0]}  # reading them says whether they belong together
+        if not pairs:
+            raise _nothing_pairs(path, role, references, entries, rivals)
+        used = {entry.path for entry in pairs.values()}
+        for entry in entries if method and not is_single else ():
+            if entry.path not in used:
+                name = shareable_name(entry.name, [entry.header], "file")
+                cause = (
+                    "is one of several for the same scan, so none is used"
+                    if entry.path in rivals
+                    else "has no reference"
+                )
+                findings.append(Finding("no-reference", "warning", f"{method}/{name} {cause}.", "", method))
+        return pairs
 
-    by_method = {method: paired(path, method) for method, path in predictions.items()}
-    by_role = {role: paired(path, "") for role, path in companions.items()}
-    cases = [
-        Case(
-            name,
-            references[name],
-            {method: files.get(name) for method, files in by_method.items()},
-            {role: files.get(name) for role, files in by_role.items()},
+    by_method = {method: paired(path, "prediction", method) for method, path in predictions.items()}
+    by_role = {role: paired(path, role) for role, path in companions.items()}
+
+    def paths(tables: Mapping[str, dict[Path, Entry]], entry: Entry) -> dict[str, Path | None]:
+        return {key: pairs[entry.path].path if entry.path in pairs else None for key, pairs in tables.items()}
+
+    cases = []
+    for entry in references:
+        others = [pairs[entry.path].header for pairs in (*by_method.values(), *by_role.values()) if entry.path in pairs]
+        name = shareable_name(entry.name, [entry.header, *others])
+        cases.append(Case(name, entry.path, paths(by_method, entry), paths(by_role, entry)))
+    if repeated := [name for name, count in Counter(case.name for case in cases).items() if count > 1]:
+        raise InputError(f"Two references in {reference} are named {repeated[0]!r}. Keep one of them, or rename it.")
+    return sorted(cases, key=lambda case: natural_order(case.name)), sorted(findings, key=lambda f: f.message)
+
+
+def _pair_entries(references: list[Entry], others: list[Entry]) -> tuple[dict[Path, Entry], set[Path]]:
+    """By the reference's path. Also the files that are left out because several belong to one scan.
+
+    DICOM pairs with DICOM by what it refers to, and everything else by name.
+    """
+    by_name: dict[str, list[Entry]] = defaultdict(list)
+    by_uid: dict[str, dict[Path, DicomHeader]] = defaultdict(dict)
+    for other in others:
+        by_name[other.name].append(other)
+        if header := other.header:
+            for uid in (*header.scan_series, header.frame_of_reference):
+                by_uid[uid][header.path] = header
+    by_file = {other.header.path: other for other in others if other.header}
+    names = pair_names(list(dict.fromkeys(entry.name for entry in references)), list(by_name))
+    drawn_on = {uid for entry in references if entry.header for uid in entry.header.scan_series}
+    pairs, rivals = {}, set()
+    for reference in references:
+        found = namesakes = by_name[names[reference.name]] if reference.name in names else []
+        if header := reference.header:
+            near = {p: h for uid in (*header.scan_series, header.frame_of_reference) for p, h in by_uid[uid].items()}
+            # Scans may share a frame of reference, as the phases of a 4D CT do. Another reference's file is not ours.
+            free = [h for h in near.values() if h.scan_series & header.scan_series or not h.scan_series & drawn_on]
+            found = [by_file[h.path] for h in linked(header, free)] or [e for e in namesakes if not e.header]
+            if len(found) > 1:
+                found = [entry for entry in found if entry in namesakes] or found
+        if len(found) == 1:
+            pairs[reference.path] = found[0]
+        else:
+            rivals |= {entry.path for entry in found}
+    return pairs, rivals
+
+
+def _nothing_pairs(
+    path: Path, role: str, references: list[Entry], entries: list[Entry], rivals: set[Path]
+) -> InputError:
+    if not entries:
+        return InputError(f"{path} holds no {'masks' if role not in VOLUME_ROLES else role}. Check the path.")
+    if rivals:
+        cause = "Several of its files belong to the same scan. Give the one that is meant."
+    elif references[0].header and entries[0].header:
+        cause = (
+            "DICOM files pair by the series that they refer to, or else by frame of reference, and these share neither."
         )
-        for name in sorted(references, key=natural_order)
-    ]
-    return cases, sorted(findings, key=lambda finding: finding.message)
-
-
-def _listed(folder: Path) -> dict[str, Path]:
-    if folder.is_file():
-        return {case_name(folder): folder}
-    files: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith(".") and image_suffix(path) and not path.is_dir():
-            if (other := files.setdefault(case_name(path), path)) != path:
-                raise InputError(f"{other} and {path} are the same case. Keep one of them in that folder.")
-    return files
-
-
-def pair_names(references: Sequence[str], others: Sequence[str]) -> dict[str, str]:
-    """The other folder's name for each reference, seeing through what a whole folder puts around its names."""
-    pairings = [
-        {ours[core]: theirs[core] for core in ours.keys() & theirs.keys()}
-        for ours in _cores(references)
-        for theirs in _cores(others)
-    ]
-    best = max(pairings, key=len)
-    rivals = [pairing for pairing in pairings if len(pairing) == len(best) and pairing != best]
-    return pairings[0] if rivals or len(pairings[0]) == len(best) else best
-
-
-def _cores(names: Sequence[str]) -> list[dict[str, str]]:
-    """The names under each way of dropping shared leading and trailing words, starting with none."""
-    words = [re.split(f"[{re.escape(_SEPARATORS)}]+", name.removesuffix("_0000").casefold()) for name in names]
-
-    def droppable(end: int) -> int:
-        count = 0
-        # A word with a digit may be the case's identity, above all where a folder holds one file.
-        while words and all(len(w) > count + 1 for w in words):
-            shared = {w[-1 - count] if end else w[count] for w in words}
-            if len(shared) > 1 or (len(words) == 1 and re.search(r"\d", shared.pop())):
-                break
-            count += 1
-        return count
-
-    ways = [{name: name for name in names}]
-    for leading in range(droppable(0) + 1):
-        for trailing in range(droppable(1) + 1):
-            cores = {"_".join(w[leading : len(w) - trailing]): name for w, name in zip(words, names, strict=True)}
-            if len(cores) == len(names) and "" not in cores:
-                ways.append(cores)
-    return ways
+    else:
+        cause = (
+            f"Its cases are named like {entries[0].name!r} and the references like {references[0].name!r}. Give both "
+            "the same case names, or pass --one-case if the folder is one case with a file per structure."
+        )
+    return InputError(f"No file of {path} pairs with a reference. {cause}")

@@ -6,23 +6,34 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from segscore.base.findings import Finding
-from segscore.readers.formats import image_suffix
+from segscore.readers.dicom_search import first_header
+from segscore.readers.suffixes import image_suffix
 from segscore.study.case import Case
+from segscore.study.pseudonyms import shareable_name
 
 
 def shareable_findings(findings: list[Finding], case: Case) -> list[Finding]:
-    """Each path becomes `role/case`, and what is said for several methods alike is said once."""
+    """Each path becomes `role/name`, and what is said for several methods alike is said once."""
     if not findings:
         return findings
     sources = [("reference", case.reference), *case.predictions.items(), *case.companions.items()]
-    names = {str(p): f"{role}/{case.name}{image_suffix(p)}" for role, p in sources[::-1] if isinstance(p, Path)}
-    any_path = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    paths = [(role, source) for role, source in sources if isinstance(source, Path)]
+    headers = [first_header(path) for _, path in paths]
+
+    def shareable(role: str, path: Path) -> str:
+        is_safe = path.name and shareable_name(path.name, headers) == path.name
+        return f"{role}/{path.name if is_safe else case.name + image_suffix(path)}"
+
+    names = {str(path): shareable(role, path) for role, path in paths[::-1]}
+    any_path = re.compile(rf"(?<![\w/.])(?:{'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})(?![\w-])")
     unique: dict[tuple[str, str], Finding] = {}
     for finding in findings:
-        message = finding.message
+        message, method = finding.message, finding.method
         if names:
-            message = re.sub(rf"(?<![\w/])(?:{any_path})(?![\w-])", lambda path: names[path[0]], message)
-        key = message, finding.method if finding.severity == "error" else ""
-        same_method = key not in unique or unique[key].method == finding.method
-        unique[key] = replace(finding, message=message, method=finding.method if same_method else "")
+            if finding.severity != "error" and set(any_path.findall(message)) == {str(case.reference)}:
+                method = ""
+            message = any_path.sub(lambda path: names[path[0]], message)
+        key = message, method if finding.severity == "error" else ""
+        same_method = key not in unique or unique[key].method == method
+        unique[key] = replace(finding, message=message, method=method if same_method else "")
     return list(unique.values())

@@ -1,0 +1,114 @@
+"""Planar contours, and the voxels that they enclose."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.base.lazy import lazy
+from segscore.base.limits import MAX_CONTOUR_POINTS
+from segscore.base.types import Floats, Ints
+from segscore.kernels.keys import ROW, SLICE
+from segscore.masks.mask import Mask
+from segscore.masks.stacking import distinct_heights
+
+# A voxel centre that lies exactly on an edge always falls to the same side, whatever the rounding.
+TIE_BREAK_VOXELS = 1e-6
+MAX_UNEVENNESS_MM = 0.1  # of a contour that counts as flat
+
+
+class Polygons(NamedTuple):
+    """Closed polygons, one after another."""
+
+    points: Floats  # (n, 3)
+    sizes: Ints  # how many points each has
+
+    @property
+    def firsts(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    def following(self) -> Ints:
+        """The index of each point's successor in its polygon."""
+        successors = np.arange(1, len(self.points) + 1)
+        successors[self.firsts + self.sizes - 1] = self.firsts
+        return successors
+
+    def means(self, values: Floats) -> Floats:
+        """Each polygon's mean of a value per point."""
+        return np.add.reduceat(values, self.firsts) / self.sizes
+
+    def area_vectors(self) -> Floats:
+        """Each polygon's normal, as long as its area."""
+        centred = self.points - np.repeat(self.points[self.firsts], self.sizes, axis=0)
+        return np.add.reduceat(np.cross(centred, centred[self.following()]), self.firsts) / 2
+
+    def heights(self, normal: Floats) -> Floats | None:
+        """Each polygon's height along the normal; None unless all are flat and perpendicular to it."""
+        along = self.points @ normal
+        heights = self.means(along)
+        return heights if np.abs(along - np.repeat(heights, self.sizes)).max() <= MAX_UNEVENNESS_MM else None
+
+    def repeated(self, counts: Ints) -> "Polygons":
+        """Each polygon so many times over."""
+        sizes = np.repeat(self.sizes, counts)
+        return Polygons(self.points[ranges(np.repeat(self.firsts, counts), sizes)], sizes)
+
+
+@dataclass(frozen=True)
+class Roi:
+    """One structure's contours, in RAS millimetres. It has none if it is only declared, or has an error."""
+
+    label: int
+    name: str | None
+    polygons: Polygons | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Contours:
+    """A structure set that has no voxels yet."""
+
+    source: str
+    rois: tuple[Roi, ...]
+    frame_of_reference: str = ""
+    findings: tuple[Finding, ...] = ()
+
+    @lazy
+    def normal(self) -> Floats:
+        """The direction of the largest contour's plane, refined by all that share it."""
+        areas = np.concatenate([[(0, 0, 1e-9)], *(roi.polygons.area_vectors() for roi in self.rois if roi.polygons)])
+        lengths = np.linalg.norm(areas, axis=1)
+        along = areas @ areas[lengths.argmax()] / lengths.max()
+        total = (areas * np.sign(along)[:, None])[np.abs(along) > 0.999 * lengths].sum(axis=0)
+        return np.asarray(total / np.linalg.norm(total) * np.sign(total[np.abs(total).argmax()]), float)
+
+    @lazy
+    def plane_heights(self) -> Floats:
+        """Along the normal, each once and in order."""
+        found = (roi.polygons.heights(self.normal) for roi in self.rois if roi.polygons)
+        heights = [each for each in found if each is not None]
+        return distinct_heights(np.concatenate(heights)) if heights else np.empty(0)
+
+
+def ranges(firsts: Ints, counts: Ints) -> Ints:
+    """`arange(first, first + count)` for each pair, joined."""
+    return np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+
+def filled(polygons: Polygons, slices: Ints) -> Mask:
+    """The voxel centres inside an odd number of polygons. Points are storage indices, and are not snapped."""
+    rows, columns = polygons.points[:, 1] - TIE_BREAK_VOXELS, polygons.points[:, 2] - TIE_BREAK_VOXELS
+    following, next_rows = polygons.following(), np.ceil(rows).astype(np.int64)
+    counts = np.abs(next_rows[following] - next_rows)
+    if counts.sum() > MAX_CONTOUR_POINTS:
+        raise InputError(f"its contours cross over {MAX_CONTOUR_POINTS:,} rows of voxels. Use larger voxels.")
+    start = np.repeat(np.arange(len(rows)), counts)
+    end, row = following[start], ranges(np.minimum(next_rows, next_rows[following]), counts)
+    # From the lower end, so that an edge and its reverse, as in a keyhole's channel, cancel exactly.
+    low, high = np.where(rows[start] < rows[end], start, end), np.where(rows[start] < rows[end], end, start)
+    crossings = columns[low] + (row - rows[low]) / (rows[high] - rows[low]) * (columns[high] - columns[low])
+    keys = np.repeat(slices, polygons.sizes)[start] * SLICE + row * ROW + np.ceil(crossings).astype(np.int64)
+    runs = np.sort(keys).reshape(-1, 2)
+    return Mask.from_runs(runs[runs[:, 0] < runs[:, 1]])

@@ -1,0 +1,196 @@
+"""One DICOM file: reading it whole, and the few facts of its header by which files are paired."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from segscore.base.errors import InputError
+from segscore.base.types import Floats
+from segscore.readers.stream import damaged, parsing
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+MASK_MODALITIES = ("SEG", "RTSTRUCT")
+UNDEFINED_LENGTH = 0xFFFFFFFF
+_LAST_HEADER_TAG = 0x3006_0010  # the frames and series that a structure set refers to; the bulk comes later
+_IDS = ("PatientID", "OtherPatientIDs", "AccessionNumber")
+_DATES = (
+    "PatientBirthDate",
+    "StudyDate",
+    "SeriesDate",
+    "AcquisitionDate",
+    "ContentDate",
+    "InstanceCreationDate",
+    "StructureSetDate",
+)
+
+
+class Planes(NamedTuple):
+    """Where a file's frames lie, in DICOM's own LPS millimetres."""
+
+    positions: Floats  # (n, 3): the centre of each frame's first pixel
+    orientations: Floats  # (n, 6): the directions along a row and along a column
+    pixel_sizes: Floats  # (n, 2): between rows, and between columns
+    rows: int
+    columns: int
+    stated_step: float  # between slices; 0 where not stated
+    thickness: float
+
+
+class DicomHeader(NamedTuple):
+    path: Path
+    modality: str
+    series: str
+    frame_of_reference: str
+    referenced_series: frozenset[str]
+    is_image: bool  # a scan's slice or volume: not a mask, a dose or a localiser
+    is_partial_dose: bool  # of one beam or fraction
+    plane: Planes | None  # of a file with one frame
+    name_parts: tuple[str, ...]
+    ids: tuple[str, ...]
+    dates: tuple[str, ...]
+
+    @property
+    def scan_series(self) -> frozenset[str]:
+        """The series of the scan that this file is, or was drawn on."""
+        return frozenset([self.series]) if self.is_image else self.referenced_series
+
+
+def text(dataset: "Dataset", keyword: str) -> str:
+    """An ASCII value as stored. This skips pydicom's conversion, which is slow and warns about old files."""
+    element: Any = dataset.get_item(keyword)
+    value = b"" if element is None else element.value
+    if isinstance(value, bytes):
+        return value.decode("latin-1").strip("\0 ")
+    return "" if value is None else str(value)
+
+
+def numbers(dataset: "Dataset", keyword: str) -> Floats:
+    """A decimal or integer string, which may be missing."""
+    stored = text(dataset, keyword)
+    return np.array(stored.split("\\") if stored else (), float)
+
+
+def number(dataset: "Dataset", keyword: str, default: float = 0.0) -> float:
+    return float(text(dataset, keyword).partition("\\")[0] or default)
+
+
+def items(dataset: "Dataset", *keywords: str) -> list["Dataset"]:
+    """The items of nested sequences, any of which may be missing."""
+    found = [dataset]
+    for keyword in keywords:
+        found = [item for parent in found for item in parent.get(keyword) or ()]
+    return found
+
+
+def read_dataset(path: Path, source: str) -> "Dataset":
+    """The whole file. Call it within `parsing`, as pydicom converts values only when they are used."""
+    from pydicom import dcmread
+
+    dataset = dcmread(path, force=True)
+    if "SOPClassUID" not in dataset and "Modality" not in dataset:
+        raise damaged(source, "it is not a DICOM file")
+    # pydicom accepts a value that ends early, and would then give half of the contours.
+    element: Any = dataset.get_item(max(dataset.keys()))
+    if element.is_raw and element.length != UNDEFINED_LENGTH and len(element.value or b"") < element.length:
+        raise damaged(source, "it ends within its last element")
+    return dataset
+
+
+def frames_of(dataset: "Dataset", source: str) -> Any:
+    """An iterator over the frames as stored, before any rescaling."""
+    from pydicom.pixels import get_decoder, iter_pixels
+    from pydicom.uid import ImplicitVRLittleEndian
+
+    if "PixelData" not in dataset:
+        raise damaged(source, "it ends before its pixels")
+    syntax = dataset.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian).value
+    if syntax.is_compressed:
+        if not get_decoder(syntax).is_available:
+            raise InputError(
+                f"{source} is compressed as {syntax.name}, which needs a decoder: "
+                "pip install pylibjpeg pylibjpeg-libjpeg pyjpegls."
+            )
+        return iter_pixels(dataset, raw=True)
+    count, rows, columns = int(number(dataset, "NumberOfFrames", 1)), dataset.Rows, dataset.Columns
+    if count * rows * columns * dataset.BitsAllocated > 8 * len(dataset.PixelData or b""):
+        raise damaged(source, f"its header promises {count} frames of {rows} × {columns}, more than the file holds")
+    if dataset.BitsAllocated > 1:
+        return iter_pixels(dataset, raw=True)
+
+    def unpacked(first_bit: int) -> Any:  # frames follow each other bit by bit, not byte by byte
+        packed = np.frombuffer(dataset.PixelData, np.uint8)[first_bit // 8 : (first_bit + rows * columns + 7) // 8]
+        return np.unpackbits(packed, bitorder="little")[first_bit % 8 :][: rows * columns]
+
+    return map(unpacked, range(0, count * rows * columns, rows * columns))
+
+
+def planes_of(dataset: "Dataset", source: str) -> Planes:
+    """From the functional groups of a multi-frame file, or else from the file's own attributes."""
+    frames = items(dataset, "PerFrameFunctionalGroupsSequence") or [dataset]
+    shared = items(dataset, "SharedFunctionalGroupsSequence")
+
+    def holders(group: str) -> list["Dataset"]:
+        common = items(shared[0], group) if shared else []
+        return common[:1] or [(items(frame, group) or [dataset])[0] for frame in frames]
+
+    def values(group: str, keyword: str, width: int) -> Floats:
+        found = [numbers(holder, keyword) for holder in holders(group)]
+        if any(len(value) != width or not np.isfinite(value).all() for value in found):
+            raise InputError(f"{source} has no valid {keyword}, so its pixels cannot be placed. Export it again.")
+        return np.broadcast_to(found, (len(frames), width))
+
+    measures = holders("PixelMeasuresSequence")[0]
+    return Planes(
+        values("PlanePositionSequence", "ImagePositionPatient", 3),
+        values("PlaneOrientationSequence", "ImageOrientationPatient", 6),
+        values("PixelMeasuresSequence", "PixelSpacing", 2),
+        dataset.Rows,
+        dataset.Columns,
+        abs(number(measures, "SpacingBetweenSlices")),
+        abs(number(measures, "SliceThickness")),
+    )
+
+
+def header_of(path: Path) -> DicomHeader | None:
+    """None for a file that is too damaged to tell; reading it then says why."""
+    try:
+        status = path.stat()
+        return _header(path, status.st_mtime_ns, status.st_size)
+    except (OSError, InputError):
+        return None
+
+
+@lru_cache(maxsize=8192)  # a cohort in one folder would otherwise read every header once per case
+def _header(path: Path, modified_ns: int, size: int) -> DicomHeader:
+    from pydicom.filereader import read_partial
+
+    with parsing(path), path.open("rb") as raw:
+        dataset = read_partial(raw, stop_when=lambda tag, *_: int(tag) > _LAST_HEADER_TAG, force=True)
+        modality, frame = text(dataset, "Modality"), text(dataset, "FrameOfReferenceUID")
+        if not modality and "DirectoryRecordSequence" not in dataset:
+            raise damaged(path, "it has no modality")
+        frames = items(dataset, "ReferencedFrameOfReferenceSequence")
+        referenced = items(dataset, "ReferencedSeriesSequence")
+        for item in frames:
+            referenced += items(item, "RTReferencedStudySequence", "RTReferencedSeriesSequence")
+        is_image = "Rows" in dataset and bool(frame) and modality not in (*MASK_MODALITIES, "RTDOSE", "RTIMAGE")
+        is_image = is_image and "LOCALIZER" not in text(dataset, "ImageType")
+        is_slice = is_image and "ImagePositionPatient" in dataset and number(dataset, "NumberOfFrames", 1) == 1
+        name_parts = str(dataset.get("PatientName") or "").replace("=", "^").replace("^", " ").split()
+        return DicomHeader(
+            path,
+            modality,
+            text(dataset, "SeriesInstanceUID"),
+            text(frames[0], "FrameOfReferenceUID") if frames else frame,
+            frozenset(text(item, "SeriesInstanceUID") for item in referenced) - {""},
+            is_image,
+            text(dataset, "DoseSummationType") not in ("", "PLAN", "MULTI_PLAN"),
+            planes_of(dataset, str(path)) if is_slice else None,
+            tuple(name_parts),
+            tuple(part for keyword in _IDS for part in text(dataset, keyword).split("\\") if part),
+            tuple(filter(None, (text(dataset, keyword) for keyword in _DATES))),
+        )

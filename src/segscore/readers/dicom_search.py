@@ -1,0 +1,94 @@
+"""Finding DICOM files in folders, by what they hold and not by their names."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+
+from segscore.base.errors import InputError
+from segscore.readers.dicom_file import MASK_MODALITIES, DicomHeader, header_of
+from segscore.readers.suffixes import reader_of, visible
+
+MAX_DEPTH = 4  # patient, study, series and one more
+MAX_FOLDERS_BESIDE = 200
+
+
+def dicom_files(folder: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
+    """Those of the folder itself first, then those of its subfolders."""
+    files, folders = visible(folder)
+    yield from (path for path in files if reader_of(path) == "dicom")
+    for subfolder in folders if depth else ():
+        yield from dicom_files(subfolder, depth - 1)
+
+
+def headers_in(path: Path, depth: int = MAX_DEPTH) -> Iterator[DicomHeader]:
+    """The readable DICOM headers of a folder or of one file."""
+    files = dicom_files(path, depth) if path.is_dir() else [path] * (reader_of(path) == "dicom")
+    return filter(None, map(header_of, files))
+
+
+def first_header(path: Path) -> DicomHeader | None:
+    """A file's header, or one from a folder. Only the first subfolder of each level is looked into."""
+    for _ in range(MAX_DEPTH):
+        if not path.exists():
+            break
+        if (header := next(headers_in(path, 0), None)) or not path.is_dir() or not (folders := visible(path)[1]):
+            return header
+        path = folders[0]
+    return None
+
+
+def masks_in(folder: Path, depth: int = MAX_DEPTH) -> list[DicomHeader]:
+    return [header for header in headers_in(folder, depth) if header.modality in MASK_MODALITIES]
+
+
+def volumes_among(headers: Iterable[DicomHeader], role: str) -> list[DicomHeader]:
+    """One file for each dose, or one for each image series. Doses of single beams yield to their plan's."""
+    if role != "dose":
+        return list({header.series: header for header in reversed(list(headers)) if header.is_image}.values())[::-1]
+    doses = [header for header in headers if header.modality == "RTDOSE"]
+    summed = {dose.frame_of_reference for dose in doses if not dose.is_partial_dose}
+    return [dose for dose in doses if not (dose.is_partial_dose and dose.frame_of_reference in summed)]
+
+
+def linked(header: DicomHeader, others: Collection[DicomHeader]) -> list[DicomHeader]:
+    """Those that belong to the same scan: by series, and failing that by frame of reference."""
+    frame = header.frame_of_reference
+    return [other for other in others if other.scan_series & header.scan_series] or [
+        other for other in others if frame and other.frame_of_reference == frame
+    ]
+
+
+def chosen_volume(folder: Path, role: str, mask: DicomHeader | None) -> Path:
+    """The one dose or series that a folder stands for. Among several, the mask's references decide."""
+    found = volumes_among(headers_in(folder), role)
+    if len(found) > 1 and mask:
+        found = linked(mask, found) or found
+    if len(found) != 1:
+        kind = "RTDOSE files" if role == "dose" else "DICOM image series"
+        raise InputError(f"{folder} holds {len(found)} {kind}. Give --{role} one file, or the folder of one.")
+    return found[0].path
+
+
+def series_of(member: DicomHeader) -> list[DicomHeader]:
+    """The slices in a file's folder that belong to its series."""
+    return [other for other in headers_in(member.path.parent, 0) if other.is_image and other.series == member.series]
+
+
+def series_beside(path: Path) -> Path | None:
+    """A slice of the series that a structure set refers to: in its folder, a subfolder or a folder next to it."""
+    header = header_of(path)
+    if not header or not header.referenced_series:
+        return None
+    folder = path.resolve().parent
+
+    candidates: list[Iterator[DicomHeader]] = [headers_in(folder, 0)]
+    for parent in (folder, folder.parent):
+        with suppress(InputError):  # a folder that nobody asked for need not be readable
+            readable = [
+                other for other in visible(parent)[1][:MAX_FOLDERS_BESIDE] if os.access(other, os.R_OK | os.X_OK)
+            ]
+            candidates += [islice(headers_in(other, 0), 1) for other in readable]
+    nearby = chain.from_iterable(candidates)
+    return next((other.path for other in nearby if other.is_image and other.series in header.referenced_series), None)

@@ -1,0 +1,100 @@
+"""DICOM scans and doses: a series of slices, a multi-frame image, or RTDOSE."""
+
+from collections.abc import Iterator
+from math import prod
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from segscore.base.errors import InputError
+from segscore.base.types import Ints
+from segscore.masks.grid import Grid
+from segscore.masks.segmentation import Volume
+from segscore.readers.dicom_file import (
+    MASK_MODALITIES,
+    DicomHeader,
+    Planes,
+    frames_of,
+    header_of,
+    items,
+    number,
+    numbers,
+    planes_of,
+    read_dataset,
+    text,
+)
+from segscore.readers.dicom_geometry import complete_stack, normal_of
+from segscore.readers.dicom_search import series_of
+from segscore.readers.stream import damaged
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+
+def read_dicom_grid(path: Path, source: str) -> Grid:
+    """The grid alone. One slice stands for its whole series."""
+    header = header_of(path)
+    if header and header.plane:
+        return _series(header, source)[0]
+    return _multi_frame(read_dataset(path, source), source)[0]
+
+
+def read_dicom_volume(path: Path, source: str) -> Volume:
+    """In the scan's own unit, such as HU, or in gray."""
+    header = header_of(path)
+    if header and header.plane:
+        grid, slices, members = _series(header, source)
+        datasets: Iterator[Dataset] = (read_dataset(member.path, source) for member in members)
+        dtype: type = np.float32
+    else:
+        dataset = read_dataset(path, source)
+        (grid, slices), datasets = _multi_frame(dataset, source), iter([dataset])
+        dtype = np.float64 if text(dataset, "Modality") == "RTDOSE" else np.float32
+    frames = (pair for each in datasets for pair in zip(frames_of(each, source), _scalings(each, source), strict=True))
+    values = None
+    for index, (pixels, (slope, intercept)) in zip(slices, frames, strict=True):
+        if pixels.size != prod(grid.shape[1:]):
+            raise InputError(f"{source} is in colour, but a scan or a dose has one number per voxel. Give that.")
+        values = np.empty(grid.shape, dtype) if values is None else values
+        np.multiply(pixels.reshape(grid.shape[1:]), slope, out=values[index], dtype=dtype)
+        values[index] += intercept
+    if values is None:
+        raise damaged(source, "it has no frames")
+    return Volume(source, grid, values)
+
+
+def _series(member: DicomHeader, source: str) -> tuple[Grid, Ints, list[DicomHeader]]:
+    members = [other for other in series_of(member) if other.plane] or [member]
+    planes = [other.plane for other in members if other.plane]
+    if len({(plane.rows, plane.columns) for plane in planes}) > 1:
+        raise InputError(f"{source} has slices of different sizes. Keep one stack of them in the folder.")
+    stacked = planes[0]._replace(
+        positions=np.concatenate([plane.positions for plane in planes]),
+        orientations=np.concatenate([plane.orientations for plane in planes]),
+        pixel_sizes=np.concatenate([plane.pixel_sizes for plane in planes]),
+    )
+    return *complete_stack(stacked, member.frame_of_reference, f"{source}, a series of {len(planes)} slices,"), members
+
+
+def _multi_frame(dataset: "Dataset", source: str) -> tuple[Grid, Ints]:
+    modality = text(dataset, "Modality")
+    if modality in MASK_MODALITIES or "Rows" not in dataset:
+        raise InputError(f"{source} is DICOM {modality} without a scan or a dose in it. Give the series or the RTDOSE.")
+    planes: Planes = planes_of(dataset, source)
+    if len(offsets := numbers(dataset, "GridFrameOffsetVector")):
+        # The offsets are relative, or else absolute heights that start at the first frame's own.
+        planes = planes._replace(positions=planes.positions[0] + np.outer(offsets - offsets[0], normal_of(planes)))
+    return complete_stack(planes, text(dataset, "FrameOfReferenceUID"), source)
+
+
+def _scalings(dataset: "Dataset", source: str) -> list[tuple[float, float]]:
+    count = int(number(dataset, "NumberOfFrames", 1))
+    if text(dataset, "Modality") == "RTDOSE":
+        if (unit := text(dataset, "DoseUnits").upper()) != "GY":
+            raise InputError(f"{source} holds a dose in {unit or 'no'} units. Export the absolute dose, in Gy.")
+        return [(number(dataset, "DoseGridScaling", 1), 0.0)] * count
+    group = "PixelValueTransformationSequence"
+    common = items(dataset, "SharedFunctionalGroupsSequence", group) or [dataset]
+    holders = items(dataset, "PerFrameFunctionalGroupsSequence", group) or common[:1] * count
+    return [(number(holder, "RescaleSlope", 1), number(holder, "RescaleIntercept")) for holder in holders]

@@ -1,0 +1,142 @@
+"""NRRD, and 3D Slicer's segmentations in it."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import takewhile
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import nrrd
+import numpy as np
+
+from segscore.base.errors import InputError
+from segscore.masks.grid import Grid
+from segscore.readers.stored import Piece, Segment, Stored, file_grid, unplaced_grid
+from segscore.readers.stream import VoxelStream, damaged, detached_data, header_lines
+
+_Header = dict[str, Any]
+_PACKINGS = {"raw": "raw", "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"}
+_TEXT = ("ascii", "text", "txt")
+_BITS = {"char": 8, "short": 16, "int": 32, "longlong": 64}
+_MM_PER_UNIT = {"m": 1000.0, "cm": 10.0, "um": 0.001, "µm": 0.001, "micron": 0.001, "microns": 0.001, "nm": 1e-6}
+_TO_RAS = {"ras": (1, 1, 1), "las": (-1, 1, 1)}
+_LPS = (-1, -1, 1)  # also for a space without anatomical meaning, as in ITK
+
+
+def parts(path: Path) -> list[Path]:
+    with path.open("rb") as raw:
+        return [path, *_detached(path, _read_header(raw, path))]
+
+
+def _read_header(raw: io.BufferedReader, path: Path) -> _Header:
+    if raw.peek(4)[:4] != b"NRRD":
+        raise damaged(path, "it does not start with an NRRD header")
+    # pynrrd is given text, because from bytes it drops every letter outside ASCII.
+    header: _Header = nrrd.read_header(list(takewhile(bool, header_lines(raw, path))))
+    return header
+
+
+def _detached(path: Path, header: _Header) -> list[Path]:
+    return [detached_data(path, header[key]) for key in ("data file", "datafile") if key in header][:1]
+
+
+@contextmanager
+def open_voxels(path: Path) -> Iterator[Stored]:
+    with ExitStack() as stack:
+        raw = stack.enter_context(path.open("rb"))
+        header = _read_header(raw, path)
+        for data_path in _detached(path, header):
+            raw = stack.enter_context(data_path.open("rb"))
+        sizes, spatial = header["sizes"].tolist(), _spatial_axes(header)
+        before, after = prod(sizes[: spatial[0]]), prod(sizes[spatial[-1] + 1 :])
+        if spatial[-1] - spatial[0] >= len(spatial) or min(before, after) > 1:
+            raise InputError(f"{path} has layers between or around its spatial axes. Save it with them first or last.")
+        grid = _grid(header, spatial, str(path))
+        pieces = _pieces(raw, header, prod(grid.shape), before, after, path)
+        lost = not grid.placed and grid.unit == "mm"
+        yield Stored(str(path), grid, pieces, before * after, segments=_segments(header, path), position_lost=lost)
+
+
+def _spatial_axes(header: _Header) -> list[int]:
+    if "space directions" in header:
+        spatial = [way is not None and not np.isnan(way).all() for way in header["space directions"]]
+    else:
+        spatial = [
+            kind in ("domain", "space", "???") for kind in header.get("kinds", ["domain"] * len(header["sizes"]))
+        ]
+    return [axis for axis, is_spatial in enumerate(spatial) if is_spatial][:3]
+
+
+def _grid(header: _Header, spatial: list[int], source: str) -> Grid:
+    shape = [int(header["sizes"][axis]) for axis in spatial]
+    if "space directions" not in header:
+        if "spacings" not in header:
+            return replace(unplaced_grid(shape, (1, 1, 1), source), unit="px")
+        scale = _MM_PER_UNIT.get(header["units"][spatial[0]], 1.0) if "units" in header else 1.0
+        return unplaced_grid(shape, [abs(header["spacings"][axis]) * scale for axis in spatial], source)
+    affine = np.diag([0.0, 0.0, 0.0, 1.0])
+    for column, axis in enumerate(spatial):
+        affine[:3, column] = (*header["space directions"][axis], 0)[:3]
+    affine[:3, 3] = (*header.get("space origin", ()), 0, 0, 0)[:3]
+    # Early Slicer segmentations name no space, are RAS, and do not start at index 0.
+    extent = header.get("Segmentation_Extent", "").split()
+    if extent:
+        affine[:, 3] = affine @ (*map(int, extent[::2]), 1)
+    space = header.get("space", "ras" if extent else "").lower()
+    initials = "".join(word[0] for word in space.split("-")) if "-" in space else space
+    affine[:3] *= np.reshape(_TO_RAS.get(initials[:3], _LPS), (3, 1))
+    affine[:3] *= _MM_PER_UNIT.get(header.get("space units", ["mm"])[0], 1.0)
+    return file_grid(shape, affine, source)
+
+
+def _dtype(header: _Header) -> np.dtype[Any]:
+    name = header["type"].lower().replace(" ", "")
+    order = ">" if header.get("endian") == "big" else "<"
+    if name in ("float", "double"):
+        return np.dtype(order + name[0])
+    if not (
+        found := re.fullmatch(r"(u|unsigned|signed)?(?:int(8|16|32|64)(?:_t)?|(char|short|int|longlong)(?:int)?)", name)
+    ):
+        raise ValueError(f"its voxels have the unknown type {name!r}")
+    return np.dtype(f"{order}{'u' if name[0] == 'u' else 'i'}{int(found[2] or _BITS[found[3]]) // 8}")
+
+
+def _pieces(
+    raw: io.BufferedReader, header: _Header, voxel_count: int, before: int, after: int, path: Path
+) -> Iterator[Piece]:
+    """`before` and `after` count the layers on axes faster and slower than the spatial ones."""
+    dtype, encoding = _dtype(header), header["encoding"].lower()
+    for _ in zip(range(header.get("line skip", header.get("lineskip", 0))), raw, strict=False):
+        pass
+    if encoding in _TEXT:
+        layers = np.array(raw.read().split(), float).reshape(after, voxel_count, before)
+        return enumerate(np.ascontiguousarray(layers.transpose(0, 2, 1)).reshape(-1, voxel_count))
+    if encoding not in _PACKINGS:
+        raise InputError(f"{path} has the encoding {encoding!r}. Save it as raw or gzip.")
+    skip = header.get("byte skip", header.get("byteskip", 0))
+    if skip == -1 and encoding == "raw":  # the voxels are the last bytes
+        raw.seek(-voxel_count * before * after * dtype.itemsize, io.SEEK_END)
+        skip = 0
+    stream = VoxelStream(raw, _PACKINGS[encoding], path)
+    stream.read(skip)
+    return stream.pieces(dtype, voxel_count, before * after, interleaved=before > 1)
+
+
+def _segments(header: _Header, path: Path) -> tuple[Segment, ...]:
+    """Segments share a layer and differ by value. Before Slicer 4.11 each had a layer to itself."""
+    numbers = sorted({int(found[1]) for key in header if (found := re.fullmatch(r"Segment(\d+)_(?:ID|Name)", key))})
+    segments = []
+    for number in numbers:
+        name, identifier, layer, value = (
+            header.get(f"Segment{number}_{key}") for key in ("Name", "ID", "Layer", "LabelValue")
+        )
+        segments.append(
+            Segment(name or identifier, int(layer or (0 if value else number)), int(value) if value else None)
+        )
+    if any("\ufffd" in (segment.name or "") for segment in segments):
+        raise InputError(f"{path} has segment names that are not UTF-8. Save it again with Slicer 4.11 or newer.")
+    return tuple(segments)

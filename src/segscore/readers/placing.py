@@ -1,0 +1,78 @@
+"""Choosing the grid on which a structure set is filled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.base.lazy import lazy
+from segscore.masks.contours import Contours
+from segscore.masks.filling import fill_contours, own_grid
+from segscore.masks.grid import Grid
+from segscore.masks.segmentation import Segmentation
+from segscore.readers.dicom_search import series_beside
+from segscore.readers.formats import mask_header, read_grid
+from segscore.readers.options import Reading
+
+
+class Placer:
+    """Fills one case's structure sets: on its scan, else on the other side's voxels, else on `--spacing` pixels."""
+
+    def __init__(self, reading: Reading, mask_sources: Sequence[object], image: object = None) -> None:
+        self._reading, self._mask_sources, self._image = reading, mask_sources, image
+        self._unusable_series: InputError | None = None
+
+    @lazy
+    def scan(self) -> Segmentation | None:
+        """The grid of `--image`, or of the series that lies beside a structure set."""
+        if self._image is not None:
+            named = str(self._image) if isinstance(self._image, Path) else "The image"
+            grid = read_grid(self._image, named, self._mask_sources[0])
+            if not grid.placed:
+                raise InputError(
+                    f"{named} has no position in space, so contours cannot be placed on it. Give the series."
+                )
+            return Segmentation(named, grid, ())
+        for source in self._mask_sources:
+            header = mask_header(source)
+            if header and header.modality == "RTSTRUCT" and (member := series_beside(header.path)):
+                named = f"the image series beside {source}"
+                try:
+                    return Segmentation(named, read_grid(member, named), ())
+                except InputError as error:
+                    self._unusable_series = error
+        return None
+
+    def filled(
+        self, contours: Contours, other: Segmentation | Contours | None, *, other_was_filled: bool = False
+    ) -> Segmentation:
+        reading, scan = self._reading, self.scan
+        target = scan or (other if isinstance(other, Segmentation) and other.grid.placed else None)
+        is_borrowed = 1 in scan.grid.shape if scan else target is not None and not other_was_filled
+        if target is None:
+            target = Segmentation("the planes of the contours", self._own_grid(contours, other), ())
+        filled = fill_contours(
+            contours, target, is_scan=not is_borrowed, resample=reading.resample, same_grid=reading.same_grid
+        )
+        if scan or other_was_filled:
+            return replace(filled, cropped=filled.cropped or not scan)
+        why = f" {self._unusable_series}" if self._unusable_series else ""
+        sizes = " × ".join(f"{size:.4g}" for size in filled.grid.array_spacing)
+        message = f"Without --image, the contours of {contours.source} were filled on voxels of {sizes} mm.{why}"
+        return replace(filled, cropped=True).noting(Finding("contour-grid", "note", message))
+
+    def _own_grid(self, contours: Contours, other: Segmentation | Contours | None) -> Grid:
+        spacing = self._reading.spacing
+        if not spacing:
+            raise self._unusable_series or InputError(
+                f"{contours.source} holds contours, which need a grid, and its image series is not beside it. "
+                "Pass --image with the series or any volume on its grid, or --spacing 1 for pixels of 1 mm."
+            )
+        for side in (contours, other):
+            if isinstance(side, Contours) and (grid := own_grid(side, spacing, resample=self._reading.resample)):
+                return grid
+        raise InputError(
+            f"{contours.source} has contours on fewer than two planes, which show no slice spacing. "
+            "Pass --image, or give the slice spacing as a third value of --spacing."
+        )

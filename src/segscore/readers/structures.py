@@ -1,0 +1,66 @@
+"""Which structures the layers and values of stored voxels stand for."""
+
+from collections import Counter
+from dataclasses import replace
+
+from segscore.base.errors import InputError
+from segscore.base.types import Ints
+from segscore.masks.mask import Mask
+from segscore.masks.segmentation import Segmentation, Structure
+from segscore.readers.options import Reading
+from segscore.readers.stored import Stored
+from segscore.readers.voxels import Decoder
+
+Layers = list[dict[int, Ints]]  # the runs of each value
+
+
+def as_segmentation(stored: Stored, reading: Reading, has_channels: bool = False) -> Segmentation:
+    source, grid = stored.source, stored.grid
+    if stored.layer_count > 1 and not (has_channels or stored.segments):
+        raise InputError(
+            f"{source} has {stored.layer_count} channels or time points, but a label map has one. "
+            "Save one of them, or pass --one-hot if each channel is one label."
+        )
+    decoders = [Decoder(source, reading, stored.scaling) for _ in range(stored.layer_count)]
+    for layer, piece in stored.pieces:
+        decoders[layer].add(piece)
+    layers = [decoder.runs(grid.shape) for decoder in decoders]
+    findings = stored.findings + max([decoder.findings() for decoder in decoders], key=len)
+    if stored.segments:
+        return Segmentation(source, grid, _segments(stored, layers), findings, cropped=True)
+    if len(layers) > 1:
+        structures = _channels(layers, reading.first_label, source)
+    else:
+        structures = tuple([Structure(Mask(runs), label) for label, runs in layers[0].items()])
+    segmentation = Segmentation(source, grid, structures, findings, position_lost=stored.position_lost)
+    return segmentation.with_label_names(stored.label_names) if stored.label_names else segmentation
+
+
+def _channels(layers: Layers, first_label: int, source: str) -> tuple[Structure, ...]:
+    if values := {value for layer in layers for value in layer} - {1, 255}:
+        raise InputError(
+            f"{source} is declared one-hot but holds the value {max(values)}. If only the other side has "
+            "channels, pass one_hot='prediction' or one_hot='reference'."
+        )
+    masks = (Mask.union(map(Mask, layer.values())) for layer in layers)
+    return tuple(Structure(mask, label) for label, mask in enumerate(masks, first_label) if label)
+
+
+def _segments(stored: Stored, layers: Layers) -> tuple[Structure, ...]:
+    """Values that the header does not describe are kept under their numbers."""
+    structures, described = [], set()
+    for name, layer, value in stored.segments:
+        found = layers[layer] if 0 <= layer < len(layers) else {}
+        values = list(found) if value is None else [value] if value in found else []
+        described |= {(layer, each) for each in values}
+        label = layer + 1 if value is None else value
+        structures.append(Structure(Mask.union(Mask(found[each]) for each in values), label, name))
+    for layer, found in enumerate(layers):
+        for value in found:
+            if (layer, value) not in described:
+                structures.append(
+                    Structure(Mask(found[value]), value, f"layer {layer} value {value}" if layer else None)
+                )
+    # Layers reuse values, and a number that stands for several structures identifies none.
+    uses = Counter(structure.label for structure in structures)
+    return tuple(replace(s, label=None) if uses[s.label] > 1 and s.name else s for s in structures)

@@ -1,0 +1,57 @@
+"""Telling formats apart, without loading their readers."""
+
+from pathlib import Path
+
+from segscore.base.errors import InputError
+from segscore.base.names import natural_order
+
+# The module that reads each ending. Longer endings come before those that they end with.
+READERS = {
+    **dict.fromkeys((".nii.gz", ".nii", ".hdr", ".hdr.gz", ".img", ".img.gz"), "nifti"),
+    **dict.fromkeys((".mgz", ".mgh"), "mgh"),
+    **dict.fromkeys((".seg.nrrd", ".seg.nhdr", ".nrrd", ".nhdr"), "nrrd_file"),
+    **dict.fromkeys((".mha", ".mhd"), "metaimage"),
+    **dict.fromkeys((".npy", ".npz"), "numpy_files"),
+    **dict.fromkeys((".png", ".tif", ".tiff", ".bmp", ".gif"), "pictures"),
+    **dict.fromkeys((".dcm", ".dicom", ".ima"), "dicom"),
+}
+_DICOM_MAGIC_OFFSET = 128
+
+
+def image_suffix(path: Path) -> str:
+    """The ending that marks the file as an image, as spelt in its name; empty if it has none."""
+    name = path.name.lower()
+    return next((path.name[-len(end) :] for end in READERS if name.endswith(end)), "")
+
+
+def file_stem(path: Path) -> str:
+    return path.name.removesuffix(image_suffix(path))
+
+
+def reader_of(path: Path) -> str:
+    """The format of a file; empty if it is no image. DICOM files often have no ending, so they are recognised."""
+    if suffix := image_suffix(path):
+        return READERS[suffix.lower()]
+    try:
+        with path.open("rb") as raw:
+            return "dicom" if raw.read(_DICOM_MAGIC_OFFSET + 4)[_DICOM_MAGIC_OFFSET:] == b"DICM" else ""
+    except OSError:
+        return ""
+
+
+def visible(folder: Path) -> tuple[list[Path], list[Path]]:
+    """A folder's files and its subfolders, less the hidden ones. A broken link counts as a file."""
+    try:
+        paths = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+    except OSError as error:
+        raise InputError(f"Cannot list {folder}: {error.strerror}. Check the path and its permissions.") from error
+    paths.sort(key=lambda path: natural_order(path.name))
+    return [path for path in paths if path.is_file() or not path.exists()], [path for path in paths if path.is_dir()]
+
+
+def voxel_files(files: list[Path]) -> list[Path]:
+    """The images other than DICOM, each once: without a pair's .img, or nnU-Net's probabilities beside a mask."""
+    images = [path for path in files if READERS.get(image_suffix(path).lower(), "dicom") != "dicom"]
+    secondary = {path for path in images if image_suffix(path).lower() in (".img", ".img.gz", ".npz")}
+    stems = {file_stem(path) for path in images if path not in secondary}
+    return [path for path in images if path not in secondary or file_stem(path) not in stems]

@@ -1,0 +1,45 @@
+"""Pairing names that differ only in what a whole folder puts around them."""
+
+import re
+from collections.abc import Sequence
+
+_SEPARATORS = r"[_\-. ]+"
+
+
+def pair_names(references: Sequence[str], others: Sequence[str]) -> dict[str, str]:
+    """The other folder's name for each reference. Equal names pair; anything more must be unambiguous."""
+    pairings = [
+        {ours[core]: theirs[core] for core in ours.keys() & theirs.keys()}
+        for ours in _cores(references)
+        for theirs in _cores(others)
+    ]
+    equal = pairings[0]
+    pairings = [pairing for pairing in pairings if equal.items() <= pairing.items()]
+    best = max(pairings, key=len)
+    return equal if any(len(pairing) == len(best) and pairing != best for pairing in pairings) else best
+
+
+def _cores(names: Sequence[str]) -> list[dict[str, str]]:
+    """The names under each way of dropping shared leading and trailing words, starting with none."""
+    plain = [name.removesuffix("_0000").casefold() for name in names]  # nnU-Net's first channel
+    ways = [{name: name for name in names}]
+    # Letters and digits are split only in a second try, so that `gt007` pairs with `pred007`.
+    for pattern in (_SEPARATORS, rf"{_SEPARATORS}|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])"):
+        words = [re.split(pattern, name) for name in plain]
+        for leading in range(_droppable(words) + 1):
+            for trailing in range(_droppable([each[::-1] for each in words]) + 1):
+                cores = {"_".join(w[leading : len(w) - trailing]): name for w, name in zip(words, names, strict=True)}
+                if len(cores) == len(names) and "" not in cores:
+                    ways.append(cores)
+    return ways
+
+
+def _droppable(words: list[list[str]]) -> int:
+    """How many leading words all names share. In a lone name, a word with a digit may be the case's identity."""
+    count = 0
+    while words and all(len(each) > count + 1 for each in words):
+        shared = {each[count] for each in words}
+        if len(shared) > 1 or (len(words) == 1 and re.search(r"\d", shared.pop())):
+            break
+        count += 1
+    return count

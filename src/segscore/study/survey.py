@@ -1,0 +1,95 @@
+"""One case's inputs described: what `segscore check` does instead of scoring."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.base.names import name_key
+from segscore.base.types import Row
+from segscore.masks.contours import Contours
+from segscore.masks.segmentation import Segmentation
+from segscore.readers.formats import mask_header
+from segscore.study.case import Case
+from segscore.study.loading import LoadedCase
+from segscore.study.protocol import Protocol
+from segscore.study.pseudonyms import shareable_name
+from segscore.study.sharing import shareable_findings
+
+COLUMNS = ("case", "input", "file", "status", "shape", "spacing", "orientation", "count", "structures")
+
+
+@dataclass
+class Survey:
+    holds_255_beside_others: bool
+    took_255_as_1: bool
+    rows: list[Row] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    sizes: tuple[float | None, tuple[float, ...]] = None, ()  # the reference's slice thickness and spacing
+    undeclared: dict[str, str] = field(default_factory=dict)  # predicted names, by their keys
+    declared: list[str] = field(default_factory=list)
+    terms_found: set[str] = field(default_factory=set)
+
+
+def survey_case(case: Case, protocol: Protocol, binary_255: bool = True) -> Survey:
+    loaded = LoadedCase(case, protocol, binary_255=binary_255)
+    survey = Survey(loaded.holds_255_beside_others, loaded.took_255_as_1)
+    headers = [mask_header(source) for source in (case.reference, *case.predictions.values())]
+    for method, source in [(None, case.reference), *case.predictions.items()]:
+        masks, findings = loaded.as_read(method), []
+        with suppress(InputError):  # contours show their grid if they have one; the scene says why not
+            masks = loaded.inputs(method)[1]
+        try:
+            scene = loaded.reference_scene() if method is None else loaded.scene(method)
+            scene.grid.require_spacing()
+            findings += scene.findings
+            findings += [Finding("not-scored", "error", f"{m.name}: {m.error}") for m in scene.matches if m.error]
+            survey.undeclared |= {name_key(match.name): match.name for match in scene.matches if match.undeclared}
+            if scene.grid.ndim == 3:
+                stored = scene.reference_grid
+                survey.sizes = stored.spacing[stored.axial_axis], stored.spacing
+            status = "ok"
+        except InputError as error:
+            # A bare reference may get its spacing from the predictions, whose rows then say what is wrong.
+            is_open = method is None and case.predictions and not isinstance(masks, InputError)
+            findings += [] if is_open else [Finding("not-scored", "error", str(error))]
+            status = (
+                "missing"
+                if source is None
+                else "unreadable"
+                if isinstance(masks, InputError)
+                else "ok"
+                if is_open
+                else "refused"
+            )
+        survey.findings += [replace(finding, case=case.name, method=method or "") for finding in findings]
+        file = shareable_name(source.name, headers, "file") if isinstance(source, Path) else None
+        survey.rows.append(
+            {"case": case.name, "input": method or "reference", "file": file, "status": status, **_described(masks)}
+        )
+    survey.findings = shareable_findings(survey.findings, case)
+    survey.declared, survey.terms_found = loaded.declared, loaded.terms_found
+    return survey
+
+
+def _described(masks: Segmentation | Contours | InputError) -> Row:
+    if isinstance(masks, InputError):
+        return {}
+    if isinstance(masks, Contours):
+        held = [(roi.label, roi.name, bool(roi.polygons)) for roi in masks.rois]
+        geometry: Row = {"shape": "contours"}
+    else:
+        held, grid = [(s.label, s.name, bool(s.mask)) for s in masks.structures], masks.grid  # type: ignore[misc]
+        geometry = {
+            "shape": "×".join(map(str, grid.array_shape)),
+            "spacing": "×".join(f"{size:.4g}" for size in grid.array_spacing) if grid.unit == "mm" else None,
+            "orientation": grid.orientation if grid.placed else None,
+        }
+    titles = (
+        "=".join(str(part) for part in (name, label) if part is not None) + " (empty)" * (not is_drawn)
+        for label, name, is_drawn in held
+    )
+    return geometry | {"count": len(held), "structures": ", ".join(titles)}
