@@ -1,8 +1,10 @@
 """The `segscore` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -13,21 +15,25 @@ from segscore.cli.output import REFUSED, say
 COMMANDS = ("evaluate", "check", "explain", "compare", "raters", "qa", "report", "demo", "selftest")
 INTERRUPTED = 130
 
-app = App(
-    name="segscore",
-    help="How good a segmentation is, where it is wrong, and whether one method beats another.",
-    version=__version__,
-    help_format="plaintext",
-    default_parameter=Parameter(negative=(), consume_multiple=True),
-)
-for position, command in enumerate(COMMANDS):
-    app.command(f"segscore.cli.{command}:{command}", name=command, sort_key=position)
+
+def _app(words: Sequence[str]) -> App:
+    """Only the command that is asked for is loaded."""
+    app = App(
+        name="segscore",
+        help="How good a segmentation is, where it is wrong, and whether one method beats another.",
+        version=__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=(), consume_multiple=True),
+    )
+    for position, name in enumerate(words[:1] if words and words[0] in COMMANDS else COMMANDS):
+        app.command(getattr(import_module(f"segscore.cli.{name}"), name), name=name, sort_key=position)
+    return app
 
 
 def run(words: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     try:
-        command, bound, _ = app.parse_args(words, exit_on_error=False, print_error=True)
+        command, bound, _ = _app(words).parse_args(words, exit_on_error=False, print_error=True)
         return int(command(*bound.args, **bound.kwargs) or 0)
     except CycloptsError:
         return REFUSED
@@ -45,4 +51,8 @@ def run(words: Sequence[str]) -> int:
 def main() -> None:
     # A redirected stream on Windows has a code page that cannot hold every name.
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Loading Numba makes a great many objects that never die. Searching them for cycles is wasted time.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -36,9 +36,8 @@ def demo(*, output: Annotated[Path, Parameter(alias="-o")] = Path("segscore-demo
     print(f"{job.CASE_COUNT} synthetic aortas and three methods, each with a fault that Dice barely shows.\n")
     print("\n".join(f"  {method}: {fault}." for method, fault in job.FAULTS.items()), end="\n\n")
     _print_medians(run, list(job.FAULTS))
-    print(
-        f"\nOpen {output / 'run' / 'report.html'}, or try:\n  segscore compare {output / 'run'}\n  segscore qa {output / 'run'}"
-    )
+    folder = output / "run"
+    print(f"\nOpen {folder / 'report.html'}, or try:\n  segscore compare {folder}\n  segscore qa {folder}")
 
 
 def _print_medians(run: "Result", methods: list[str]) -> None:

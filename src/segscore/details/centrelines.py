@@ -49,7 +49,8 @@ class _Tree:
         at_junction = np.bincount(links.ravel(), minlength=len(keys)) > 2
         link_lengths = np.sqrt(((self.points[links[:, 0]] - self.points[links[:, 1]]) ** 2).sum(axis=1))
         counted = ~at_junction[links].all(axis=1)
-        self.lengths = np.bincount(links[counted].ravel(), np.repeat(link_lengths[counted] / 2, 2), len(keys))
+        halves = np.repeat(link_lengths[counted] / 2, 2)
+        self.lengths = np.bincount(links[counted].ravel(), halves, len(keys)).astype(float)
 
         def grouped(chosen: Bools) -> list[Ints]:
             return [np.searchsorted(keys, piece.keys()) for piece in components(Mask.from_keys(keys[chosen]), 3)]

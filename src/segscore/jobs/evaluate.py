@@ -10,8 +10,10 @@ from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError
 from segscore.base.files import write_text
 from segscore.base.threads import usable_cores
+from segscore.jobs.naming_options import with_nnunet_names
 from segscore.jobs.options import Options, PathLike, build_protocol
 from segscore.jobs.result import Result
+from segscore.study.batches import batch_cases
 from segscore.study.case import Case
 from segscore.study.execution import Progress, Runner
 from segscore.study.journal import Journal
@@ -29,6 +31,7 @@ def evaluate(
     image: object = None,
     regions: object = None,
     dose: object = None,
+    batched: bool = False,
     hotspots: bool = False,
     jobs: int | None = None,
     **options: Unpack[Options],
@@ -37,11 +40,19 @@ def evaluate(
 
     Each may be a path, a NumPy array, a PyTorch tensor, or a nibabel or SimpleITK image. The options are
     those of `segscore evaluate`. With `hotspots`, `details["hotspots"]` says where the worst errors are.
+    With `batched`, the first axis, or a list, holds the cases.
     Input that cannot be scored raises `segscore.InputError`.
     """
     protocol = _protocol(options, has_dose=dose is not None)
-    case = single_case(reference, prediction, image=image, regions=regions, dose=dose)
-    return Result.of(Runner(protocol, thread_count(jobs), strict=True, with_hotspots=hotspots).run([case], []))
+    threads = thread_count(jobs)
+    companions = {
+        role: source for role, source in (("image", image), ("regions", regions), ("dose", dose)) if source is not None
+    }
+    if batched:
+        cases = batch_cases(reference, prediction, companions)
+    else:
+        cases = [single_case(reference, prediction, **companions)]
+    return Result.of(Runner(protocol, threads, strict=True, with_hotspots=hotspots).run(cases, []))
 
 
 def _protocol(options: Options, has_dose: bool) -> Protocol:
@@ -63,18 +74,19 @@ def single_case(reference: object, prediction: object, **companions: object) -> 
         return Path(source) if isinstance(source, str | os.PathLike) else source
 
     reference, prediction = located(reference), located(prediction)
+    given = {role: located(source) for role, source in companions.items() if source is not None}
     name, method = "case", "prediction"
     if isinstance(reference, Path):
-        name = case_name(reference)
+        name = case_name(reference, prediction, *given.values())
         method = next(iter(name_methods([prediction], reference))) if isinstance(prediction, Path) else method
-    given = {role: located(source) for role, source in companions.items() if source is not None}
     return Case(name, reference, {method: prediction}, given)
 
 
 def thread_count(jobs: int | None) -> int:
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
-    return min(jobs or usable_cores(), usable_cores())
+    cores = usable_cores()
+    return min(jobs or cores, cores)
 
 
 def evaluate_cohort(
@@ -108,6 +120,7 @@ def evaluate_cohort(
     if not methods:
         raise InputError("There is no prediction to score. Give at least one file or folder after the reference.")
     companions = {role: Path(path) for role, path in {"image": image, "regions": regions, "dose": dose}.items() if path}
+    protocol, notes = with_nnunet_names(protocol, reference, methods.values())
     cases, findings = find_cases(reference, methods, companions, protocol.reading)
     folder = Path(output) if output else None
     sources = {"reference": reference, **{f"prediction {name}": path for name, path in methods.items()}, **companions}
@@ -116,7 +129,7 @@ def evaluate_cohort(
     journal = Journal(folder, protocol) if folder else None
     strict = len(cases) == len(methods) == 1
     runner = Runner(protocol, thread_count(jobs), strict, hotspots or bool(folder), journal, executor, progress)
-    result = Result.of(runner.run(cases, findings))
+    result = Result.of(runner.run(cases, notes + findings))
     if folder and journal:
         save_run(result, folder, sources)
         write_text(folder / "summary.csv", csv_text(result.summary_sheet.columns, result.summary_sheet.rows))

@@ -29,10 +29,10 @@ def _only_pair(reference: object, prediction: object, jobs: int | None, options:
         refuse_terms_not_found(parse_labels(protocol.labels), loaded.terms_found)
     if len(scene.matches) > 1:
         names = [match.name for match in scene.matches]
+        listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
         raise InputError(
-            f"The masks hold {len(names)} structures ({', '.join(names[:10])}{', ...' * (len(names) > 10)}), and this "
-            f"function scores one. Choose it with labels={names[0]!r}, unite them with labels='all={'+'.join(names[:2])}', "
-            "or call segscore.evaluate for a row each."
+            f"The masks hold {len(names)} structures ({listed}), and this function scores one. Choose it with "
+            f"labels={names[0]!r}, unite them with labels='both={'+'.join(names[:2])}', or call segscore.evaluate."
         )
     match = scene.matches[0] if scene.matches else Match("1", None, Mask.empty(), Mask.empty())
     if match.error:

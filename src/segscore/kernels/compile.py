@@ -10,16 +10,30 @@ from typing import Any, TypeVar, cast
 
 from numba import njit, types
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads compiled code without first setting up Numba's compiler, which takes a third of a second.
+
+    Compiled kernels need only its memory runtime. After a miss, the compiler sets itself up.
+    """
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target_context)
 
 
 def kernel(function: Function) -> Function:
     """Compile a serial loop that releases the GIL. No fast-math, so every machine gives the same bits."""
     compiled = njit(nogil=True, error_model="numpy")(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     except RuntimeError:
         logging.getLogger("segscore").debug("No writable folder for compiled code: set NUMBA_CACHE_DIR.")
     return cast(Function, compiled)

@@ -56,7 +56,7 @@ def morton_codes(points: Floats, spacing: Floats) -> Ints:
     for axis in range(3):
         origin, scale = low[axis], spacing[axis] * CELLS / extent
         for index in range(count):
-            cell = np.int64(np.int32((points[axis, index] - origin) * scale))
+            cell = int(np.int32((points[axis, index] - origin) * scale))
             codes[index] |= _spread(cell) << INDEX_BITS + 2 - axis
     return codes
 

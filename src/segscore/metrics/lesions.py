@@ -7,7 +7,7 @@ from statistics import fmean
 
 from segscore.base.types import Row
 from segscore.details.diameter import longest_of
-from segscore.details.lesions import Lesions, find_lesions, lesion_masks
+from segscore.details.lesions import BRATS_PENALTY_MM, BRATS_RULES, Lesions, find_lesions, lesion_masks
 from segscore.details.pair import Pair
 from segscore.details.places import POSITION_COLUMNS, central_voxel, position_cells
 from segscore.metrics import boundary, overlap
@@ -88,7 +88,7 @@ LESIONS = Table("lesions", ("lesion", "status", *_COLUMNS, "diameter_mm", *POSIT
 _SIZE = "Size: a lesion of one voxel counts as much as the largest."
 
 # fmt: off
-METRICS = tuple(replace(metric, table=LESIONS, by_region=False) for metric in (
+_OF_MATCHES = (
     Metric("lesions_found", "Lesions found", "count", None, None,
            "Reference lesions that are matched, by default one to one at an IoU of at least 0.5.",
            lambda pair: _lesions(pair).count("ok"), _SIZE),
@@ -106,7 +106,13 @@ METRICS = tuple(replace(metric, table=LESIONS, by_region=False) for metric in (
            lambda pair: fmean(pair.derived(_scores, "dice") or [1]), _SIZE),
     Metric("lesionwise_hd95", "Lesion-wise HD95", "length", "lower", inf,
            "The mean of HD95 over lesions. A missed or false one counts as the image's diagonal, or 374 mm for BraTS.",
-           lesionwise_hd95, "How good the found lesions are, once a penalty is in the mean."),
-)) + (*_diameter_metrics(axial=False), *_diameter_metrics(axial=True))
+           lesionwise_hd95, "How good the found lesions are, once a penalty is in the mean.",
+           on_failure=lambda pair: BRATS_PENALTY_MM if pair.settings.lesions.rules in BRATS_RULES else inf),
+)
 # fmt: on
+METRICS = (
+    *(replace(metric, table=LESIONS, by_region=False) for metric in _OF_MATCHES),
+    *_diameter_metrics(axial=False),
+    *_diameter_metrics(axial=True),
+)
 FAMILIES = ()

@@ -56,8 +56,8 @@ METRICS = (
            "Size: an end slice of ten pixels counts as much as any other.", SLICES),
     # Never ranked: leaving out a hard slice would improve them.
     *(Metric(f"slice_{name}", f"Slice {_PER_SLICE[name].title}", "length", None, inf,
-             f"The mean of {_PER_SLICE[name].title} in 2D over the slices that hold both masks.", _mean_where_both(name),
-             "Slices that hold one mask only.", SLICES, by_region=False)
+             f"The mean of {_PER_SLICE[name].title} in 2D over the slices that hold both masks.",
+             _mean_where_both(name), "Slices that hold one mask only.", SLICES, by_region=False)
       for name in ("hd", "hd95", "assd")),
     Metric("slices_missed", "Slices missed", "count", None, None, "Slices that hold the reference only.",
            _count("missed"), table=SLICES),

@@ -1,6 +1,7 @@
 """From the results of single cases to a run in which every method has every case and structure."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from math import nan
 from typing import Any
 
@@ -8,8 +9,9 @@ from segscore.base.by_structure import unused_names
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key, natural_order
-from segscore.base.types import Row
+from segscore.base.types import Cell, Row
 from segscore.study.case import KEY_COLUMNS, WHOLE, Case, CaseResult
+from segscore.study.inspection import cohort_findings
 from segscore.study.matching import refuse_terms_not_found
 from segscore.study.protocol import VOLUMES, Protocol
 from segscore.study.run import Run, Sheet
@@ -35,6 +37,9 @@ def assemble(
     if protocol.labels:
         refuse_terms_not_found(parse_labels(protocol.labels), {term for r in results for term in r.terms_found})
 
+    if len(results) > 1:
+        findings += cohort_findings({r.name: (r.facts.slice_thickness, r.facts.spacing) for r in results})
+        _name_numbered_rows(results)
     structures = _structures(results, protocol)
     unpaired = {key for r in results for key in r.undeclared} - {key for r in results for key in r.declared}
     by_region = "regions" in cases[0].companions
@@ -66,6 +71,21 @@ def _peak_distance(row: Row) -> Any:
     return row["distance_mm"]
 
 
+def _name_numbered_rows(results: Sequence[CaseResult]) -> None:
+    """Where only predictions have names, a case whose prediction is lost knows its structures by number alone."""
+    declared = {key for result in results for key in result.declared}
+    names: dict[str, set[str]] = {}
+    for row in (row for result in results for row in result.rows):
+        if row["label"] is not None and row["structure"] != str(row["label"]):
+            names.setdefault(str(row["label"]), set()).add(str(row["structure"]))
+    lent = {label: name for label, (name, *others) in names.items() if not others and name_key(name) not in declared}
+    for result in results if lent else ():
+        taken = {row["structure"] for row in result.rows}
+        for row in chain(result.rows, *result.tables.values()):
+            if (name := lent.get(str(row["structure"]))) and name not in taken:
+                row["structure"] = name
+
+
 def _structures(results: Sequence[CaseResult], protocol: Protocol) -> Structures:
     """As a reference first spells them. They stand as selected, or else by label and name."""
     spellings = {
@@ -92,7 +112,7 @@ def _completed(
 ) -> Iterator[Row]:
     """The rows of all cases, and a blank one wherever a case lacks a structure or region that another holds."""
     scored: dict[tuple[object, ...], Row] = {}
-    regions: dict[str, dict[object, None]] = {key: {WHOLE: None} for key in structures}
+    regions: dict[str, dict[Cell, None]] = {key: {WHOLE: None} for key in structures}
     for result in results:
         for row in result.rows:
             key, region = name_key(str(row["structure"])), row.get("region", WHOLE)
@@ -158,8 +178,8 @@ def _large_gaps(rows: list[Any]) -> list[Finding]:
         return []
     worst = max(gaps, key=lambda row: row["hd"] - row["hd95"])
     message = (
-        f"In {len(gaps)} row{'s' * (len(gaps) > 1)}, HD is far above HD95: a small part, such as a branch or an island, is "
-        f"far off. The widest gap is in {worst['method']}, {worst['case']}, structure {worst['structure']}: "
+        f"HD is far above HD95 in {len(gaps)} row{'s' * (len(gaps) > 1)}: a small part, such as a branch or an island, "
+        f"is far off. The widest gap is in {worst['method']}, {worst['case']}, structure {worst['structure']}: "
         f"HD {worst['hd']:.1f} and HD95 {worst['hd95']:.1f} {worst['unit']}."
     )
     return [Finding("hd-gap", "note", message)]

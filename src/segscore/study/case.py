@@ -41,6 +41,7 @@ class CaseFacts(Struct):
 
     diagonal: float | None = None  # the largest among its aligned grids
     slice_thickness: float | None = None
+    spacing: tuple[float, ...] = ()  # of the reference, in storage order
     ndim: int | None = None
     checksums: dict[str, list[str]] = {}
 

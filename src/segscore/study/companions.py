@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from segscore.base.errors import InputError
-from segscore.base.lazy import lazy
-from segscore.masks.align import on_grid
+from segscore.base.lazy import Remembering, lazy
+from segscore.masks.align import frames_differ, on_grid
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Segmentation, Volume
@@ -15,7 +15,7 @@ from segscore.study.case import WHOLE
 from segscore.study.protocol import Protocol
 
 
-class Companions:
+class Companions(Remembering):
     def __init__(self, sources: Mapping[str, object], protocol: Protocol) -> None:
         self._sources, self._protocol = sources, protocol
 
@@ -24,9 +24,11 @@ class Companions:
             raise InputError(f"No file of --{role} pairs with this case. Add one, named like the reference.")
         return self._sources[role]
 
-    @lazy
-    def _region_map(self) -> Segmentation:
-        return read_segmentation(self._source("regions"), Reading(), "regions")
+    def _region_map(self, stored: Grid) -> Segmentation:
+        region_map = read_segmentation(self._source("regions"), Reading(), "regions", stored)
+        if self._protocol.reading.same_grid or not (stored.placed and region_map.grid.placed):
+            return on_grid(region_map, stored, same_grid=True)
+        return region_map
 
     @lazy
     def _dose(self) -> Volume:
@@ -40,9 +42,11 @@ class Companions:
         """The regions on the aligned `grid`. Where they overlap, the first keeps the voxel."""
         if "regions" not in self._sources:
             return {}
-        region_map = self._region_map
-        if self._protocol.reading.same_grid or not (stored.placed and region_map.grid.placed):
-            region_map = on_grid(region_map, stored, same_grid=True)
+        return self.derived(Companions._regions, stored, grid)
+
+    def _regions(self, stored: Grid, grid: Grid) -> dict[str, Mask]:
+        region_map = self.derived(Companions._region_map, stored)
+        # Both now share one space, even if no header says where that is.
         region_map = on_grid(
             replace(region_map, grid=replace(region_map.grid, placed=True)), replace(grid, placed=True)
         )
@@ -71,7 +75,7 @@ class Companions:
 def _in_space_of(volume: Volume, stored: Grid) -> Volume:
     own = volume.grid
     if own.placed and stored.placed:
-        if len({own.frame_of_reference, stored.frame_of_reference} - {""}) > 1:
+        if frames_differ(own.frame_of_reference, stored.frame_of_reference):
             raise InputError(
                 f"{volume.source} has another DICOM frame of reference than the contours, so its coordinates are "
                 "unrelated. Give the file that belongs to this scan."

@@ -57,7 +57,7 @@ def prepared_scene(
     if instances:
         matches = tuple(m._replace(name=INSTANCES, label=None, instances=instances) for m in matches)
 
-    regions = companions.regions(scene.reference_grid, grid)
+    regions = dict(companions.regions(scene.reference_grid, grid))
     hidden += [regions.pop(name) & Mask.filling(grid.box) for name in list(regions) if name_key(name) in ignored]
     if steps != _UNTOUCHED:
         matches = tuple(_cleaned(match, grid, steps) for match in matches)

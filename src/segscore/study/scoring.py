@@ -145,4 +145,4 @@ class Scorer:
         if scene.grid is not _NO_GRID:
             facts.diagonal, facts.ndim = max(facts.diagonal or 0, scene.grid.diagonal), scene.grid.ndim
             if facts.ndim == 3 and stored.unit == "mm":
-                facts.slice_thickness = stored.spacing[stored.axial_axis]
+                facts.slice_thickness, facts.spacing = stored.spacing[stored.axial_axis], stored.spacing

@@ -3,7 +3,7 @@
 import csv
 import json
 import platform
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
 from math import nan
 from pathlib import Path
@@ -32,7 +32,7 @@ FORMAT_VERSION = 1
 RECORD, PROTOCOL, LOCAL = "run.json", "protocol.toml", "inputs.local.json"
 # Made from the results, and so out of date once those change.
 DERIVED = ("summary.csv", "report.html", "qa.csv", "stage_confusion.csv", "review.html")
-LIBRARIES = ("numpy", "numba", "scipy", "scikit-image", "nibabel", "pynrrd", "pydicom", "pillow")
+LIBRARIES = ("numpy", "numba", "isal", "scipy", "scikit-image", "nibabel", "pynrrd", "pydicom", "pillow")
 
 
 class _Record(msgspec.Struct):
@@ -183,27 +183,24 @@ def _read_cases(path: Path) -> Iterator[Case]:
         yield Case(name, case.reference and Path(case.reference), paths(case.predictions), paths(case.companions))
 
 
-def _number(cell: str) -> Cell:
-    return int(cell) if cell.lstrip("-").isdecimal() else float(cell) if cell else nan
+def _numbers(cells: Sequence[str], undefined: Cell) -> list[Cell]:
+    return [int(cell) if cell.lstrip("-").isdecimal() else float(cell) if cell else undefined for cell in cells]
 
 
 def _read_sheet(path: Path, text_columns: Sequence[str]) -> Sheet:
     try:
         with path.open(encoding="utf-8-sig", newline="") as stream:
-            lines = csv.reader(stream)
-            columns = tuple(next(lines))
-            parsers: list[Callable[[str], Cell]] = [
-                original_text if column in text_columns else _number for column in columns
-            ]
-            if "label" in columns:
-                parsers[columns.index("label")] = lambda cell: int(cell) if cell else None
-            rows = [
-                {column: parse(cell) for column, parse, cell in zip(columns, parsers, line, strict=True)}
-                for line in lines
-                if line
-            ]
-    except (OSError, ValueError, StopIteration, csv.Error) as error:
+            columns: dict[str, Sequence[Cell]] = {
+                name: list(map(original_text, cells))
+                if name in text_columns
+                else _numbers(cells, None if name == "label" else nan)
+                for name, *cells in zip(*filter(None, csv.reader(stream)), strict=True)
+            }
+    except (OSError, ValueError, csv.Error) as error:
         raise InputError(
-            f"{path} is missing or was changed ({error}). Repeat the run's `segscore evaluate` command to write it again."
+            f"{path} is missing or was changed ({error}). "
+            "Repeat the run's `segscore evaluate` command to write it again."
         ) from error
-    return Sheet(columns, rows)
+    return Sheet(
+        tuple(columns), [dict(zip(columns, line, strict=True)) for line in zip(*columns.values(), strict=True)]
+    )
