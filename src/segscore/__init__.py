@@ -3,41 +3,62 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from segscore.base.errors import InputError as InputError
+from segscore.base.errors import InputError
 from segscore.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from segscore.jobs.evaluate import evaluate as evaluate
-    from segscore.jobs.evaluate import evaluate_cohort as evaluate_cohort
-    from segscore.jobs.result import Result as Result
-    from segscore.jobs.result import load_run as load_run
+    from segscore.jobs.check import check
+    from segscore.jobs.compare import compare
+    from segscore.jobs.demo import demo
+    from segscore.jobs.evaluate import evaluate, evaluate_cohort
+    from segscore.jobs.explain import explain
+    from segscore.jobs.figures import chart, contour_figure, distance_figure, save_figures
+    from segscore.jobs.qa import qa
+    from segscore.jobs.raters import raters
+    from segscore.jobs.report import write_report
+    from segscore.jobs.result import Result, load_run
+    from segscore.jobs.scores import (
+        assd,
+        boundary_f1,
+        cldice,
+        dice,
+        hd,
+        hd95,
+        iou,
+        masd,
+        nsd,
+        precision,
+        ravd,
+        rvd,
+        score,
+        sensitivity,
+        specificity,
+        surface_distances,
+        voe,
+        volume_similarity,
+    )  # fmt: skip
+    from segscore.jobs.selftest import selftest
 
-# Loaded on first use, so that importing the package loads neither NumPy nor Numba.
-_MODULES = {
-    "jobs.evaluate": ("evaluate", "evaluate_cohort"),
-    "jobs.result": ("Result", "load_run"),
-    "jobs.scores": (
-        *("score", "surface_distances", "dice", "iou", "voe", "sensitivity", "precision", "specificity", "rvd"),
-        *("ravd", "volume_similarity", "hd", "hd95", "assd", "masd", "nsd", "boundary_f1", "cldice"),
-    ),
-    "jobs.demo": ("demo",),
-    "jobs.explain": ("explain",),
-    "jobs.selftest": ("selftest",),
-    "jobs.check": ("check",),
-    "jobs.compare": ("compare",),
-    "jobs.raters": ("raters",),
-    "jobs.report": ("write_report",),
-    "jobs.figures": ("chart", "contour_figure", "distance_figure", "save_figures"),
-    "jobs.qa": ("qa",),
+__all__ = [
+    "InputError", "Result", "assd", "boundary_f1", "chart", "check", "cldice", "compare", "contour_figure", "demo",
+    "dice", "distance_figure", "evaluate", "evaluate_cohort", "explain", "hd", "hd95", "iou", "load_run", "masd", "nsd",
+    "precision", "qa", "raters", "ravd", "rvd", "save_figures", "score", "selftest", "sensitivity", "specificity",
+    "surface_distances", "voe", "volume_similarity", "write_report",
+]  # fmt: skip
+
+# The module of `jobs` that holds each name; the rest are in `scores`.
+_HOMES = {
+    **{job: job for job in ("check", "compare", "demo", "evaluate", "explain", "qa", "raters", "selftest")},
+    **dict.fromkeys(("chart", "contour_figure", "distance_figure", "save_figures"), "figures"),
+    **{"evaluate_cohort": "evaluate", "write_report": "report", "Result": "result", "load_run": "result"},
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = ["InputError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Load a job on first use, so that importing the package loads neither NumPy nor Numba."""
+    if name not in __all__:
         raise AttributeError(f"module 'segscore' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"segscore.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"segscore.jobs.{_HOMES.get(name, 'scores')}"), name)
     return globals()[name]
 
 

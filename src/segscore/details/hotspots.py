@@ -137,14 +137,20 @@ def _row(
         how_near = "next to" if near_mm <= NEXT_TO_MM else f"{near_mm:.0f} {grid.unit} from"
         words.append(f"{how_near} {'label ' * near.isdecimal()}{near}")
     in_file = stored.index_at(grid.position_of(index))
-    in_plane = [axis for axis in range(3) if axis != grid.axial_axis]
-    to_edges = [(min(index[a], grid.shape[a] - 1 - index[a]) + 0.5) * grid.spacing[a] for a in range(3 - grid.ndim, 3)]
     return {
+        **dict.fromkeys(COLUMNS),
         **{"rank": rank, "kind": kind, "distance_mm": distance, "area_mm2": area},
         **position_cells(grid, index),
         **{name: in_file[axis] for name, axis in zip("ijk", stored.array_axes, strict=False)},
         **{"direction": direction, "near": near, "near_mm": near_mm if near else None, "region": region},
-        "from_centre": max(abs((2 * index[axis] + 1) / grid.shape[axis] - 1) for axis in in_plane),
-        "to_edge_mm": min(to_edges),
+        **({} if pair.scene.cropped else _place_in_view(grid, index)),
         "description": ", ".join(filter(None, words)),
+    }
+
+
+def _place_in_view(grid: Grid, index: tuple[float, ...]) -> Row:
+    offsets = [abs(index[axis] + 0.5 - grid.shape[axis] / 2) for axis in range(3)]
+    return {
+        "from_centre": max(2 * offsets[axis] / grid.shape[axis] for axis in range(3) if axis != grid.axial_axis),
+        "to_edge_mm": min((grid.shape[a] / 2 - offsets[a]) * grid.spacing[a] for a in range(3 - grid.ndim, 3)),
     }

@@ -42,6 +42,7 @@ class Scene(Remembering):
     anatomy: tuple[Match, ...] = ()  # every structure, selected or not, to say what lies nearby
     regions: Mapping[str, Mask] = field(default_factory=dict)  # by name; they do not overlap
     dose: Volume | None = None
+    cropped: bool = False  # the grid is a box around the masks, and not the scan's field of view
 
 
 @dataclass(eq=False)

@@ -77,7 +77,8 @@ def prepared_scene(
         dose, findings = companions.dose(scene.reference_grid), scene.findings
     except InputError as error:  # the contours can be scored without it
         dose, findings = None, (*scene.findings, Finding("no-dose", "error", str(error)))
-    return Scene(grid, matches, scene.reference_grid, findings, unknown or None, anatomy, regions, dose)
+    cropped = reference.cropped and prediction.cropped
+    return Scene(grid, matches, scene.reference_grid, findings, unknown or None, anatomy, regions, dose, cropped)
 
 
 def _is_named(structure: Structure | Match, keys: set[str]) -> bool:
