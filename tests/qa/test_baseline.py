@@ -10,7 +10,7 @@ from qa_support import contour, run_of
 import segscore
 from segscore import InputError
 
-# As the first release wrote it. Never regenerate it: every later release must open this file.
+# The first format. Never regenerate it: every later release must open this file.
 VERSION_1 = Path(__file__).with_name("baseline-version-1.json")
 
 

@@ -51,6 +51,11 @@ def test_limits_change_without_evaluating_again(evaluated, command, tmp_path):
     assert command("qa", run, "--protocol", tmp_path / "clinic.toml")[0] == 3
 
 
+def test_contours_without_a_reference_are_named_as_unchecked(evaluated, command, tmp_path):
+    save_nifti(tmp_path / "good" / "extra.nii", ORGAN)
+    assert "extra" in command("qa", evaluated(), "--method", "good")[2]
+
+
 def test_the_radiotherapy_task_finds_fragments(evaluated, command):
     status, out, err = command("qa", evaluated("--task", "radiotherapy"), "--set", "qa.max_hd=50")
     assert status == 3 and "fragmented: 2 pieces, where the reference has 1" in out and "not checked" not in err

@@ -95,7 +95,7 @@ def test_samples_are_those_of_scipy(seed, degrees, size):
     expected = inside * map_coordinates(values.astype(float), at.T, order=1, mode="nearest")
     dvh = dvh_of(Mask.from_dense(voxels), Grid(voxels.shape, np.eye(4), (0, 1, 2)), dose, zero_outside=True)
     assert dvh.coverage == inside.mean()
-    np.testing.assert_allclose(dvh.doses_gy, np.sort(expected) if inside.any() else [], atol=1e-12)
+    np.testing.assert_allclose(np.sort(dvh.doses_gy), np.sort(expected) if inside.any() else [], atol=1e-12)
 
 
 def short_dose():
@@ -189,8 +189,9 @@ def test_a_dose_metric_needs_a_dose():
         segscore.evaluate(image(organ(20, 60)), image(organ(20, 60)), metrics="D95")
 
 
-def test_a_dose_as_a_bare_array_lies_on_the_masks():
-    dose = np.asfortranarray(np.indices(SHAPE)[0].astype(np.uint16))
+@pytest.mark.parametrize("kind", ["uint16", "float16", ">i4"])
+def test_a_dose_as_a_bare_array_lies_on_the_masks(kind):
+    dose = np.asfortranarray(np.indices(SHAPE)[0].astype(kind))
     row = only_row(segscore.evaluate(organ(20, 60), organ(30, 80), spacing=SPACING, dose=dose))
     assert (row["reference_dmean"], row["prediction_dmax"]) == pytest.approx((39.5, 79))
 

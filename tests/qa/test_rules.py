@@ -106,6 +106,7 @@ def gross_errors(*places):
         ([{"from_centre": 0.2, "to_edge_mm": 10.1}] * 2 + [{}], "centre", "artefact"),
         ([{"from_centre": 0.21}] * 3, "scattered", "the model"),
         ([{"from_centre": 0.9}] * 3 + [{}] * 2, "scattered", "the model"),
+        ([{"from_centre": None, "to_edge_mm": None}] * 3, "unknown", "--image"),
         ([{"from_centre": 0.9}] * 2 + [{"distance_mm": 50.0}], "too-few", "3 cases"),
     ],
 )

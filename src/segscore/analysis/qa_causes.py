@@ -18,6 +18,7 @@ _MEANINGS = {
     "edge": "They cluster at the image's edge: suspect cropping or reading.",
     "centre": "They cluster at the image's centre: suspect an artefact or the reconstruction.",
     "scattered": "They are scattered: suspect the model.",
+    "unknown": "The image's extent is not known: evaluate with --image to look for a pattern.",
     "too-few": f"It takes {FEWEST_CASES} cases to tell a pattern.",
 }
 
@@ -30,25 +31,25 @@ class GrossErrors(NamedTuple):
     edge: int
     centre: int
     elsewhere: int
+    unplaced: int  # where the image's extent is not known
 
     @property
     def total(self) -> int:
-        return self.edge + self.centre + self.elsewhere
+        return self.edge + self.centre + self.elsewhere + self.unplaced
 
     @property
     def pattern(self) -> str:
         if self.cases < FEWEST_CASES:
             return "too-few"
         if max(self.edge, self.centre) / self.total < CLUSTER_SHARE:
-            return "scattered"
+            return "unknown" if self.unplaced else "scattered"
         return "edge" if self.edge > self.centre else "centre"
 
     def __str__(self) -> str:
-        return (
-            f"{self.method}: {self.total} gross error{'s' * (self.total > 1)} in {self.cases} "
-            f"case{'s' * (self.cases > 1)} ({self.edge} at the edge, {self.centre} at the centre, "
-            f"{self.elsewhere} elsewhere). {_MEANINGS[self.pattern]}"
-        )
+        found = f"{self.total} gross error{'s' * (self.total > 1)} in {self.cases} case{'s' * (self.cases > 1)}"
+        if self.unplaced < self.total:
+            found += f" ({self.edge} at the edge, {self.centre} at the centre, {self.elsewhere} elsewhere)"
+        return f"{self.method}: {found}. {_MEANINGS[self.pattern]}"
 
 
 def gross_errors(judged: Sequence[Judgement]) -> list[GrossErrors]:
@@ -64,12 +65,14 @@ def gross_errors(judged: Sequence[Judgement]) -> list[GrossErrors]:
     found = []
     for method, own in spots.items():
         zones, cases = Counter(map(_zone, own)), {spot["case"] for spot in own}
-        found.append(GrossErrors(method, len(cases), zones["edge"], zones["centre"], zones["elsewhere"]))
+        found.append(GrossErrors(method, len(cases), *(zones[zone] for zone in GrossErrors._fields[2:])))
     return found
 
 
 def _zone(spot: Row) -> str:
     from_centre = number_in(spot, "from_centre")
+    if from_centre != from_centre:
+        return "unplaced"
     if from_centre >= EDGE_FROM or number_in(spot, "to_edge_mm") <= EDGE_WITHIN_MM:
         return "edge"
     return "centre" if from_centre <= CENTRE_TO else "elsewhere"

@@ -23,7 +23,8 @@ def unapplied_rules(run: Run, contours: Sequence[Contour], settings: QaSettings)
         raise InputError(f"The {settings.gate} gate needs volumes, and this run has 2D images. Use --gate category.")
     if settings.gate == "three-step" and not has_hotspots:
         raise InputError(f"The three-step gate needs hot spots, and this run has none saved. {remedy}")
-    findings = []
+    # Such as a prediction that paired with no reference, and so has no row.
+    findings = [finding for finding in run.findings if finding.severity != "note" and finding.case not in run.facts]
     if not has_metrics(run, *_PIECES):
         findings.append(Finding("qa-rule-skipped", "note", f"Fragmentation was not checked. {how_to_add(*_PIECES)}"))
     if not has_hotspots:
