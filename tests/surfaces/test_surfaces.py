@@ -162,3 +162,11 @@ def test_elements_lie_where_their_distances_say_and_can_be_chosen(name):
     assert len(half.sides) == len(half.averaged.sides) == 1
     assert half.percentile(100) == side.distances[side.positions[:, 0] < 9].max()
     assert half.sides[0].positions[:, 0].max() < 9
+
+
+@pytest.mark.parametrize(("name", "size"), [("surfel", 4000), ("mesh", 4000), ("simpleitk", 20_000)])
+def test_a_mask_beyond_the_limits_is_refused_before_it_fills_the_memory(name, size):
+    box = (0, 0, 0), (2, size, 3 * size)
+    grid = Grid.bare(box[1], (0, 1, 2), "").with_spacing(SPACING)
+    with pytest.raises(segscore.InputError, match="limited to"):
+        measure(Mask.filling(box), Mask.filling(box), grid, PRESETS[name])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Unpack
 
 from msgspec import convert
@@ -11,13 +10,7 @@ from msgspec.structs import replace
 
 from segscore.analysis.explanation.changes import Change
 from segscore.analysis.explanation.reasons import reasons
-from segscore.analysis.explanation.search import (
-    ALL_STRUCTURES,
-    averaged_over_structures,
-    double_mistakes,
-    run_tasks,
-    single_mistakes,
-)
+from segscore.analysis.explanation.search import ALL_STRUCTURES, Attempt, Search, run_attempts
 from segscore.analysis.explanation.trials import Trials
 from segscore.analysis.explanation.typed_value import TypedValue
 from segscore.analysis.explanation.verdict import verdict
@@ -95,17 +88,13 @@ def explain(
 
     said: list[str] = []
     if sought and typed:
-        merged = _merged(case, protocol, pairs, threads)
-        rows = run_tasks(list(single_mistakes(trials, pairs, merged)), threads, progress)
-        rows += averaged_over_structures(trials, rows)
-        if not any(map(typed.matches, rows)):
-            rows += run_tasks(list(double_mistakes(trials, pairs, merged)), threads, progress)
+        rows = Search(trials, typed, threads, progress).rows(pairs, _merged(case, protocol, pairs, threads))
         rows = [row | {"matches": typed.matches(row)} for row in rows]
         said, concerned = verdict(rows, trials, sought, typed)
         pairs = [pair for pair in pairs if pair.match.name in concerned and not counts_voxels]
     else:
-        rows = run_tasks([partial(trials.scored, Change("", "", pair)) for pair in pairs], threads, progress)
-        rows = [row | {"matches": False} for row in rows]
+        attempts = [Attempt(Change("", "", pair), Trials.scored, trials) for pair in pairs]
+        rows = [row | {"matches": False} for result in run_attempts(attempts, threads, progress) for row in result]
     why = dict(zip([pair.match.name for pair in pairs], map_in_threads(reasons, pairs, threads), strict=True))
     columns = ("structure", "convention", "mistake", "detail", *(metric.name for metric in metrics), "matches")
     return Explanation(columns, rows, why, said, list(scene.findings))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segscore.base.errors import InputError
 from segscore.base.types import Floats, Ints
 from segscore.kernels.cells import Codes, mixed_cells
 from segscore.kernels.keys import SLICE
@@ -12,6 +13,7 @@ from segscore.surfaces.polygons import CORNERS
 
 # Enough for nearly every mask. One that needs more is scanned again.
 CELLS_PER_RUN = 24
+MAX_CELLS = 50_000_000  # a mesh takes about 250 bytes for each
 # A corner outvotes all that lie farther away.
 _VOTES = 4 ** (3 - np.abs(CORNERS[:, None] - CORNERS).sum(axis=2))
 
@@ -46,7 +48,12 @@ def surface_cells(mask: Mask, ndim: int, unknown: Mask | None = None) -> Cells:
 
 def _mixed(mask: Mask, ndim: int) -> Cells:
     edges, slice_step = mask.runs.ravel(), SLICE if ndim == 3 else 0
-    keys, codes, count = mixed_cells(edges, slice_step, CELLS_PER_RUN * len(mask.runs))
+    keys, codes, count = mixed_cells(edges, slice_step, min(CELLS_PER_RUN * len(mask.runs), MAX_CELLS))
+    if count > MAX_CELLS:
+        raise InputError(
+            f"A mask has {count:,} surface cells, and surfels and meshes are limited to {MAX_CELLS:,}. "
+            "If it is noise, check its file and threshold; otherwise use --convention voxel."
+        )
     if count > len(keys):
         keys, codes, _ = mixed_cells(edges, slice_step, count)
     return Cells(keys, codes)

@@ -29,8 +29,7 @@ class Elements:
     @property
     def indices(self) -> Floats:
         """(n, 3) fractional storage indices."""
-        indices: Floats = indices_of(self.keys) + (0.0 if self.offsets is None else self.offsets)
-        return indices
+        return np.add(indices_of(self.keys), 0.0 if self.offsets is None else self.offsets, dtype=np.float64)
 
     def __getitem__(self, chosen: Bools | Ints) -> "Elements":
         shared = self.offsets is None or self.offsets.ndim == 1

@@ -4,11 +4,14 @@ from typing import Self
 
 import numpy as np
 
+from segscore.base.errors import InputError
 from segscore.base.threads import map_in_threads
 from segscore.base.types import Floats, Ints
 from segscore.masks.mask import Mask
 from segscore.surfaces.distances import Elements
 from segscore.surfaces.search import LatticePoints, Spacing
+
+MAX_FILLED_VOXELS = 300_000_000  # 16 bytes each
 
 
 class LatticeSurface:
@@ -33,6 +36,11 @@ class FilledSurface(LatticeSurface):
     """Every voxel of a mask. Those inside the other mask are at distance 0."""
 
     def __init__(self, mask: Mask, ndim: int, spacing: Spacing) -> None:
+        if mask.count > MAX_FILLED_VOXELS:
+            raise InputError(
+                f"A mask has {mask.count:,} voxels, and distances from every voxel (simpleitk, pymia) are limited to "
+                f"{MAX_FILLED_VOXELS:,}. Use another convention."
+            )
         super().__init__(Elements(mask.keys()), spacing, mask.outline(ndim).keys())
         self._runs = mask.runs  # not the mask, which keeps this surface: a cycle would outlive the case
 

@@ -58,7 +58,7 @@ def _surface(
     mask: Mask, image: Box, spacing: Spacing, array_axes: tuple[int, ...], convention: Convention, unknown: Mask | None
 ) -> Surface:
     ndim = 2 if image[1][0] == 1 else 3
-    if convention.border == "open" and _reaches_border(mask, image, ndim):
+    if convention.border == "open" and reaches_border(mask, image, ndim):
         beyond = mask.dilated(ndim, 26) - Mask.filling(image)
         unknown = beyond | unknown if unknown else beyond
     if convention.surface == "voxel":
@@ -76,6 +76,6 @@ def _surface(
     return MeshSurface(surface_cells(mask, ndim, unknown), ndim, spacing, axes)
 
 
-def _reaches_border(mask: Mask, image: Box, ndim: int) -> bool:
+def reaches_border(mask: Mask, image: Box, ndim: int) -> bool:
     (low, high), (image_low, image_high) = mask.box, image
     return any(low[axis] <= image_low[axis] or high[axis] >= image_high[axis] for axis in range(3 - ndim, 3))

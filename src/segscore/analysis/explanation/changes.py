@@ -9,9 +9,10 @@ import numpy as np
 
 from segscore.details.pair import Match, Pair, Scene
 from segscore.masks.components import component_labels, component_sizes
-from segscore.masks.grid import as_index
+from segscore.masks.grid import Grid, as_index
 from segscore.masks.mask import Mask
 from segscore.masks.resample import isotropic_grid, resampled
+from segscore.surfaces.measure import reaches_border
 
 # Where a mask has components of more sizes than this, only these usual limits are tried, in voxels.
 USUAL_LIMITS = (10, 20, 50, 64, 100, 200, 500, 1000)
@@ -33,18 +34,15 @@ def changed(pair: Pair, reference: Mask, prediction: Mask, scene: Scene | None =
     return replace(pair, match=match, scene=scene or pair.scene)
 
 
-def changes_of(pair: Pair) -> Iterator[Change]:
-    """Every mistake that makes a difference to these masks or this grid."""
-    grid, spacing = pair.grid, pair.grid.array_spacing
+def plain_mistakes(pair: Pair) -> Iterator[Change]:
+    """Those that can be made in one way only, where they make a difference on this grid."""
+    spacing = pair.grid.array_spacing
     if ignored := spacing_ignored(pair):
         yield ignored
     if spacing != spacing[::-1]:
         sizes = " × ".join(f"{size:.4g}" for size in spacing[::-1])
         yield Change("spacing axes reversed", f"{sizes} mm", with_spacing(pair, spacing[::-1]))
     yield Change("arguments swapped", "", changed(pair, pair.prediction, pair.reference))
-    yield from small_components_removed(pair)
-    if ignored and prod(grid.shape) * prod(grid.spacing[-grid.ndim :]) < MAX_RESAMPLED_VOXELS:
-        yield from _resampled(pair)
 
 
 def spacing_ignored(pair: Pair) -> Change | None:
@@ -82,9 +80,11 @@ def small_components_removed(pair: Pair) -> Iterator[Change]:
                     yield Change("small components removed", detail, changed(pair, kept[0], kept[1]))
 
 
-def _resampled(pair: Pair) -> Iterator[Change]:
+def resampled_to_1_mm(pair: Pair) -> Iterator[Change]:
     """Nearest-neighbour resampling, with the new voxels placed as the common tools place them."""
     grid = pair.grid
+    if not spacing_ignored(pair) or prod(grid.shape) * prod(grid.spacing[-grid.ndim :]) > MAX_RESAMPLED_VOXELS:
+        return
     ours = isotropic_grid(grid, 1.0)
     old, step = np.array(grid.shape), np.array(ours.spacing) / grid.spacing
     new = np.maximum(np.rint(old / step), np.minimum(old, 2))
@@ -100,10 +100,13 @@ def _resampled(pair: Pair) -> Iterator[Change]:
         new_to_old[:3, 3] = first
         sampled = replace(grid, affine=grid.affine @ new_to_old)
         believed = ours if "segscore" in detail else replace(ours, shape=as_index(new))
-        image = Mask.filling(believed.box)
         reference, prediction, unknown = (
-            resampled(mask, grid, sampled) & image
+            _within(resampled(mask, grid, sampled), believed)
             for mask in (pair.reference, pair.prediction, pair.scene.unknown or Mask.empty())
         )
         scene = replace(pair.scene, grid=believed, unknown=unknown or None)
         yield Change("resampled to 1 mm", detail, changed(pair, reference, prediction, scene))
+
+
+def _within(mask: Mask, grid: Grid) -> Mask:
+    return mask & Mask.filling(grid.box) if mask and reaches_border(mask, grid.box, grid.ndim) else mask

@@ -96,15 +96,15 @@ class _Causes:
             shares = len(distances) / len(side.distances), area / by_area.size, len(distances) / pooled_count
             count = len(np.unique(labels[is_stray]))
             effect = (
-                "That is under 5% however it is counted, so HD95 mostly looks past them, but HD does not."
+                "Each share is under 5%, so HD95 mostly looks past what strays, but HD does not."
                 if max(shares) < 0.05
-                else "That is over 5% however it is counted, so they reach HD95 under every convention."
+                else "Each share is over 5%, so what strays reaches HD95 under every convention."
                 if min(shares) > 0.05
-                else "HD95 reaches them only where that share is over 5%, so it jumps from one convention to the next."
+                else "HD95 sees what strays only at a share over 5%, so it jumps from one convention to the next."
             )
             yield (
                 f"Stray components. The {whose} has {count:,} component{'s' * (count > 1)} that the other mask does "
-                f"not overlap, up to {self.length(float(distances.max()))} away. They hold {shares[0]:.1%} of its "
+                f"not overlap, up to {self.length(float(distances.max()))} away. That is {shares[0]:.1%} of its "
                 f"surface {self.voxels}, {shares[1]:.1%} of its surfel {'area' if self.grid.ndim == 3 else 'length'} "
                 f"and {shares[2]:.1%} of both surfaces pooled. {effect}"
             )

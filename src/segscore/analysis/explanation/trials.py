@@ -7,21 +7,22 @@ from math import isnan, nan
 import msgspec
 import numpy as np
 
-from segscore.analysis.explanation.changes import Change, changed
+from segscore.analysis.explanation.changes import Change, changed, resampled_to_1_mm
 from segscore.base.types import Row
 from segscore.details.pair import Pair
 from segscore.details.settings import SliceSettings
 from segscore.details.slices import empty_slice_count, slice_pairs
 from segscore.metrics.catalogue import find_metric
 from segscore.metrics.metric import Metric
-from segscore.surfaces.convention import Convention
+from segscore.surfaces.convention import PRESETS, Convention
 from segscore.surfaces.distances import Directed, SurfaceDistances
+from segscore.surfaces.measure import reaches_border
 
 BOTH = " and "  # between two mistakes
 # What a number under each name often really is.
 CONFUSED_WITH = {
-    "assd": ("masd", "panoptica, and MedPy up to 0.4.0, call it ASSD"),
-    "masd": ("assd", "PlatiPy calls it MASD"),
+    "assd": ("masd", "panoptica and MedPy up to 0.4.0 call that ASSD"),
+    "masd": ("assd", "PlatiPy calls that MASD"),
     "hd95": ("hd", ""),
     "hd": ("hd95", ""),
     "dice": ("iou", ""),
@@ -33,19 +34,25 @@ CONFUSED_WITH = {
 
 
 def under_conventions(pair: Pair, conventions: Sequence[Convention]) -> Iterator[Pair]:
-    """The pair under each convention, grouped by surface so that each is measured once and then let go."""
-    groups: dict[Convention, list[Convention]] = {}
+    """The pair under each convention. Those that measure the same distances on it share them."""
+    grid = pair.grid
+    measured: dict[Convention, SurfaceDistances] = {}
+    is_cut = any(reaches_border(mask, grid.box, grid.ndim) for mask in (pair.reference, pair.prediction))
+    no_matter = {"name": "", "directions": "max", "percentile": "area", "nsd": "pooled", "means": "surface"}
+    no_matter |= ({} if is_cut else {"border": "closed"}) | ({} if grid.ndim == 2 else {"flat": "outline"})
+
+    def distances(convention: Convention) -> SurfaceDistances:
+        key = msgspec.structs.replace(convention, **no_matter)
+        if key not in measured:
+            measured[key] = replace(changed(pair, pair.reference, pair.prediction), convention=key).distances
+        return measured[key] if key.surface != "mesh" else measured.pop(key)  # large, and never shared
+
     for convention in conventions:
-        reductions = {"name": "", "directions": "max", "percentile": "area", "nsd": "pooled"}
-        groups.setdefault(msgspec.structs.replace(convention, **reductions), []).append(convention)
-    for first, *others in groups.values():
-        measured = replace(changed(pair, pair.reference, pair.prediction), convention=first)
-        yield measured
-        for convention in others:
-            twin = replace(measured, convention=convention)
-            if twin.status == "ok":
-                twin.distances = replace(measured.distances, convention=convention)
-            yield twin
+        scored = replace(changed(pair, pair.reference, pair.prediction), convention=convention)
+        if scored.status == "ok" and len(conventions) > 1:
+            volumes = distances(PRESETS["simpleitk"]) if convention.means == "volume" else None
+            scored.distances = replace(distances(convention), convention=convention, volumes=volumes)
+        yield scored
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,10 @@ class Trials:
 
     def scored(self, change: Change) -> list[Row]:
         pairs = under_conventions(change.pair, self.conventions)
-        return self._in_order([_row(pair, change.mistake, change.detail) | self._values(pair) for pair in pairs])
+        return [_row(pair, change.mistake, change.detail) | self._values(pair) for pair in pairs]
+
+    def resampled(self, change: Change) -> list[Row]:
+        return [row for variant in resampled_to_1_mm(change.pair) for row in self.scored(variant)]
 
     def misread(self, change: Change) -> list[Row]:
         """The rows of `scored`, and those of the mistakes that come after the distances are measured."""
@@ -76,7 +86,7 @@ class Trials:
                 for detail, one_way in _one_way(pair):
                     row = _row(pair, joined(change.mistake, "one direction only"), detail)
                     rows.append(row | self._values(one_way))
-        return self._in_order(rows)
+        return _by_mistake(rows)
 
     def slice_averages(self, change: Change) -> list[Row]:
         """Along the axial axis; along each axis where no header says which that is."""
@@ -96,7 +106,7 @@ class Trials:
                 for which, chosen in _slice_choices(slices + empty):
                     row = _row(pair, joined(change.mistake, "averaged slice by slice"), f"over {kind} {which}")
                     rows.append(row | {"convention": convention.name} | self.means(chosen))
-        return self._in_order(rows)
+        return _by_mistake(rows)
 
     def means(self, rows: Sequence[Row]) -> Row:
         """Undefined values are left out, as `numpy.nanmean` does."""
@@ -109,14 +119,14 @@ class Trials:
     def _values(self, pair: Pair) -> Row:
         return {metric.name: metric.value(pair) for metric in self.metrics}
 
-    def _in_order(self, rows: list[Row]) -> list[Row]:
-        kinds = list(dict.fromkeys((row["mistake"], row["detail"]) for row in rows))
-        names: list[object] = [convention.name for convention in self.conventions]
-        return sorted(rows, key=lambda r: (kinds.index((r["mistake"], r["detail"])), names.index(r["convention"])))
-
 
 def joined(first: str, second: str) -> str:
     return first + BOTH + second if first else second
+
+
+def _by_mistake(rows: list[Row]) -> list[Row]:
+    kinds = list(dict.fromkeys((row["mistake"], row["detail"]) for row in rows))
+    return sorted(rows, key=lambda row: kinds.index((row["mistake"], row["detail"])))
 
 
 def _row(pair: Pair, mistake: str, detail: str) -> Row:
