@@ -126,6 +126,13 @@ def test_a_dose_that_is_not_a_number_is_not_a_dose():
     assert isnan(row["reference_dmax"]) and row["prediction_dmax"] == pytest.approx(24.5)
 
 
+@pytest.mark.parametrize("scale", [1, 100])
+def test_a_dose_that_looks_like_cgy_is_queried(scale):
+    dose = nibabel.Nifti1Image(scale * gradient().get_fdata(), gradient().affine)
+    codes = [finding.code for finding in scored(organ(20, 60), organ(20, 60), dose).findings]
+    assert ("dose-unit" in codes) == (scale == 100)
+
+
 def test_a_miss_keeps_the_reference_dose_and_has_the_largest_error():
     row = only_row(scored(organ(20, 60), organ(0, 0), constraints={"1": ["Dmax < 45 Gy", "Dmean < 1 Gy"]}))
     assert (row["reference_dmean"], row["dmean_error"], row["constraints_changed"]) == pytest.approx((29.75, 70, 2))

@@ -21,6 +21,7 @@ from segscore.masks.segmentation import Volume
 EDGE_SLACK_VOXELS = 1e-3
 NO_STEP_VOXELS = 1e-12  # what arithmetic leaves of a zero
 MOST_DVH_STEPS = 250
+IMPLAUSIBLE_MEAN_GY = 500
 
 
 class Dvh:
@@ -102,6 +103,9 @@ class PairDose(Remembering):
         pair.findings += [
             _uncovered(dvh, side, pair.match.name) for side, dvh in self._dvhs.items() if dvh.coverage < 1
         ]
+        if any(dvh.mean_gy > IMPLAUSIBLE_MEAN_GY for dvh in self._dvhs.values()):
+            message = f"A contour's mean dose is over {IMPLAUSIBLE_MEAN_GY} Gy. If the dose is in cGy, save it in Gy."
+            pair.findings.append(Finding("dose-unit", "warning", message))
 
     @property
     def coverage(self) -> float:
