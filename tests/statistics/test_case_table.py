@@ -56,7 +56,7 @@ def test_tables_as_people_save_them(tmp_path):
         sheet.append(row)
     book.save(tmp_path / "cases.xlsx")
     typed = [
-        (f"{case}.nii.gz", who.upper() if n % 2 else who, centre, str(age).replace(".", ","))
+        (f"{case}.nii.gz", who.upper() if n % 2 else who, centre, f"{age:e}" if n % 2 else str(age).replace(".", ","))
         for n, (case, who, centre, age) in enumerate(ROWS)
     ]
     sources = [
@@ -79,12 +79,18 @@ def test_tables_as_people_save_them(tmp_path):
         ([*ROWS, ("003", "other", "North", 1)], None, "line 18: case 003 is already on line 5"),
         ([("000", "", "North", 1), *ROWS[1:]], None, "line 2: case 000 has no patient"),
         ([("000", "p", "North", "1,234"), *ROWS[1:]], "age", "1,234 is ambiguous"),
+        ([("000", "p", "North", "about 40"), *ROWS[1:]], "age", "but also 'about 40'"),
         (ROWS, "patient", "Unknown covariate"),
     ],
 )
 def test_refusals(tmp_path, rows, by, cause):
     with pytest.raises(segscore.InputError, match=cause):
         segscore.compare(made_run(SCORES), cases=written(tmp_path / "cases.csv", rows, separator=";"), by=by)
+
+
+def test_a_table_whose_patients_go_unnoticed_is_refused(tmp_path):
+    with pytest.raises(segscore.InputError, match="no column named patient"):
+        segscore.compare(made_run(SCORES), cases=written(tmp_path / "cases.csv", header=("case", "who", "a", "b")))
 
 
 def test_a_damaged_workbook_is_refused(tmp_path):

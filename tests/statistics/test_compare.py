@@ -3,8 +3,6 @@ from math import inf, isnan
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from made_runs import made_run, row_of, skewed
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
@@ -23,10 +21,9 @@ def three_methods(count=14):
     }
 
 
-@settings(max_examples=30)
-@given(st.integers(0, 999), st.sampled_from([2, 5, 8, 14, 30, 50, 51, 200]))
-def test_wilcoxon_is_scipys_with_ties_zeros_infinities_and_gaps(seed, count):
-    series = np.random.default_rng(seed).normal(0.3, 1, (5, count + 1))
+@pytest.mark.parametrize("count", [2, 3, 5, 7, 9, 12, 13, 14, 30, 49, 50, 51, 200])
+def test_wilcoxon_is_scipys_with_ties_zeros_infinities_and_gaps(count):
+    series = np.random.default_rng(count).normal(0.3, 1, (5, count + 1))
     series[1], series[2, 0], series[3, :2], series[:4, -1] = series[1].round(), 0, (inf, -inf), np.nan
     expected = [
         stats.wilcoxon(row[~np.isnan(row)]).pvalue if np.nansum(row != 0) > np.isnan(row).sum() else 1 for row in series

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CASE_HEADINGS = ("case", "case_id", "case_name", "scan", "scan_id", "file", "filename")
-PATIENT_HEADINGS = ("patient", "patient_id", "subject", "subject_id")
+PATIENT_HEADINGS = tuple(who + what for who in ("patient", "subject", "participant") for what in ("", "_id", "_name"))
 
 
 @dataclass(frozen=True)

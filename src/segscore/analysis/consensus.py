@@ -22,7 +22,8 @@ def consensus(masks: Sequence[Mask], rule: Literal["majority", "staple"], image_
     """
     if len(masks) == 1 or not any(masks):
         return masks[0]
-    edges = np.unique(np.concatenate([mask.runs.ravel() for mask in masks]))
+    edges = np.sort(np.concatenate([mask.runs.ravel() for mask in masks]), kind="stable")
+    edges = edges[np.append(True, edges[1:] != edges[:-1])]
     votes = np.array([mask.contains(edges[:-1]) for mask in masks])
     marked = votes.any(0)
     stretches, votes = np.stack([edges[:-1], edges[1:]], axis=1)[marked], votes[:, marked]

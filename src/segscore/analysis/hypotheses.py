@@ -9,8 +9,8 @@ from scipy import stats
 from segscore.analysis.estimates import count_of, mean_of, sd_of
 from segscore.base.types import Floats
 
-# Above this many pairs SciPy's default is the normal approximation, whatever the ties.
-_LARGEST_EXACT = 50
+# Above this many pairs SciPy's default is the normal approximation: without ties or zeros, and with them.
+_LARGEST_EXACT, _LARGEST_EXACT_TIED = 50, 13
 
 
 @np.errstate(invalid="ignore")
@@ -35,6 +35,9 @@ def wilcoxon(series: Floats) -> tuple[Floats, Floats]:
         p[large] = stats.wilcoxon(padded[large], axis=-1).pvalue  # it discards zeros
     for count in np.unique(counts[testable & ~large]):
         rows = np.flatnonzero(testable & (counts == count))
+        if count <= _LARGEST_EXACT_TIED:
+            p[rows] = _over_all_signs(signed_ranks[rows], count)
+            continue
         compact = np.sort(series[rows])[:, :count]
         sizes = np.sort(np.abs(compact))
         tied = (sizes[:, 0] == 0) | (sizes[:, 1:] == sizes[:, :-1]).any(-1)
@@ -42,6 +45,15 @@ def wilcoxon(series: Floats) -> tuple[Floats, Floats]:
             if alike.any():
                 p[rows[alike]] = stats.wilcoxon(compact[alike], axis=-1).pvalue
     return p, effect
+
+
+def _over_all_signs(signed_ranks: Floats, count: int) -> list[float]:
+    """SciPy's permutation test, which there takes a third of a second for each series, as one product."""
+    signs = 1.0 - 2 * (np.arange(2**count)[:, None] >> np.arange(count) & 1)
+    largest = np.sort(np.abs(signed_ranks))[:, -count:]
+    return [
+        np.mean(np.abs(signs @ ranks) >= abs(total)) for ranks, total in zip(largest, signed_ranks.sum(-1), strict=True)
+    ]
 
 
 @np.errstate(invalid="ignore", divide="ignore")

@@ -1,6 +1,7 @@
 """Summaries within groups of cases."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +17,7 @@ from segscore.study.run import Sheet
 THICKNESS, SIZE, UNKNOWN = "slice_thickness", "size", "unknown"
 MAX_NUMERIC_GROUPS = 6  # a numeric covariate with more values is cut into thirds
 MAX_GROUPS = 100
-_BLANKS = ("", "na", "n/a", "nan", "#n/a", "null", "-", UNKNOWN)
+_BLANK = re.compile(rf"n/?a|nan|null|-|{UNKNOWN}|#n/a|#name\?|#[\w/]+!", re.IGNORECASE)  # with spreadsheets' errors
 
 
 def subgroup_sheet(scores: Scores, covariates: Sequence[str], table: CaseTable | None) -> Sheet:
@@ -48,14 +49,22 @@ def _groups(scores: Scores, covariate: str, columns: dict[str, dict[str, str]]) 
     raise error if columns else InputError(f"{error} Others come from the columns of a table given with --cases.")
 
 
+def _number(heading: str, cell: str) -> float | None:
+    """None for text."""
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
+        raise InputError(f"In the column {heading!r}, the comma of {cell} is ambiguous. Write a point, or nothing.")
+    spelt = unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
+    return float(spelt) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", spelt) else None
+
+
 def _by_cell(heading: str, cells: list[str]) -> dict[str, Bools]:
-    cells = ["" if cell.casefold() in _BLANKS else cell for cell in cells]
-    if all(re.fullmatch(r"([+-]?\d+([.,]\d+)?)?", cell) for cell in cells):
-        for cell in (cell for cell in cells if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell)):
-            raise InputError(
-                f"In the column {heading!r}, the comma of {cell} is ambiguous. Write a point, or no separator."
-            )
-        return _by_number(np.array([cell.replace(",", ".") or "nan" for cell in cells], float), "")
+    cells = ["" if _BLANK.fullmatch(cell) else cell for cell in cells]
+    numbers = {cell: _number(heading, cell) for cell in cells if cell}
+    texts = [cell for cell, number in numbers.items() if number is None]
+    if not texts:
+        return _by_number(np.array([numbers.get(cell) for cell in cells], float), "")
+    if len(numbers) - len(texts) > max(MAX_NUMERIC_GROUPS, len(texts)):
+        raise InputError(f"The column {heading!r} holds numbers, but also {texts[0]!r}. Make it a number, or clear it.")
     spelling = {cell.casefold(): cell for cell in reversed(cells)}
     if len(spelling) > MAX_GROUPS:
         raise InputError(

@@ -112,6 +112,8 @@ def compare(
         say("There is one method, and so nothing to test. Give more runs, or evaluate several methods at once.")
     elif format != "table" and (note := too_few_note(result.comparison)):
         say(note)
+    if result.comparison.cases and not result.comparison.cases.patients:
+        say(f"{cases} has no column named patient, so each case counts as one patient.")
     if written:
         say(
             f"Wrote {written[0]}."

@@ -150,6 +150,11 @@ def compare(
     table = None
     if cases is not None:
         table = read_case_table(Path(cases) if isinstance(cases, str | os.PathLike) else cases, main)
+        if not (table.patients or by):
+            raise InputError(
+                "The case table would change nothing: it has no column named patient. "
+                "Rename the column that says whose scan each case is, or name a covariate with --by."
+            )
     held = main.protocol.metrics
     words = [word for text in _listed(metrics) for word in text.replace(",", " ").split()]
     chosen = [name for word in words for name in [n for n in METRIC_GROUPS.get(word, ()) if n in held] or [word]]

@@ -83,7 +83,7 @@ def _preparation(protocol: Protocol) -> list[str]:
 def _distances(convention: Convention, unit: str, names: list[str]) -> list[str]:
     units = {"mm": "millimetres", "px": "pixels"}.get(unit, unit)
     return [
-        f"Distances are in {units} and follow the {convention.name} convention ({described(convention)}).",
+        f"Distances are in {units} and follow the {convention.name} convention: {described(convention)}.",
         "ASSD is the mean distance of both directions pooled." * ("assd" in names),
         "MASD is the mean of the two directed mean distances." * ("masd" in names),
     ]

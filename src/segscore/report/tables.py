@@ -208,6 +208,7 @@ class _Builder:
         best = [method for method, loss in losses.items() if loss == min(losses.values()) < float("inf")]
         if not (self.marked and metric.better) or len(best) == len(rows):
             best = []
+        best.sort(key=lambda method: sign * number_of(rows[method]["mean"]))  # of equal medians, the better mean
         rivals = best[:1] if self.comparison.baseline is None else [self.comparison.baseline]
 
         def entry(method: Cell, row: Row) -> Entry:
@@ -229,7 +230,7 @@ class _Builder:
             form: [metric.title for metric in metrics if self._kind(metric) == kind] for kind, form in forms.items()
         }
         shown = " ".join(f"{listed(names)}: {form}." for form, names in titles.items() if names)
-        unranked = [metric.title for metric in metrics if not metric.better]
+        unranked = [in_sentence(metric.title) for metric in metrics if not metric.better]
         rival = "the best value" if self.comparison.baseline is None else self.comparison.baseline
         marks = f"Bold: best value. {MARK} Differs significantly from {rival}. {notes.test_note(self.comparison)}"
         compared = self.marked and len(unranked) < len(metrics)

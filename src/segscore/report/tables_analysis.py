@@ -63,7 +63,7 @@ def _differences(comparison: Comparison) -> PaperTable:
     )
     footnotes = [
         f"{kind} of the paired differences. Effect: {effect}. Bold: significant. Intervals are not corrected for "
-        f"multiple testing. {notes.interval_note(scores)}",
+        "multiple testing.",
         f"{notes.test_note(comparison)} {notes.too_few_note(comparison)}".strip(),
     ]
     return PaperTable("differences", "Paired differences between methods.", headings, rows, footnotes, 3)

@@ -7,6 +7,7 @@ from segscore.analysis.pairs import TOO_FEW
 from segscore.analysis.scores import OVERALL, Scores, takes_penalty
 from segscore.analysis.summary import penalty_text
 from segscore.report.tables_numbers import counted, listed
+from segscore.study.case import WHOLE
 
 CONSENSUS_NAMES = {"majority": "majority vote", "staple": "STAPLE consensus"}
 _TESTS = {"wilcoxon": "Wilcoxon signed-rank tests", "t": "paired t-tests"}
@@ -61,7 +62,8 @@ def test_note(comparison: Comparison) -> str:
     note += ", with failures at the worst rank and zero differences discarded" * (settings.test == "wilcoxon")
     if settings.correction == "none":
         return f"{note}, without correction for multiple testing."
-    sizes = [int(row["family_size"] or 0) for row in comparison.tests.rows if row["structure"] != OVERALL]
+    whole = (row for row in comparison.tests.rows if row["structure"] != OVERALL and row.get("region", WHOLE) == WHOLE)
+    sizes = [int(row["family_size"] or 0) for row in whole]
     size = " to ".join(dict.fromkeys(f"{end(sizes, default=0):,}" for end in (min, max)))
     apart = [*["the mean over structures"] * bool(scores.averaged), *["segments"] * scores.has_regions]
     family = {
