@@ -59,6 +59,14 @@ def test_separate_errors_come_worst_first_and_only_a_few():
     assert len(hotspots(ORGAN, prediction, settings={"hotspots.limit_mm": 13})) == 1
 
 
+def test_splinters_beside_a_worse_error_are_part_of_it():
+    prediction = ORGAN.copy()
+    prediction[2, [30, 33], 30] = True
+    assert len(hotspots(ORGAN, prediction)) == 1
+    prediction[2, 40, 30] = True
+    assert len(hotspots(ORGAN, prediction)) == 2
+
+
 def test_a_missed_structure_is_located():
     (spot,) = hotspots(ORGAN, ORGAN & False)
     assert (spot["kind"], spot["distance_mm"], spot["i"], spot["description"]) == ("missing", inf, 30, "all missing")

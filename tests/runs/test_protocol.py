@@ -45,6 +45,7 @@ def test_a_saved_protocol_repeats_a_run_exactly(tmp_path, pair, command):
         ('metrics = ["msd"]', "maximum"),
         ('task = "brain"', "Choose from: lesion"),
         ('convention = "monia"', "Did you mean 'monai'"),
+        ("# nothing", "holds no setting"),
         ("tolerance = 2 mm", "line 1"),
     ],
 )

@@ -87,10 +87,11 @@ def _clusters(pair: Pair, limit: float) -> Iterator[_Cluster]:
 
 
 def _same_error(cluster: _Cluster, worse: _Cluster, limit: float, grid: Grid) -> bool:
-    """A wall in the wrong place shows on both surfaces, and the two clusters face each other."""
-    if cluster.on_reference == worse.on_reference or cluster.kind != worse.kind:
+    """A wall in the wrong place shows on both surfaces, and an error that hovers at the limit splinters."""
+    if cluster.kind != worse.kind:
         return False
-    reach = cluster.distance + max(limit, *grid.spacing[3 - grid.ndim :])
+    step = max(limit, *grid.spacing[3 - grid.ndim :])
+    reach = step + (step if cluster.on_reference == worse.on_reference else cluster.distance)
     return nearest_voxel(worse.voxels.runs, cluster.peak_key, grid.spacing, reach)[1] != cluster.peak_key
 
 

@@ -138,5 +138,5 @@ def evaluate_cohort(
         if report:
             from segscore.jobs.report import report_after_scoring
 
-            result.findings += report_after_scoring(result)
+            result.findings += report_after_scoring(result, runner.jobs)
     return result

@@ -26,6 +26,8 @@ def read_protocol_tables(path: Path) -> Tables:
         raise InputError(f"Cannot read the protocol {path}: {error.strerror}. Check the path.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it there.") from error
+    if not tables:
+        raise InputError(f"The protocol {path} holds no setting. Restore it, or leave out --protocol for the defaults.")
     protocol_from_tables(tables, str(path))
     return tables
 
