@@ -13,19 +13,12 @@ from statistics import geometric_mean
 
 import exacta.functional
 import numpy as np
+from arrays import ours
 from harness import FRESH_PAIRS, PAIRS, TOLERANCE_MM, print_row, real_pairs, timed
-
-import segscore
 
 METRICS = {"dice": "dice", "hd": "hausdorff_distance", "hd95": "hd95", "assd": "assd", "nsd": "nsd"}
 # Each of exacta's surfaces, with the conventions timed beside it. The first must give its values.
 CONVENTIONS = {"surfels": ["surfel"], "mesh": ["meshmetrics", "mesh"]}
-
-
-def ours(pair, convention):
-    options = {"spacing": pair.spacing, "metrics": list(METRICS), "tolerance": TOLERANCE_MM, "convention": convention}
-    rows = segscore.evaluate(pair.reference, pair.prediction, **options).results.rows
-    return np.array([[row[metric] for row in rows] for metric in METRICS])
 
 
 def theirs(pair, surface):
@@ -57,7 +50,7 @@ def main():
                 seconds, found = timed(partial(ours, pair, name), 1.0, clock)
                 ratios[name].append(their_seconds / seconds)
                 cells += [1000 * seconds, ratios[name][-1]]
-                values.append(found)
+                values.append(np.array([found[metric] for metric in METRICS]))
             difference = float(np.abs(values[0] - expected).max())
             print_row(pair.name, 1000 * their_seconds, *cells, difference)
             assert difference < 1e-4, f"{conventions[0]} and exacta disagree on {pair.name}"

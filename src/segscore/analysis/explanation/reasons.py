@@ -74,7 +74,7 @@ class _Causes:
             f"Directions. From reference to prediction {spread(self.sides['reference'])}; from prediction to "
             f"reference {spread(self.sides['prediction'])}. HD95 is {self.score('hd95', 'voxel')} as the larger "
             f"direction (voxel, monai), {self.score('hd95', 'medpy')} with both pooled (medpy, panoptica) and "
-            f"{self.score('hd95', 'plastimatch')} as their mean (plastimatch)."
+            f"{self.score('hd95', 'plastimatch')} as their mean (Plastimatch's rules, here on exact distances)."
         )
 
     def strays(self) -> Iterator[str]:

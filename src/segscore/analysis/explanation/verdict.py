@@ -15,9 +15,7 @@ NEAREST_SHOWN = 3
 def verdict(rows: Sequence[Row], trials: Trials, metric: Metric, typed: TypedValue) -> tuple[list[str], set[object]]:
     """Paragraphs, likeliest cause first, and the structures that the likeliest causes concern."""
     subject = f"{metric.title} = {typed.text}"
-    right = {(row["structure"], row["convention"]) for row in rows if row["matches"] and not row["mistake"]}
-    # A mistake is no cause where the value comes out without it.
-    found = [r for r in rows if r["matches"] and not (r["mistake"] and (r["structure"], r["convention"]) in right)]
+    found = _without_needless_mistakes([row for row in rows if row["matches"]])
     if not found:
         # Two mistakes together come near almost any number, so nearness says nothing about them.
         simple = sorted((r for r in rows if BOTH not in str(r["mistake"])), key=typed.miss)
@@ -43,6 +41,17 @@ def verdict(rows: Sequence[Row], trials: Trials, metric: Metric, typed: TypedVal
     if len({f"{row[metric.name]:.5g}" for row in found}) > 1:
         lines.append("These differ in later digits. Give more digits to tell them apart.")
     return lines, {group[0]["structure"] for group in likeliest[:CAUSES_SHOWN]}
+
+
+def _without_needless_mistakes(matches: Sequence[Row]) -> list[Row]:
+    """A mistake is no cause where the value comes out without it."""
+    found = {(row["structure"], row["convention"], row["mistake"]) for row in matches}
+
+    def is_needless(row: Row) -> bool:
+        simpler = {"", *str(row["mistake"]).split(BOTH)} - {row["mistake"]}
+        return any((row["structure"], row["convention"], mistake) in found for mistake in simpler)
+
+    return [row for row in matches if not is_needless(row)]
 
 
 def _grouped(rows: Sequence[Row], by_value: Metric | None) -> list[list[Row]]:
