@@ -1,15 +1,19 @@
 """A run's charts and pictures as matplotlib figures."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from math import radians
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from math import inf, radians
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.names import name_key
+from segscore.base.types import Bools, Row
 from segscore.jobs.options import PathLike
 from segscore.jobs.report import known_name
 from segscore.jobs.result import as_run
@@ -19,7 +23,7 @@ from segscore.report.figures.canvas import save_figure
 from segscore.report.figures.charts import chart_figure
 from segscore.report.figures.contours import overlay_figure
 from segscore.report.figures.distances import heat_map_figure
-from segscore.report.rows import Contour, Rows
+from segscore.report.rows import Rows
 from segscore.report.subject import Subject
 from segscore.report.viewer.case_views import CaseViews
 from segscore.report.viewer.selection import THUMBNAILS, visible_contours, worst_rows
@@ -27,6 +31,7 @@ from segscore.report.viewer.view import Panel, View
 from segscore.study.run import Run
 
 FORMATS = ("png", "svg", "pdf")
+MAX_STEM_LETTERS = 60  # of up to four bytes each, within any file system's limit
 
 
 def chart(run: Run | PathLike, kind: str = "box", of: str | None = None) -> Figure:
@@ -52,13 +57,16 @@ def contour_figure(
     method: str | None = None,
     *,
     image: PathLike | None = None,
+    field: float | None = None,
 ) -> Figure:
     """The axial, coronal and sagittal overlays through the worst spot.
 
-    What is not named is chosen as the worst. Without `method`, every method gets a row.
+    What is not named is chosen as the worst. Without `method`, every method gets a row. `field` is the width of
+    each pane, in the run's unit.
     """
+    _refuse_unless_positive("field", field)
     views, view, lead = _chosen(Rows(with_scans(as_run(run), image)), case, structure, method)
-    return overlay_figure(view, lead, views.scan(view))
+    return overlay_figure(view, lead, views.scan(view), field)
 
 
 def distance_figure(
@@ -74,32 +82,44 @@ def distance_figure(
 
     The colours saturate at ±`limit`. `azimuth` is in degrees: 0 looks from the front, 90 from the patient's left.
     """
-    if limit is not None and not limit > 0:
-        raise InputError(f"The limit is {limit}. Give a distance above 0, or leave it out.")
+    _refuse_unless_positive("limit", limit)
     _, view, lead = _chosen(Rows(as_run(run)), case, structure, method)
     return heat_map_figure(view, view.telling_azimuth(lead) if azimuth is None else radians(azimuth), limit)
+
+
+def _refuse_unless_positive(name: str, distance: float | None) -> None:
+    if distance is not None and not 0 < distance < inf:
+        raise InputError(f"The {name} is {distance}. Give a distance above 0, or leave it out.")
 
 
 def _chosen(
     rows: Rows, case: str | None, structure: str | int | None, method: str | None
 ) -> tuple[CaseViews, View, Panel]:
-    among = rows.whole.copy()
+    among = np.ones(len(rows.all), bool)
     for column, name in (("case", case), ("structure", structure), ("method", method)):
         if name is not None:
             names = rows.names(column)
             among &= rows.codes(column) == names.index(known_name(column, str(name), names))
-    worst = worst_rows(rows, 1, among)
-    row = rows.all[worst[0].row if worst else int((among * (1 + (rows.status == "ok"))).argmax())]
+    row = rows.all[_worst_row(rows, among)]
     views = CaseViews(rows, str(row["case"]))
+    view, lead = _view_of(views, row)
+    return views, view if method is None else replace(view, panels=[lead]), lead
+
+
+def _worst_row(rows: Rows, among: Bools) -> int:
+    """Where none has a fault, the first that was found, or else the first."""
+    worst = worst_rows(rows, 1, among)
+    return worst[0].row if worst else int(((among & rows.whole) * (1 + (rows.status == "ok"))).argmax())
+
+
+def _view_of(views: CaseViews, row: Row) -> tuple[View, Panel]:
     view = views.view(str(row["structure"]))
     lead = view and next((panel for panel in view.panels if panel.method == row["method"]), None)
-    if not view or not lead:
+    if not view or not lead or not (lead.reference or lead.prediction):
         raise InputError(
             f"There is nothing to draw: {row['structure']} of {row['case']} has the status {row['status']}."
         )
-    if method is not None:
-        view = View(view.case, view.structure, view.display, view.reference_grid, [lead])
-    return views, view, lead
+    return view, lead
 
 
 def save_figures(
@@ -119,17 +139,20 @@ def save_figures(
     if folder is None and subject.run.folder is None:
         raise InputError('This run was not saved to a folder, so say where its figures go: folder="figures".')
     target = Path(folder) if folder else Path(subject.run.folder or "") / "figures"
-    named = {known_name("case", name, subject.cases) for name in cases}
-    worst = [subject.rows.contour(found.row) for found in worst_rows(subject.rows, THUMBNAILS)]
-    contours = [contour for contour in visible_contours(subject.rows) if contour.case in named] if named else worst
+    rows = subject.rows
+    named = [subject.cases.index(known_name("case", name, subject.cases)) for name in cases]
+    if named:
+        pictured = [
+            _worst_row(rows, (rows.codes("case") == case) & (rows.codes("structure") == structure))
+            for case in named
+            for structure in range(len(subject.structures))
+        ]
+    else:
+        pictured = [found.row for found in worst_rows(rows, THUMBNAILS)]
     stems: set[str] = set()
     paths = []
-    for name, draw in _every_figure(subject, list(dict.fromkeys(contours))):
-        try:
-            figure = draw()
-        except InputError:
-            continue  # the report's findings say why a case has no pictures
-        stem = re.sub(r"[^\w.]+", "-", name)[:100].strip("-")
+    for name, figure in _every_figure(subject, pictured):
+        stem = re.sub(r"[^\w.]+", "-", name)[:MAX_STEM_LETTERS].strip("-")
         while stem.casefold() in stems:
             stem += "_"
         stems.add(stem.casefold())
@@ -139,10 +162,19 @@ def save_figures(
     return paths
 
 
-def _every_figure(subject: Subject, contours: Sequence[Contour]) -> Iterator[tuple[str, Callable[[], Figure]]]:
-    for topic in topics(subject, contours):
+def _every_figure(subject: Subject, pictured: Sequence[int]) -> Iterator[tuple[str, Figure]]:
+    rows = subject.rows
+    leads = {rows.contour(row): rows.all[row] for row in reversed(pictured)}
+    for topic in topics(subject, list(leads)):
         for name, make in topic.charts.items():
-            yield f"{topic.name}-{name}", partial(chart_figure, make())
-    for contour in contours:
-        yield f"contours-{contour.case}-{contour.structure}", partial(contour_figure, subject.run, *contour)
-        yield f"distances-{contour.case}-{contour.structure}", partial(distance_figure, subject.run, *contour)
+            yield f"{topic.name}-{name}", chart_figure(make())
+    case_views = lru_cache(maxsize=1)(partial(CaseViews, rows))
+    for (case, structure), row in sorted(leads.items()):
+        # The report's findings say why a case has no pictures, or no scan.
+        with suppress(InputError):
+            view, lead = _view_of(case_views(case), row)
+            scan = None
+            with suppress(InputError):
+                scan = case_views(case).scan(view)
+            yield f"contours-{case}-{structure}", overlay_figure(view, lead, scan, None)
+            yield f"distances-{case}-{structure}", heat_map_figure(view, view.telling_azimuth(lead), None)

@@ -6,6 +6,7 @@ from pathlib import Path
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import write_text
 from segscore.base.findings import Finding
+from segscore.base.threads import usable_cores
 from segscore.jobs.options import PathLike
 from segscore.jobs.result import as_run
 from segscore.jobs.scans import with_scans
@@ -28,21 +29,27 @@ def write_report(
 
 
 def report_with_findings(
-    run: Run, output: PathLike | None = None, cases: Sequence[str] = (), image: PathLike | None = None
+    run: Run,
+    output: PathLike | None = None,
+    cases: Sequence[str] = (),
+    image: PathLike | None = None,
+    jobs: int | None = None,
 ) -> tuple[Path, list[Finding]]:
     """The findings say which pictures could not be made."""
     path = _destination(run, output)
     subject = Subject(with_scans(run, image))
     cases = [cases] if isinstance(cases, str) else cases
-    html, findings = report_html(subject, [known_name("case", name, subject.cases) for name in cases])
+    html, findings = report_html(
+        subject, [known_name("case", name, subject.cases) for name in cases], jobs or usable_cores()
+    )
     write_text(path, html)
     return path, findings
 
 
-def report_after_scoring(run: Run) -> list[Finding]:
+def report_after_scoring(run: Run, jobs: int | None = None) -> list[Finding]:
     """Write the report of a run that has just been saved. Its results stand whatever happens here."""
     try:
-        return report_with_findings(run)[1]
+        return report_with_findings(run, jobs=jobs)[1]
     except Exception as error:
         cause = error if isinstance(error, InputError) else f"{error!r}. This is a fault in segscore."
         return [Finding("no-report", "warning", f"The results are saved, but the report is not: {cause}")]

@@ -8,7 +8,7 @@ REFERENCE = "#56B4E9"
 PREDICTION = "#E69F00"
 SHARED = "#BDBDBD"
 # Signed distance, at even steps from far inside the reference to far outside it.
-DISTANCE_RAMP = ("#0A62B8", REFERENCE, "#F0F0F0", PREDICTION, "#C94400")
+DISTANCE_RAMP = ("#1857D6", REFERENCE, "#F0F0F0", PREDICTION, "#C94400")
 INK, FAINT, FAILURE = "#1F2933", "#7B8794", "#B3261E"
 BACKDROP = "#12161B"
 

@@ -1,10 +1,14 @@
 """What a reader should see first: the health of the data, the dashboard and the worst contours."""
 
 from collections import Counter
-from math import isfinite
+from math import isfinite, isnan
 from typing import NamedTuple
 
+from segscore.analysis.qa import CATEGORIES
+from segscore.analysis.scores import OVERALL
+from segscore.base.types import Cell, Row
 from segscore.metrics.catalogue import find_metric
+from segscore.report.methods import conclusions
 from segscore.report.rows import key_of
 from segscore.report.subject import Subject, number
 from segscore.report.tables_numbers import leads_with_median
@@ -27,7 +31,7 @@ class Figure(NamedTuple):
     value: str
     interval: str
     n: int
-    failed: int
+    failures: str
     best: bool
 
 
@@ -50,31 +54,66 @@ def health_line(subject: Subject) -> str:
     return f"{cases}; {f'of {contours}, {odd}' if odd else f'{contours}, none missed or spurious'}."
 
 
+def verdicts(subject: Subject) -> list[str]:
+    """Which differences the data support. With nothing to compare, how many contours pass QA."""
+    if subject.of_raters:
+        return _rater_verdicts(subject)
+    if sentences := conclusions(subject.comparison):
+        return sentences
+    counts = Counter(str(row["category"]) for row in subject.qa.values())
+    if not counts:
+        return []
+    if counts.total() == 1:
+        return [f"The contour’s QA category is {next(iter(counts))}."]
+    others = ", ".join(f"{counts[name]:,} {name}" for name in CATEGORIES if counts[name] and name != "pass")
+    return [f"{counts['pass']:,} of {counts.total():,} contours pass the QA limits{f' ({others})' * bool(others)}."]
+
+
+def _rater_verdicts(subject: Subject) -> list[str]:
+    by_model: dict[Cell, Counter[Cell]] = {}
+    for row in subject.run.details["rater_range"].rows:
+        if row["verdict"]:
+            by_model.setdefault(row["model"], Counter())[row["verdict"]] += 1
+    sentences = [
+        f"{model} against the raters’ range, over {counts.total()} pairs of structure and metric: "
+        f"{'; '.join(f'{count} {verdict}' for verdict, count in counts.most_common())}."
+        for model, counts in by_model.items()
+    ]
+    return [*sentences, "Each rater is scored against the consensus of the others, and a model against that of all."]
+
+
 def statistic(subject: Subject, metric: str) -> str:
     """Which of a summary's numbers the dashboard shows."""
     return "median" if leads_with_median(find_metric(metric)) else "mean"
 
 
-def figures(subject: Subject, structure: str, metric: str) -> list[Figure | None]:
+def figures(subject: Subject, structure: str, metric: str, region: str = WHOLE) -> list[Figure | None]:
     """One for each method, or None where it has no score."""
     column, better = statistic(subject, metric), find_metric(metric).better
-    summaries = [subject.summary.get((method, structure, WHOLE, metric)) for method in subject.methods]
+    summaries = [subject.summary.get((method, structure, region, metric)) for method in subject.methods]
     values = [number(row[column]) for row in summaries if row and row["n"]]
     best = (max if better == "higher" else min)(values) if better and len(set(values)) > 1 else None
     return [
         Figure(
             subject.text(metric, row[column]),
             " to ".join(subject.text(metric, row[f"{column}_{end}"]) for end in ("low", "high"))
-            if number(row[f"{column}_low"]) == number(row[f"{column}_low"])
+            if not isnan(number(row[f"{column}_low"]))
             else "",
             int(number(row["n"])),
-            int(sum(number(row[status]) for status in FAILED)),
+            _failures(row),
             row[column] == best,
         )
         if row and row["n"]
         else None
         for row in summaries
     ]
+
+
+def _failures(summary: Row) -> str:
+    counts = {_STATUS_WORDS[status]: int(number(summary[status])) for status in FAILED if summary[status]}
+    if summary["structure"] == OVERALL and counts:
+        return f"{sum(counts.values())} with a failure"
+    return ", ".join(f"{count} {words}" for words, count in counts.items())
 
 
 def reason(subject: Subject, worst: Worst) -> str:

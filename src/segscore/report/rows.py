@@ -62,7 +62,7 @@ class Rows(Remembering):
     @lazy
     def scored(self) -> Bools:
         """The rows that summaries count: whole structures, found or failed."""
-        return self.whole & (self.failed | (self.status == "ok"))
+        return self.whole & np.isin(self.status, ("ok", *FAILED))
 
     @lazy
     def position(self) -> dict[Key, int]:

@@ -21,6 +21,11 @@ class Subject:
         self.methods, self.cases, self.structures = map(self.rows.names, ("method", "case", "structure"))
         self.ranked = [name for name in self.rows.metrics if find_metric(name).better]
 
+    @property
+    def of_raters(self) -> bool:
+        """Then each method has another reference, and none can be said to beat another."""
+        return "rater_range" in self.run.details
+
     @lazy
     def headline(self) -> list[str]:
         usual = [name for name in _HEADLINE if name in self.rows.metrics]
@@ -39,6 +44,17 @@ class Subject:
         """The `structure` of the summary that stands for the whole run."""
         held = [str(row["structure"]) for row in self.summary.values() if row["ok"] or row["missed"]]
         return OVERALL if OVERALL in held else (held or self.structures)[0]
+
+    @lazy
+    def parts(self) -> dict[tuple[str, str], str]:
+        """The title of each structure and region that has a score, but for the one that stands for the whole run."""
+        held = ((str(structure), str(region)) for (_, structure, region, _), row in self.summary.items() if row["n"])
+        return {part: self.part_title(*part) for part in held if part != (self.overall, WHOLE)}
+
+    def part_title(self, structure: str, region: str) -> str:
+        if region == WHOLE:
+            return structure_title(structure)
+        return f"{structure_title(structure)}: " * (len(self.structures) > 1) + region_title(region)
 
     @lazy
     def qa(self) -> dict[Key, Row]:
@@ -60,6 +76,10 @@ class Subject:
 
 def number(cell: Cell) -> float:
     return float("nan") if cell is None else float(cell)
+
+
+def region_title(name: Cell) -> str:
+    return f"region {name}" if str(name).isdecimal() else str(name)
 
 
 def structure_title(name: Cell) -> str:

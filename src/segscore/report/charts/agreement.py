@@ -26,9 +26,9 @@ def bland_altman_chart(subject: Subject, structure: str) -> Chart:
         and np.isfinite(number(row["lower_limit"]))
     ]
     unit = subject.unit(volume)
-    across = Scale(f"Mean of reference and prediction ({unit})", means)
+    across = Scale(f"Mean of reference and prediction ({unit})", means, even=True)
     ends = [number(row[end]) for row in agreements for end in ("lower_limit", "upper_limit")]
-    up = Scale(f"Prediction − reference ({unit})", differences, [0, *ends])
+    up = Scale(f"Prediction − reference ({unit})", differences, [0, *ends], even=True)
     marks, caption = [], "Solid lines are the bias, and dashed lines the limits of agreement."
     for row in agreements:
         method = str(row["method"])
@@ -51,8 +51,11 @@ def rater_chart(subject: Subject, metric: str) -> Chart:
     values = np.concatenate([numbers(ranges, name) for name in ("raters_low", "raters_high", "model_median")])
     scale = Scale(subject.heading(metric), values[~np.isnan(values)])
     spans = [((at - 0.4, at + 0.4), row) for at, row in enumerate(bands.values()) if row["n"]]
-    areas = strokes(rectangle(xs, scale.place([row["raters_low"], row["raters_high"]]).tolist()) for xs, row in spans)
-    medians = strokes((xs, scale.place([row["raters_median"]] * 2)) for xs, row in spans)
+    areas = strokes(
+        rectangle(xs, scale.place([number(row["raters_low"]), number(row["raters_high"])]).tolist())
+        for xs, row in spans
+    )
+    medians = strokes((xs, scale.place([number(row["raters_median"])] * 2)) for xs, row in spans)
     marks = [
         Mark("areas", *areas, REFERENCE, "raters’ range", opacity=0.3),
         Mark("lines", *medians, REFERENCE, "raters’ median", size=3),

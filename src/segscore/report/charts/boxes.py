@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from segscore.base.types import Floats, Ints
 from segscore.report.charts.chart import Chart, Mark, rectangle, strokes
 from segscore.report.charts.marks import jitter, row_points
-from segscore.report.charts.scale import Groups, Scale
+from segscore.report.charts.scale import MAX_LETTERS_ACROSS, Groups, Scale
 from segscore.report.colours import FAINT, method_colour
-from segscore.report.subject import Subject, number, structure_title
+from segscore.report.subject import Subject, number
 from segscore.study.case import WHOLE
 
 MAX_PAIRED_POINTS = 3000  # beyond this the lines would hide the points
@@ -25,15 +25,12 @@ def box_chart(subject: Subject, metric: str, by_region: bool = False) -> Chart:
     part_codes = rows.codes("structure")[chosen] * len(regions) + (rows.codes("region")[chosen] if by_region else 0)
     codes, group_of = np.unique(part_codes, return_inverse=True)
     parts = [(subject.structures[code // len(regions)], regions[code % len(regions)]) for code in codes]
-    names = [
-        structure_title(structure)
-        if not by_region
-        else region
-        if len(subject.structures) == 1
-        else f"{structure_title(structure)}: {region}"
-        for structure, region in parts
-    ]
-    groups, scale = Groups(names or [""], len(subject.methods)), Scale(subject.heading(metric), values[chosen])
+    names = [subject.part_title(*part) for part in parts]
+    lane = "no value" if np.isnan(values[chosen]).any() else "∞"
+    groups, scale = (
+        Groups(names or [""], len(subject.methods)),
+        Scale(subject.heading(metric), values[chosen], lane=lane),
+    )
     method_of, case_of = rows.codes("method")[chosen], rows.codes("case")[chosen]
     x = groups.place(group_of, method_of) + 0.5 * groups.slot * jitter(case_of)
     y = scale.place(values[chosen])
@@ -54,8 +51,12 @@ def box_chart(subject: Subject, metric: str, by_region: bool = False) -> Chart:
         caption += " Lines join the same case."
         marks.append(_paired_lines(x, y, group_of * len(subject.cases) + case_of, method_of))
     marks += row_points(subject, chosen, x, y)
-    title = f"{subject.heading(metric)} by {'region' if by_region else 'structure'}"
-    return replace(groups.chart(title, scale, marks, caption), metrics=[metric])
+    by = "region" if by_region else "structure" if len(subject.structures) > 1 else "method"
+    chart = replace(groups.chart(f"{subject.heading(metric)} by {by}", scale, marks, caption), metrics=[metric])
+    if by == "method" and len(subject.methods) * max(map(len, subject.methods)) <= MAX_LETTERS_ACROSS:
+        ticks = [(float(groups.place(0, code)), method) for code, method in enumerate(subject.methods)]
+        chart.x = replace(chart.x, ticks=ticks) if not chart.x.title else chart.x
+    return chart
 
 
 def _boxes(
@@ -76,7 +77,7 @@ def _boxes(
     colour = method_colour(code)
     return [
         Mark("areas", *strokes(boxes), colour, method, opacity=0.14),
-        Mark("lines", *strokes(boxes + whiskers), colour, method),
+        Mark("lines", *strokes([*boxes, *whiskers]), colour, method),
         Mark("lines", *strokes(medians), colour, method, size=3),
     ]
 
@@ -85,4 +86,4 @@ def _paired_lines(x: Floats, y: Floats, line_of: Ints, method_of: Ints) -> Mark:
     order = np.lexsort((method_of, line_of))
     breaks = np.flatnonzero(np.diff(line_of[order])) + 1
     along_x, along_y = (np.insert(values[order], breaks, np.nan) for values in (x, y))
-    return Mark("lines", along_x, along_y, FAINT, "same case", opacity=0.35, size=0.7)
+    return Mark("lines", along_x, along_y, FAINT, "same case", opacity=0.45, size=0.8)

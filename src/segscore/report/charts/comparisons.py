@@ -32,7 +32,7 @@ def difference_chart(subject: Subject, metric: str) -> Chart:
     middle, low, high = (numbers(tests, column + end) for end in ("", "_low", "_high"))
     known = np.concatenate([middle, low, high])
     title = f"{kind} paired difference in {subject.heading(metric)}"
-    scale = Scale(title, known[~np.isnan(known)], [0], lane="failures")
+    scale = Scale(title, known[~np.isnan(known)], [0])
     several = len({test["structure"] for test in tests}) > 1
     names = [
         f"{structure_title(test['structure']) + ':  ' if several else ''}{test['method_a']} − {test['method_b']}"
@@ -81,12 +81,12 @@ def ranking_chart(subject: Subject, metric: str) -> Chart:
             Mark("points", np.full(seen.sum(), float(place)), ranks[seen], colour, "", 0.75, sizes, texts=texts)
         )
         marks.append(
-            Mark("points", np.array([float(place)]), numbers([row], "rank"), INK, "rank on all cases", 1, 9, "x")
+            Mark("points", np.array([float(place)]), numbers([row], "rank"), INK, "rank on all cases", 1, 7, "diamond")
         )
     across = Axis("", (-0.5, count - 0.5), [(i, str(row["method"])) for i, row in enumerate(ranking)], grid=False)
     down = Axis("Rank", (count + 0.5, 0.5), [(rank, f"{rank:g}") for rank in ranks.tolist()])
     caption = (
-        f"For {structure_title(subject.overall)}. A disc's area is the share of bootstrap resamples of the cases "
+        f"Scores: {structure_title(subject.overall)}. A disc's area is the share of bootstrap resamples of the cases "
         "in which the method takes that rank."
     )
     return Chart(f"Ranking by {find_metric(metric).title}", across, down, marks, caption, 360)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from segscore.base.types import Floats
-from segscore.report.charts.chart import Chart, Mark
+from segscore.report.charts.chart import Axis, Chart, Mark
 from segscore.report.charts.scale import Scale
-from segscore.report.colours import FAILURE, REFERENCE, method_colour, method_symbol
+from segscore.report.colours import REFERENCE, method_colour, method_symbol
 from segscore.report.rows import Contour, key_of, numbers
-from segscore.report.subject import Subject, number, structure_title
+from segscore.report.subject import Subject, structure_title
+
+_LESION_LANES = {"missed": -0.14, "false": -0.3}
 
 
 def contour_title(contour: Contour) -> str:
@@ -17,61 +18,50 @@ def contour_title(contour: Contour) -> str:
 def slice_chart(subject: Subject, contour: Contour, metric: str) -> Chart:
     profiles = [subject.rows.details("slices").get((method, *contour), []) for method in subject.methods]
     everything = [row for profile in profiles for row in profile]
-    across = Scale("Slice in the reference file", numbers(everything, "slice"))
-    up = Scale(f"{subject.heading(metric)} in the slice", numbers(everything, metric), [0], lane="one side only")
+    across = Scale("Slice in the reference file", numbers(everything, "slice"), even=True)
+    up = Scale(f"{subject.heading(metric)} in the slice", numbers(everything, metric), [0, 1])
     marks = []
     for code, (method, profile) in enumerate(zip(subject.methods, profiles, strict=True)):
-        x, y = numbers(profile, "slice"), up.place(numbers(profile, metric))
-        texts = [f"{method}, slice {row['slice']}: {subject.text(metric, row[metric])}" for row in profile]
+        x, y, colour = numbers(profile, "slice"), up.place(numbers(profile, metric)), method_colour(code)
+        texts = np.array([f"{method}, slice {row['slice']}: {subject.text(metric, row[metric])}" for row in profile])
         found = np.array([row["status"] == "ok" for row in profile], bool)
         gaps = np.flatnonzero(np.abs(np.diff(x)) > 1) + 1
-        line = (np.insert(values, gaps, np.nan) for values in (x, np.where(found, y, np.nan)))
-        marks.append(Mark("lines", *line, method_colour(code), method, size=1.5))  # type: ignore[arg-type]
-        for own, symbol, size in ((found, method_symbol(code), 4), (~found, "x", 7)):
-            chosen = [text for text, keep in zip(texts, own, strict=True) if keep]
-            marks.append(Mark("points", x[own], y[own], method_colour(code), method, 1, size, symbol, texts=chosen))
-    caption = "A cross is a slice that only the reference, or only the prediction, has a contour in."
-    return Chart(
-        f"{subject.heading(metric)} by slice: {contour_title(contour)}", across.axis, up.axis, marks, caption, 360
-    )
+        line_x, line_y = (np.insert(values, gaps, np.nan) for values in (x, np.where(found, y, np.nan)))
+        marks.append(Mark("lines", line_x, line_y, colour, method, size=1.5))
+        for own, symbol, size in ((~found, "x", 6), (found, method_symbol(code), 4)):
+            marks.append(Mark("points", x[own], y[own], colour, method, 0.8, size, symbol, texts=texts[own].tolist()))
+    caption = "A cross is a slice with a contour in only the reference, or only the prediction."
+    title = f"{subject.heading(metric)} by slice: {contour_title(contour)}"
+    return Chart(title, across.axis, up.axis, marks, caption, 360)
 
 
 def lesion_chart(subject: Subject, structure: str) -> Chart:
+    """Lesions without a match have no Dice, and stand in two lanes beneath the rest."""
     lesions = [row for row in subject.run.details["lesions"].rows if row["structure"] == structure]
-    unit = subject.unit("hd")
-    diameters, dice = numbers(lesions, "diameter_mm"), np.nan_to_num(numbers(lesions, "dice"))
-    across, up = Scale(f"Lesion diameter ({unit})", diameters, [0]), Scale("Dice of the lesion", dice, [0, 1])
-    x, marks = across.place(diameters), []
-    for status, symbol in (("found", ""), ("false", "circle-open"), ("missed", "x")):
-        for code, method in enumerate(subject.methods):
+    unit, diameters, dice = subject.unit("hd"), numbers(lesions, "diameter_mm"), numbers(lesions, "dice")
+    across = Scale(f"Lesion diameter ({unit})", diameters)
+    ticks = [(at, status) for status, at in _LESION_LANES.items()] + [(step / 5, f"{step / 5:g}") for step in range(6)]
+    marks, caption = [], "Each point is one lesion."
+    for code, method in enumerate(subject.methods):
+        counts: list[str] = []
+        for status, symbol in (("missed", "x"), ("false", "circle-open"), ("found", method_symbol(code))):
             own = [i for i, row in enumerate(lesions) if row["status"] == status and row["method"] == method]
-            # Lesions without a match all have Dice 0; each method's get a line of their own just beneath.
-            y: Floats = dice[own] - (status != "found") * 0.035 * (code + 1) / len(subject.methods)
-            texts = [f"{status} lesion, {number(lesions[i]['diameter_mm']):.1f} {unit} across" for i in own]
+            counts.insert(0, f"{len(own)} {status}")
+            in_lane = 0.12 * (0.5 - (code + 0.5) / len(subject.methods))
+            y = np.full(len(own), _LESION_LANES[status] + in_lane) if status in _LESION_LANES else dice[own]
+            texts = [f"{status} lesion, {diameters[i]:.1f} {unit} across" for i in own]
             rows = np.array([subject.rows.position[key_of(lesions[i])] for i in own], np.int64)
-            colour = FAILURE if status == "missed" else method_colour(code)
-            name = {"found": method, "false": f"false in {method}", "missed": "missed"}[status]
-            mark = Mark(
-                "points", x[own], y, colour, name, 0.85, 8, symbol or method_symbol(code), texts=texts, rows=rows
-            )
-            marks += [mark] * bool(own)
-    counts = (
-        f" {method}: "
-        + ", ".join(
-            f"{sum(row['method'] == method and row['status'] == status for row in lesions)} {status}"
-            for status in ("found", "missed", "false")
-        )
-        + "."
-        for method in subject.methods
-    )
-    caption = "Each point is one lesion." + "".join(counts)
-    return Chart(f"Lesions by size: {structure_title(structure)}", across.axis, up.axis, marks, caption)
+            x = across.place(diameters[own])
+            marks.append(Mark("points", x, y, method_colour(code), method, 0.85, 8, symbol, texts=texts, rows=rows))
+        caption += f" {method}: {', '.join(counts)}."
+    up = Axis("Dice of the lesion", (-0.4, 1.04), ticks)
+    return Chart(f"Lesions by size: {structure_title(structure)}", across.axis, up, marks, caption, 460)
 
 
 def dvh_chart(subject: Subject, contour: Contour) -> Chart:
     curves = [subject.rows.details("dvh").get((method, *contour), []) for method in subject.methods]
     longest = max(curves, key=len)
-    across = Scale("Dose (Gy)", numbers([row for curve in curves for row in curve], "dose_gy"), [0])
+    across = Scale("Dose (Gy)", numbers([row for curve in curves for row in curve], "dose_gy"), [0], even=True)
     up = Scale("Volume with at least this dose (%)", np.array([0.0, 100.0]))
     marks = [
         Mark(

@@ -31,4 +31,4 @@ def rule(x: ArrayLike, y: ArrayLike, colour: str = FAINT, name: str = "", dashed
 
 def jitter(codes: Ints) -> Floats:
     """An even spread within ±0.5 that is the same for one case wherever it is drawn."""
-    return (codes * (np.sqrt(5) - 1) / 2 + 0.5) % 1 - 0.5
+    return np.asarray((codes * (5**0.5 - 1) / 2 + 0.5) % 1 - 0.5, np.float64)

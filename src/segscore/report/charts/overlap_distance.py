@@ -37,7 +37,11 @@ def overlap_distance_chart(subject: Subject, distance: str) -> Chart:
         caption += f" The QA limits are Dice {low:g} and HD {far:g} mm; a structure may have its own."
         if distance != "hd":
             caption += " QA uses the maximum HD, so a contour may be in a worse region than it appears here."
-    marks += row_points(subject, chosen, across.place(dice), up.place(distances))
+    # Failures all have the same two scores, and would hide each other.
+    failed = rows.failed[chosen]
+    spread = (np.cumsum(failed) - 1) * failed * min(0.012, 0.2 / max(failed.sum(), 1))
+    caption += " Failures have Dice 0, and are spread out so that each shows." * bool(failed.sum() > 1)
+    marks += row_points(subject, chosen, across.place(dice) + spread, up.place(distances))
     return Chart(
         f"Dice against {subject.heading(distance)}", across.axis, up.axis, marks, caption, 460, ["dice", distance]
     )

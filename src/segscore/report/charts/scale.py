@@ -1,8 +1,9 @@
 """Axes for scores and for groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from math import ceil, floor, log10
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,31 +13,36 @@ from segscore.report.charts.chart import Axis, Chart, Mark, rectangle, strokes
 from segscore.report.colours import FAINT
 
 MAX_UPRIGHT_GROUPS = 10
-MAX_NAME_LETTERS = 40
+MAX_NAME_LETTERS = 56
+MAX_LETTERS_ACROSS = 100
 GROUP_WIDTH = 0.8
+MAX_SLOT_SHARE = 0.25  # of the whole axis
 
 
 class Scale:
     """An axis that holds every value. Those that are not finite get a lane of their own, beyond the numbers."""
 
-    def __init__(self, title: str, values: Floats, include: Sequence[float] = (), lane: str = "failed") -> None:
-        finite = (
-            np.append(values[np.isfinite(values)], include) if np.isfinite(values).any() or include else np.zeros(1)
-        )
+    def __init__(
+        self, title: str, values: Floats, include: Sequence[float] = (), lane: str = "∞", even: bool = False
+    ) -> None:
+        """Unless `even`, the scale is compressed where a few values are far larger than the rest."""
+        finite = np.append(values[np.isfinite(values)], include)
+        finite = finite if len(finite) else np.zeros(1)
         sizes = np.abs(finite)
-        compressed = bool(sizes.max() > max(10, 10 * np.median(sizes)))
-        self._warp, self._unwarp = (np.arcsinh, np.sinh) if compressed else (np.positive, np.positive)
-        low, high = self._warp([finite.min(), finite.max()])
+        compressed = not even and bool(sizes.max() > max(10, 10 * np.median(sizes)))
+        warp: Callable[[Any], Any] = np.arcsinh if compressed else np.positive
+        unwarp: Callable[[Any], Any] = np.sinh if compressed else np.positive
+        low, high = warp([finite.min(), finite.max()])
         margin = 0.04 * ((high - low) or abs(high) or 1)
         ends = [low - margin, high + margin]
-        ticks = [(value, f"{value:g}".replace("-", "−")) for value in _round_values(*self._unwarp(ends), compressed)]
+        ticks = [(value, f"{value:g}".replace("-", "−")) for value in _round_values(unwarp(ends), compressed)]
         self._lanes = {}
         for side, outside in ((-1, values == -np.inf), (1, np.isnan(values) | (values == np.inf))):
             if outside.any():
-                self._lanes[side] = float(self._unwarp(ends[side > 0] + side * 1.5 * margin))
-                ticks.append((self._lanes[side], lane))
+                self._lanes[side] = float(unwarp(ends[side > 0] + side * 1.5 * margin))
+                ticks.append((self._lanes[side], lane if side > 0 else "−∞"))
                 ends[side > 0] += side * 3 * margin
-        self.limits = float(self._unwarp(ends[0])), float(self._unwarp(ends[1]))
+        self.limits = float(unwarp(ends[0])), float(unwarp(ends[1]))
         self.axis = Axis(title, self.limits, ticks, compressed)
 
     def place(self, values: ArrayLike) -> Floats:
@@ -45,7 +51,8 @@ class Scale:
         return placed
 
 
-def _round_values(low: float, high: float, compressed: bool) -> list[float]:
+def _round_values(ends: Floats, compressed: bool) -> list[float]:
+    low, high = ends.tolist()
     if compressed:
         digits = (1, 2, 5) if np.arcsinh(high) - np.arcsinh(low) < 9 else (1,)
         values = {0.0, *(s * d * 10.0**power for s, d, power in product((-1, 1), digits, range(12)))}
@@ -60,7 +67,7 @@ class Groups:
 
     def __init__(self, names: Sequence[str], series: int) -> None:
         self.names, self.series = names, series
-        self.slot = GROUP_WIDTH / series
+        self.slot = min(GROUP_WIDTH / series, MAX_SLOT_SHARE * len(names))
 
     def place(self, group: ArrayLike, series: ArrayLike) -> Floats:
         return np.asarray(group + (np.asarray(series) - (self.series - 1) / 2) * self.slot, float)
@@ -72,7 +79,9 @@ class Groups:
         axis = Axis("", (-0.5, count - 0.5), list(enumerate(names)), grid=False)
         bands = strokes(rectangle((group - 0.5, group + 0.5), scale.limits) for group in range(1, count, 2))
         chart = Chart(title, axis, scale.axis, [Mark("areas", *bands, FAINT, opacity=0.07), *marks], caption)
-        crowded = count > MAX_UPRIGHT_GROUPS or count * self.series > 36 or count * max(map(len, names)) > 100
+        crowded = (
+            count > MAX_UPRIGHT_GROUPS or count * self.series > 36 or count * max(map(len, names)) > MAX_LETTERS_ACROSS
+        )
         if sideways or crowded:
             return chart.transposed(max(200, 110 + count * (8 + 13 * self.series)))
         return chart

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from segscore.metrics.catalogue import find_metric
 from segscore.report.charts.agreement import bland_altman_chart, rater_chart
 from segscore.report.charts.boxes import box_chart
@@ -22,13 +24,12 @@ def topics(subject: Subject, contours: Sequence[Contour]) -> list[Topic]:
     rows, details = subject.rows, subject.run.details
     metrics = list(dict.fromkeys(subject.headline + rows.metrics))
     several = rows.scored.sum() > 1
-    compared = [
-        name for name in metrics if name in subject.ranked and min(len(subject.methods), len(subject.cases)) > 1
-    ]
+    rivals = min(len(subject.methods), len(subject.cases)) > 1 and not subject.of_raters
+    compared = [name for name in metrics if name in subject.ranked and rivals]
     regional = [name for name in metrics if find_metric(name).by_region and not rows.whole.all()]
     distances = [name for name in ("hd", "hd95") if {name, "dice"} <= set(metrics)]
     agreeing = set(VOLUMES) <= set(metrics) and len(subject.cases) >= MIN_CASES_FOR_AGREEMENT
-    scored = {subject.structures[code] for code in rows.codes("structure")[rows.scored].tolist()}
+    measured = [subject.structures[code] for code in np.unique(rows.codes("structure")[rows.status == "ok"])]
 
     def values(sheet: str, column: str) -> list[str]:
         return list(dict.fromkeys(str(row[column]) for row in details[sheet].rows)) if sheet in details else []
@@ -48,13 +49,13 @@ def topics(subject: Subject, contours: Sequence[Contour]) -> list[Topic]:
               {name: partial(difference_chart, subject, name) for name in compared}),
         Topic("ranking", "Ranking", "Metric", {name: partial(ranking_chart, subject, name) for name in compared}),
         Topic("bland-altman", "Volume agreement", "Structure",
-              {name: partial(bland_altman_chart, subject, name) for name in subject.structures if agreeing and name in scored}),
+              {name: partial(bland_altman_chart, subject, name) for name in measured if agreeing}),
         Topic("lesions", "Lesions", "Structure",
               {name: partial(lesion_chart, subject, name) for name in values("lesions", "structure")}),
         Topic("slices", "Slice by slice", "Contour",
-              {f"{contour.case}/{contour.structure}/{name}": partial(slice_chart, subject, contour, name)
+              {"/".join([*contour, name]): partial(slice_chart, subject, contour, name)
                for contour in having("slices") for name in ("dice", "hd")}),
         Topic("dvh", "Dose", "Contour",
-              {f"{contour.case}/{contour.structure}": partial(dvh_chart, subject, contour) for contour in having("dvh")}),
+              {"/".join(contour): partial(dvh_chart, subject, contour) for contour in having("dvh")}),
     ]  # fmt: skip
     return [topic for topic in found if topic.charts]

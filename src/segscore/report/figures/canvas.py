@@ -49,6 +49,6 @@ def _installed_families() -> list[str]:
 def save_figure(figure: Figure, path: Path) -> None:
     """In the format of the path's suffix. Text stays text, in fonts that journals accept, and no date is stored."""
     undated = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}.get(path.suffix)
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "segscore", "pdf.fonttype": 42}
-    with atomic_path(path) as partial, rc_context(settings):
+    style = rc_context({"svg.fonttype": "none", "svg.hashsalt": "segscore", "pdf.fonttype": 42})
+    with atomic_path(path) as partial, style:
         figure.savefig(partial, dpi=DPI, metadata=undated)

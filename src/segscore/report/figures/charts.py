@@ -11,6 +11,7 @@ from segscore.report.figures.canvas import PAGE_WIDTH_INCHES, PaperFigure
 POINTS_PER_PIXEL = 0.6
 PIXELS_PER_INCH = 115
 MAX_HEIGHT_INCHES = 60  # at 300 dpi, well within what matplotlib can draw
+LEGEND_LETTERS = 108
 _MARKERS = {"circle": "o", "square": "s", "diamond": "D", "triangle-up": "^", "triangle-down": "v", "x": "X"}
 
 
@@ -27,7 +28,8 @@ def chart_figure(chart: Chart) -> PaperFigure:
             drawn_axis.grid(color="#E4E7EB", linewidth=0.6)
     axes.spines[["top", "right"]].set_visible(False)
     if entries := {mark.name: artist for mark, artist in zip(chart.marks, drawn, strict=True) if mark.in_legend}:
-        columns = max(1, min(len(entries), 110 // (8 + max(map(len, entries)))))
+        widths = [len(name) + 6 for name in entries]
+        columns = len(entries) if sum(widths) <= LEGEND_LETTERS else max(1, LEGEND_LETTERS // max(widths))
         figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False, fontsize=8)
     return figure.finished()
 

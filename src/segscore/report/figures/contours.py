@@ -1,6 +1,7 @@
 """The contour overlay: each method's slices through one spot."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
-from segscore.base.types import Bools, Floats
+from segscore.base.types import Bools, Floats, Ints
 from segscore.report.charts.chart import strokes
 from segscore.report.colours import BACKDROP, PREDICTION, REFERENCE, SHARED
 from segscore.report.figures.canvas import PAGE_WIDTH_INCHES, PaperFigure
@@ -17,23 +18,25 @@ from segscore.report.viewer.scan import Scan
 from segscore.report.viewer.view import Panel, View
 
 
-def overlay_figure(view: View, lead: Panel, scan: Scan | None) -> PaperFigure:
-    """One row for each method and one column for each plane, through the worst spot of `lead`. In 2D, one row."""
-    focus, sizes = view.focus(lead), np.subtract(view.box[1], view.box[0]) * view.grid.spacing
+def overlay_figure(view: View, lead: Panel, scan: Scan | None, field: float | None) -> PaperFigure:
+    """One row for each method and one column for each plane, through the worst spot of `lead`. In 2D, one row.
+
+    Every pane is `field` wide and high. By default that is enough to show the spot, or in 2D every mask.
+    """
+    focus, flat = view.focus(lead), view.grid.ndim == 2
+    field = field or (view.field_of(lead.hot_spots[0]) if lead.hot_spots and not flat else view.longest)
     cells = [[(panel, axis) for axis in view.axes] for panel in view.panels]
-    if view.grid.ndim == 2:
+    if flat:
         cells = [[row[0] for row in cells]]
-    # Every pane has the same size and scale.
-    height, width = np.max([np.delete(sizes, axis) for axis in view.axes], axis=0)
-    pane_inches = min(PAGE_WIDTH_INCHES / max(len(cells[0]), 2) / width, 3.2 / height)
-    figure = PaperFigure(max(pane_inches * width * len(cells[0]) + 0.3, 3), pane_inches * height * len(cells) + 0.6)
+    pane_inches = (PAGE_WIDTH_INCHES - 0.3) / max(len(cells[0]), 2)
+    figure = PaperFigure(pane_inches * len(cells[0]) + 0.3, pane_inches * len(cells) + 0.5)
     panes = figure.subplots(len(cells), len(cells[0]), squeeze=False)
     for (row, column), axes in np.ndenumerate(panes):
         panel, axis = cells[row][column]
-        _draw_slice(axes, view, panel, axis, int(focus[axis]), scan)
-        frame_slice(axes, view, axis, (height, width), "white")
+        _draw_slice(axes, view, panel, axis, int(focus[axis]), scan, field)
+        frame_slice(axes, view, axis, field, focus)
         axes.set_facecolor(BACKDROP)
-        if view.grid.ndim == 2:
+        if flat:
             axes.set_title(panel.method)
             continue
         first, step = view.slice_numbering(axis)
@@ -44,7 +47,7 @@ def overlay_figure(view: View, lead: Panel, scan: Scan | None) -> PaperFigure:
     return figure.finished()
 
 
-def _draw_slice(axes: Axes, view: View, panel: Panel, axis: int, index: int, scan: Scan | None) -> None:
+def _draw_slice(axes: Axes, view: View, panel: Panel, axis: int, index: int, scan: Scan | None, field: float) -> None:
     """In millimetres from the corner of the view's box."""
     slab = view.slab(axis, index)
     reference, prediction = (mask.to_dense(slab).squeeze(axis) for mask in (panel.reference, panel.prediction))
@@ -57,7 +60,7 @@ def _draw_slice(axes: Axes, view: View, panel: Panel, axis: int, index: int, sca
         [(0, 0, 0, 0), to_rgba(REFERENCE, strength), to_rgba(PREDICTION, strength), to_rgba(SHARED, shared)]
     )
     axes.imshow(tints[reference + 2 * prediction], extent=extent, interpolation="nearest")
-    weight = min(1.0, 250 / max(reference.shape))
+    weight = min(1.0, 250 * min(row_mm, column_mm) / field)
     for mask, colour, width in ((reference, REFERENCE, 1.1), (prediction, PREDICTION, 0.6)):
         x, y = _pixel_edges(mask)
         axes.plot(x * column_mm, y * row_mm, color=colour, linewidth=width * weight)
@@ -72,13 +75,13 @@ def _pixel_edges(mask: Bools) -> tuple[Floats, Floats]:
     )
 
 
-def frame_slice(axes: Axes, view: View, axis: int, size: tuple[float, float], colour: str) -> None:
-    """Centre the view's box in a pane of this height and width, and add the patient's sides and a ruler."""
-    middle_y, middle_x = np.delete(np.subtract(view.box[1], view.box[0]) * view.grid.spacing, axis) / 2
-    height, width = size
-    axes.set(xlim=(middle_x - width / 2, middle_x + width / 2), ylim=(middle_y + height / 2, middle_y - height / 2))
+def frame_slice(axes: Axes, view: View, axis: int, field: float, focus: Ints) -> None:
+    """Show a square as near around the focus as the view's box allows, with the patient's sides and a ruler."""
+    half = np.minimum(view.sizes, field) / 2
+    y, x = np.delete(np.clip((focus - view.box[0] + 0.5) * view.grid.spacing, half, view.sizes - half), axis)
+    axes.set(xlim=(x - field / 2, x + field / 2), ylim=(y + field / 2, y - field / 2))
     vertical, horizontal = (ends for other, ends in enumerate(view.display.ends) if other != axis)
-    mark_pane(axes, vertical + horizontal, view.grid.unit, colour)
+    mark_pane(axes, vertical + horizontal, view.grid.unit, "white")
 
 
 def mark_pane(axes: Axes, sides: Sequence[str], unit: str, colour: str) -> None:
@@ -86,7 +89,7 @@ def mark_pane(axes: Axes, sides: Sequence[str], unit: str, colour: str) -> None:
     axes.set(aspect="equal", xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
     halo = [withStroke(linewidth=1.5, foreground="black")] if colour == "white" else []
-    style = {"transform": axes.transAxes, "color": colour, "path_effects": halo}
+    style: dict[str, Any] = {"transform": axes.transAxes, "color": colour, "path_effects": halo}
     places = (
         (0.5, 0.99, "center", "top"),
         (0.5, 0.01, "center", "bottom"),

@@ -49,8 +49,7 @@ def _draw_outlines(axes: Axes, view: View, sides: list[Samples], scale: ScalarMa
     colours = scale.to_rgba(np.nan_to_num(distances[worst_last]).clip(-1e9, 1e9))
     axes.scatter(x, y, max(200 / shape.max(), 0.6) ** 2, colours, marker="s", linewidths=0, rasterized=True)
     axes.set_facecolor("#3A424C")
-    _, height, width = shape * view.grid.spacing
-    frame_slice(axes, view, 0, (height, width), "white")
+    frame_slice(axes, view, 0, view.longest, shape // 2)
 
 
 def _draw_surfaces(axes: Axes, view: View, surfaces: list[Surface], azimuth: float, scale: ScalarMappable) -> None:
@@ -64,10 +63,10 @@ def _draw_surfaces(axes: Axes, view: View, surfaces: list[Surface], azimuth: flo
         light = 0.42 + 0.58 * np.abs(normals @ _LIGHT) / np.maximum(np.linalg.norm(normals, axis=1), 1e-12)
         colours = scale.to_rgba(distances)[:, :3] * light[:, None]
         order = np.argsort(triangles[:, :, 2].mean(axis=1))
-        shown = PolyCollection(triangles[order, :, :2], color=colours[order], linewidths=0.15, rasterized=True)
+        shown = PolyCollection(list(triangles[order, :, :2]), color=colours[order], linewidths=0.15, rasterized=True)
         axes.add_collection(shown)
     corners = view.union.outline(3).indices() @ to_screen[:2].T
-    margin = 0.1 * np.ptp(corners, axis=0).max() + max(view.grid.spacing)
+    margin = 0.13 * np.ptp(corners, axis=0).max() + max(view.grid.spacing)
     low, high = corners.min(axis=0) - margin, corners.max(axis=0) + margin
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     vertical, depth, across = view.display.ends

@@ -32,7 +32,3 @@ class Blobs(dict[str, str]):
         array = value.astype(f"<{value.dtype.kind}{min(value.dtype.itemsize, 4)}")
         kind = f"{_ARRAY_TYPES[array.dtype.kind]}{8 * array.dtype.itemsize}Array"
         return {"typedArray": kind, "blob": self.add_bytes(array.tobytes())}
-
-    @property
-    def size(self) -> int:
-        return sum(map(len, self.values()))

@@ -13,7 +13,8 @@ from segscore.base.version import __version__
 from segscore.report import colours
 from segscore.report.charts.topics import topics
 from segscore.report.markup import render
-from segscore.report.methods import conclusions, methods_paragraph
+from segscore.report.methods import methods_paragraph
+from segscore.report.overview import verdicts
 from segscore.report.page.blobs import Blobs
 from segscore.report.page.embedding import Embedded, embed_views
 from segscore.report.page.row_data import row_data
@@ -27,10 +28,10 @@ from segscore.study.protocol_file import protocol_toml
 MAX_PROFILED_CONTOURS = 40
 
 
-def report_html(subject: Subject, named_cases: Sequence[str]) -> tuple[str, list[Finding]]:
+def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> tuple[str, list[Finding]]:
     """The page, which opens at the first of `named_cases`, and warnings about the pictures that it lacks."""
     run, rows, blobs = subject.run, subject.rows, Blobs()
-    embedded = embed_views(rows, named_cases, blobs) if run.cases else Embedded()
+    embedded = embed_views(rows, named_cases, blobs, jobs) if run.cases else Embedded()
     charts = {}
     for topic in topics(subject, list(embedded.views)[:MAX_PROFILED_CONTOURS]):
         made = (make() for make in topic.charts.values())
@@ -64,7 +65,7 @@ def report_html(subject: Subject, named_cases: Sequence[str]) -> tuple[str, list
         subject=subject,
         run=run,
         version=__version__,
-        conclusions=conclusions(subject.comparison),
+        conclusions=verdicts(subject),
         worst=worst_rows(rows, THUMBNAILS),
         embedded=embedded,
         no_inputs=NO_INPUTS,

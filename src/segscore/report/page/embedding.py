@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from segscore.base.errors import InputError
-from segscore.base.threads import map_in_threads, usable_cores
+from segscore.base.threads import map_in_threads
 from segscore.report.page.blobs import Blobs
 from segscore.report.page.view_data import view_data
 from segscore.report.rows import Contour, Rows
@@ -27,7 +27,7 @@ class Embedded:
     with_scan: bool = False
 
 
-def embed_views(rows: Rows, named_cases: Collection[str], blobs: Blobs) -> Embedded:
+def embed_views(rows: Rows, named_cases: Collection[str], blobs: Blobs, jobs: int) -> Embedded:
     """The most important contours get a 3D view; many more get their slices, which are far smaller."""
     methods = len(rows.names("method"))
     full_count = max(MIN_FULL_VIEWS, FULL_MESHES // (methods + 1))
@@ -50,7 +50,7 @@ def embed_views(rows: Rows, named_cases: Collection[str], blobs: Blobs) -> Embed
         except InputError as error:
             embedded.unavailable[case] = str(error)
 
-    map_in_threads(pack, cases, usable_cores())
+    map_in_threads(pack, cases, jobs)
     size = 0
     for contour in (contour for contour in chosen if contour in packed):
         name, pieces = packed[contour]
@@ -78,6 +78,6 @@ def _packed_case(
                 note = embedded.without_scan[contour.case] = str(error)
             embedded.with_scan |= scan is not None
             pieces = Blobs()
-            data = view_data(view, faces if contour in full else 0, scan, note)
+            data = view_data(view, faces if contour in full else 0, scan, note, pieces)
             packed[contour] = pieces.add(data), pieces
     return packed

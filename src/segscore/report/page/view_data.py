@@ -9,7 +9,8 @@ from PIL import Image
 
 from segscore.kernels.keys import indices_of
 from segscore.masks.mask import Mask
-from segscore.report.viewer.heat import Surface, colour_limit, coloured_surfaces, has_distances
+from segscore.report.page.blobs import Blobs
+from segscore.report.viewer.heat import Surface, colour_limit, coloured_surfaces
 from segscore.report.viewer.scan import Scan
 from segscore.report.viewer.view import View
 
@@ -19,16 +20,18 @@ STRIP_ROWS = 4096  # every browser can decode a picture of this height
 VERTEX_STEPS_PER_VOXEL = 16
 
 
-def view_data(view: View, faces: int, scan: Scan | None, note: str) -> dict[str, object]:
+def view_data(view: View, faces: int, scan: Scan | None, note: str, blobs: Blobs) -> dict[str, object]:
     """Indices count from the corner of the view's box. With no `faces` there is no 3D view."""
     low = np.array(view.box[0])
     shape = view.box[1] - low
-    solid = view.grid.ndim == 3 and has_distances(view)
+    solid = view.grid.ndim == 3 and view.has_distances
     surfaces = [coloured_surfaces(panel, faces) if solid and faces else [] for panel in view.panels]
     distances = [surface.distances for pair in surfaces for surface in pair if surface]
     numbering = [view.slice_numbering(axis) for axis in view.axes]
     return {
         "shape": shape.tolist(),
+        "masksBox": (view.union.box - low).tolist(),
+        "longest": view.longest,
         "spacing": view.grid.spacing,
         "unit": view.grid.unit,
         "planes": [view.display.planes[axis] for axis in view.axes],
@@ -43,12 +46,18 @@ def view_data(view: View, faces: int, scan: Scan | None, note: str) -> dict[str,
                 "method": panel.method,
                 "reference": _run_lengths(panel.reference, view),
                 "prediction": _run_lengths(panel.prediction, view),
-                "surfaces": [_surface_data(surface, view) if surface else None for surface in pair],
+                # A blob of their own, which a thumbnail need not unpack.
+                "surfaces": blobs.add([_surface_data(surface, view) if surface else None for surface in pair]),
                 "focus": (view.focus(panel) - low).tolist(),
                 "tellingAxis": view.telling_axis(panel) if faces else 0,
                 "azimuth": view.telling_azimuth(panel) if pair else 0,
                 "hotSpots": [
-                    {"at": (view.index_of(spot) - low).tolist(), "text": spot["description"], "kind": spot["kind"]}
+                    {
+                        "at": (view.index_of(spot) - low).tolist(),
+                        "text": spot["description"],
+                        "kind": spot["kind"],
+                        "field": view.field_of(spot),
+                    }
                     for spot in panel.hot_spots
                 ],
             }

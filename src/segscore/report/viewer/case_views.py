@@ -7,6 +7,7 @@ import numpy as np
 from segscore.base.errors import InputError
 from segscore.base.lazy import lazy
 from segscore.base.names import name_key
+from segscore.details.hotspots import hotspot_rows
 from segscore.details.pair import Match, Pair, Scene
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Volume
@@ -70,14 +71,18 @@ class CaseViews:
             pair = Pair(
                 Match(structure, match.label, reference, prediction), shown, protocol.convention, tolerance, protocol
             )
-            view.panels.append(Panel(method, pair, self._rows.details("hotspots").get((method, name, structure), ())))
+            if "hotspots" in self._rows.run.details:
+                spots = self._rows.details("hotspots").get((method, name, structure), [])
+            else:
+                spots = hotspot_rows(pair) if view.has_distances else []
+            view.panels.append(Panel(method, pair, spots))
         return view if view.union else None
 
     def scan(self, view: View) -> Scan | None:
         """None without --image. Raises InputError if there is a scan that cannot be shown."""
         if isinstance(self._volume, InputError):
             raise self._volume
-        return self._volume and Scan(self._volume, view)
+        return Scan(self._volume, view) if self._volume else None
 
     @lazy
     def _volume(self) -> Volume | InputError | None:

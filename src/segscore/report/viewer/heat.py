@@ -11,7 +11,8 @@ from segscore.masks.mask import Mask
 from segscore.report.viewer.mesh import Mesh, surface_mesh
 from segscore.report.viewer.view import Panel, View
 
-_ROUND_LIMITS = np.outer(10.0 ** np.arange(-4, 5), [1, 2, 5]).ravel()
+NEIGHBOURS = 5
+_ROUND_LIMITS = np.outer(10.0 ** np.arange(-4, 5), [1, 2, 3, 5]).ravel()
 
 
 class Samples(NamedTuple):
@@ -42,19 +43,19 @@ def coloured_surfaces(panel: Panel, faces: int) -> list[Surface | None]:
             return None
         mesh = mask.derived(surface_mesh, grid.spacing, faces)
         tree = KDTree(samples.indices * grid.spacing, balanced_tree=False, compact_nodes=False)
-        return Surface(mesh, samples.distances[tree.query(mesh.vertices * grid.spacing)[1]])
+        away, nearest = tree.query(mesh.vertices * grid.spacing, range(1, min(NEIGHBOURS, tree.n) + 1))
+        # The mean over the elements around a vertex, or the colours would flicker with the voxels' steps.
+        around = away <= away[:, :1] + min(grid.spacing)
+        return Surface(mesh, np.where(around, samples.distances[nearest], 0).sum(axis=1) / around.sum(axis=1))
 
     sides = zip((panel.reference, panel.prediction), signed_samples(panel), strict=True)
     return [coloured(mask, samples) for mask, samples in sides]
-
-
-def has_distances(view: View) -> bool:
-    return view.grid.unit == "mm" or view.grid.ndim == 2
 
 
 def colour_limit(view: View, distances: list[Floats]) -> float:
     """A round distance at which the colours saturate, so that a wide error shows beside a far one."""
     finite = [np.abs(values[np.isfinite(values)]) for values in distances]
     typical = max((np.percentile(values, 75) for values in finite if len(values)), default=0)
-    least = max(typical, 1.5 * min(view.grid.spacing[3 - view.grid.ndim :]))
+    voxel = min(view.grid.spacing[3 - view.grid.ndim :])
+    least = np.clip(typical, 2.5 * voxel, 20 * voxel)
     return float(_ROUND_LIMITS[min(np.searchsorted(_ROUND_LIMITS, least), len(_ROUND_LIMITS) - 1)])

@@ -66,7 +66,7 @@ def _voxel_faces(mask: Mask) -> tuple[Floats, Ints]:
         moved = Mask(mask.runs + step)
         squares += [(moved - mask).keys()[:, None] + around, (mask - moved).keys()[:, None] + around[::-1]]
     keys, quads = np.unique(np.concatenate(squares), return_inverse=True)
-    return indices_of(keys) - 0.5, quads.reshape(-1, 4)
+    return indices_of(keys).astype(np.float64) - 0.5, quads.reshape(-1, 4).astype(np.int64, copy=False)
 
 
 def _smoothed(corners: Floats, edges: csr_array) -> Floats:
@@ -76,7 +76,7 @@ def _smoothed(corners: Floats, edges: csr_array) -> Floats:
     shift = np.zeros_like(pull)
     for _ in range(SMOOTHING_ROUNDS):
         shift = np.clip(0.25 * shift + 0.75 * (pull + to_mean @ shift), -MAX_SHIFT_VOXELS, MAX_SHIFT_VOXELS)
-    return corners + shift
+    return np.asarray(corners + shift, np.float64)
 
 
 def _simplified(piece: Mesh, spacing: tuple[float, float, float], faces: int) -> Mesh:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import affine_transform, map_coordinates
 
 from segscore.base.errors import InputError
-from segscore.masks.grid import Box, as_index
+from segscore.masks.grid import Box
 from segscore.masks.segmentation import Volume
 from segscore.report.viewer.view import View
 
@@ -31,7 +31,8 @@ class Scan:
             raise InputError("The scan does not cover this structure.")
         low, high = np.percentile(seen, [5, 98])
         widening = (high - low) / 4 or 1
-        self._black, self._white = max(low - widening, seen.min() - widening / 4), high + widening
+        # The structure stays short of white, on which its outline would not show.
+        self._black, self._white = max(low - widening, seen.min() - widening / 4), high + 2 * widening
 
     def grey(self, box: Box, steps: tuple[int, int, int] = (1, 1, 1)) -> NDArray[np.uint8]:
         """One value for each block of `steps` voxels, taken at the block's centre."""
@@ -40,7 +41,7 @@ class Scan:
             self._values,
             self._to_scan[:3, :3] * steps,
             self._to_scan[:3, :3] @ first + self._to_scan[:3, 3],
-            as_index(-(np.subtract(*box) // steps)),
+            tuple(-((low - high) // step) for low, high, step in zip(*box, steps, strict=True)),
             np.float32,
             order=1,
             mode="grid-constant",

@@ -31,7 +31,7 @@ def worst_rows(rows: Rows, count: int, among: Bools | bool = True) -> list[Worst
     queues = []
     for metric in map(find_metric, [name for name in names if name] or ranked[:1]):
         fault = (rows.values(metric.name) - metric.perfect) * (1 if metric.better == "lower" else -1)
-        candidates = np.flatnonzero(visible & (fault > 0))
+        candidates = np.flatnonzero(visible & (fault > 0 if (visible & (fault > 0)).any() else fault == 0))
         candidates = candidates[np.argsort(-fault[candidates], kind="stable")]
         methods = rows.codes("method")[candidates]
         queues += [

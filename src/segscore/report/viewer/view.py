@@ -15,7 +15,8 @@ from segscore.report.viewer.display import Display
 
 # What is shown around the masks, as a share of their longest side.
 MARGIN_SHARE = 0.12
-MIN_MARGIN_VOXELS = 8
+MIN_MARGIN_VOXELS = 20
+MIN_FIELD_VOXELS = 80
 
 
 @dataclass(eq=False)
@@ -47,6 +48,10 @@ class View:
         """The axes across which slices are shown."""
         return range(3 if self.grid.ndim == 3 else 1)
 
+    @property
+    def has_distances(self) -> bool:
+        return self.grid.unit == "mm" or self.grid.ndim == 2
+
     @lazy
     def union(self) -> Mask:
         return Mask.union(mask for panel in self.panels for mask in (panel.reference, panel.prediction))
@@ -63,10 +68,26 @@ class View:
             as_index(np.maximum(high, np.minimum(high + margin, self.grid.shape))),
         )
 
+    @property
+    def sizes(self) -> Floats:
+        """The box's length along each axis."""
+        return np.asarray(np.subtract(self.box[1], self.box[0]) * self.grid.spacing, float)
+
+    @property
+    def longest(self) -> float:
+        return float(self.sizes[3 - self.grid.ndim :].max())
+
     def index_of(self, hot_spot: Row) -> Ints:
         position = np.array([[hot_spot[name] for name in ("x_mm", "y_mm", "z_mm")]], float)
         index: Ints = np.rint(self.grid.to_indices(position)[0]).astype(np.int64)
         return np.clip(index, self.box[0], np.subtract(self.box[1], 1))
+
+    def field_of(self, hot_spot: Row) -> float:
+        """The width of a picture that shows the error plainly, and what it should have been."""
+        least = MIN_FIELD_VOXELS * min(self.grid.spacing[3 - self.grid.ndim :])
+        field = max(3 * float(hot_spot["distance_mm"] or 0), least)
+        # A slight zoom would only cut the structure off.
+        return field if 2 * field < self.longest else self.longest
 
     def focus(self, panel: Panel) -> Ints:
         """Where to look first: the worst hot spot, or else the middle of the longest run of voxels."""
@@ -89,7 +110,8 @@ class View:
         wrong = (panel.reference - panel.prediction) | (panel.prediction - panel.reference)
         focus = self.focus(panel)
         return max(
-            self.axes, key=lambda axis: wrong.to_dense(self.slab(axis, focus[axis])).sum() / self.grid.spacing[axis]
+            self.axes,
+            key=lambda axis: wrong.to_dense(self.slab(axis, int(focus[axis]))).sum() / self.grid.spacing[axis],
         )
 
     def telling_azimuth(self, panel: Panel) -> float:

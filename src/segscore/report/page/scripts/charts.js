@@ -6,7 +6,6 @@ const PRINT_WIDTH = 680;
 // plotly reads a little HTML in its strings.
 const plain = (text) => text.replace(/[&<>]/g, (letter) => `&#${letter.charCodeAt(0)};`);
 const warped = (axis, value) => (axis.compressed ? Math.asinh(value) : value);
-const translucent = (colour, opacity) => colour + Math.round(255 * opacity).toString(16).padStart(2, "0");
 
 let plotlyLoaded;
 function loadPlotly(report) {
@@ -77,7 +76,8 @@ function plotlyTrace(mark, chart, results) {
 
 function plotlyLabel(mark, chart) {
   const [yanchor, xanchor] = mark.symbol.split(" ");
-  const [x, y] = [warped(chart.x, mark.x[0]), warped(chart.y, mark.y[0])];
+  // plotly drops a label that rounding has put just outside an axis.
+  const [x, y] = ["x", "y"].map((name) => warped(chart[name], clamp(mark[name][0], ...chart[name].limits)));
   return { x, y, xanchor, yanchor, text: plain(mark.texts[0]), font: { color: mark.colour }, showarrow: false, borderpad: 5 };
 }
 

@@ -4,7 +4,7 @@ async function inflate(name) {
   const text = atob(document.getElementById(`blob-${name}`).textContent);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
 }
 
 const inflateText = async (name) => new TextDecoder().decode(await inflate(name));
@@ -57,6 +57,6 @@ class Results {
 function numberText(value, whole) {
   if (Number.isNaN(value)) return "–";
   const size = Math.abs(value);
-  const digits = size === Infinity ? "∞" : size.toFixed(whole ? 0 : size < 1 ? 3 : size < 100 ? 2 : 1);
-  return value < 0 ? `−${digits}` : digits;
+  const digits = size === Infinity ? "∞" : size.toFixed(whole ? 0 : size <= 1 ? 3 : size < 100 ? 2 : 1);
+  return value < 0 && Number(digits) !== 0 ? `−${digits}` : digits;
 }

@@ -2,6 +2,8 @@
 
 const $ = (selector, root = document) => root.querySelector(selector);
 const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const translucent = (colour, opacity) => colour + Math.round(255 * opacity).toString(16).padStart(2, "0");
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -28,7 +30,8 @@ function freshContext(canvas) {
   const density = Math.max(devicePixelRatio, Number(canvas.dataset.density ?? 1));
   canvas.width = width * density;
   canvas.height = height * density;
-  const context = canvas.getContext("2d");
+  // Without a graphics card, an accelerated canvas is emulated, which is far slower than a plain one.
+  const context = canvas.getContext("2d", { willReadFrequently: true });
   context.scale(density, density);
   return { context, width, height, density };
 }

@@ -7,9 +7,10 @@ async function drawThumbnail(button, report) {
   const view = await loadView(report.viewOf(row));
   const panel = view.panels.find(({ method }) => method === report.results.value("method", row));
   const look = { colours: report.colours, cursor: panel.focus, centre: panel.focus, fill: true, scan: true, thumbnail: true };
-  const draw = () => canvas.clientWidth && drawSlice(canvas, view, panel, panel.tellingAxis, look);
-  draw();
-  new ResizeObserver(draw).observe(canvas);
+  look.field = panel.hotSpots[0]?.field < view.longest ? panel.hotSpots[0].field : Infinity;
+  await new Promise((drawn) => {
+    new ResizeObserver(() => drawn(canvas.clientWidth && drawSlice(canvas, view, panel, panel.tellingAxis, look))).observe(canvas);
+  });
 }
 
 /** A number of the dashboard lists the rows behind it, worst first, and opens the worst. */
@@ -17,7 +18,7 @@ function enableDashboard(table, openRow) {
   $("main").addEventListener("click", ({ target }) => {
     const cell = target.closest("[data-metric]");
     if (!cell) return;
-    table.filterBy({ ...cell.dataset, region: "whole" });
+    table.filterBy(cell.dataset);
     table.sortWorstFirst(cell.dataset.metric);
     if (table.rows.length) openRow(table.rows[0]);
   });
@@ -38,8 +39,8 @@ async function start() {
   enableDashboard(new RowTable($("#rows"), report, openRow), openRow);
   enableCopying();
   for (const button of $$("button[data-row]")) button.onclick = () => openRow(Number(button.dataset.row));
-  await Promise.all($$(".thumbnail").map((button) => drawThumbnail(button, report)));
   if (report.opensAt !== null) await openRow(report.opensAt);
+  await Promise.all($$(".thumbnail").map((button) => drawThumbnail(button, report)));
   document.body.dataset.state = "open";
   await enableCharts(report, openRow);
   document.body.dataset.state = "complete";

@@ -2,6 +2,8 @@
 
 const IN_REFERENCE = 1;
 const IN_PREDICTION = 2;
+const IN_SHADOW = 4;
+const MAX_OUTLINE_EDGES = 12000;
 const MARK_COLOUR = "#cbd2d9";
 
 const rgb = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
@@ -58,20 +60,39 @@ function maskSlice(view, panel, axis, index) {
   return { flags, rows, columns };
 }
 
-/** The edges of the pixels, so that the outline shows exactly what was scored. */
-function outline({ flags, rows, columns }, side, toScreen) {
+/** Add the reference's shadow along the axis, which shows where a slice that misses it lies. */
+function addShadow({ flags, columns }, view, panel, axis) {
+  const [down, across] = planeAxes(axis);
+  const [edges] = panel.edges;
+  const width = view.shape[2];
+  for (let run = 0; run < edges.length; run += 2) {
+    const line = Math.floor(edges[run] / width);
+    const voxel = [Math.floor(line / view.shape[1]), line % view.shape[1], edges[run] % width];
+    const first = voxel[down] * columns + voxel[across];
+    for (let step = 0; step < (axis === 2 ? 1 : edges[run + 1] - edges[run]); step++) flags[first + step] |= IN_SHADOW;
+  }
+}
+
+/**
+ * The edges of the pixels within `seen`, so that the outline shows exactly what was scored.
+ * Null where there are too many to tell apart, as in a vessel tree from afar.
+ */
+function outline({ flags, rows, columns }, side, [top, bottom, left, right]) {
   const path = new Path2D();
   const inside = (row, column) => row >= 0 && column >= 0 && row < rows && column < columns && (flags[row * columns + column] & side) > 0;
+  let edges = 0;
   const edge = (row, column, toRow, toColumn) => {
-    path.moveTo(...toScreen(row, column));
-    path.lineTo(...toScreen(toRow, toColumn));
+    path.moveTo(column, row);
+    path.lineTo(toColumn, toRow);
+    edges++;
   };
-  for (let row = 0; row <= rows; row++) {
-    for (let column = 0; column <= columns; column++) {
+  for (let row = Math.max(top, 0); row <= Math.min(bottom, rows); row++) {
+    for (let column = Math.max(left, 0); column <= Math.min(right, columns); column++) {
       const here = inside(row, column);
       if (here !== inside(row - 1, column)) edge(row, column, row, column + 1);
       if (here !== inside(row, column - 1)) edge(row, column, row + 1, column);
     }
+    if (edges > MAX_OUTLINE_EDGES) return null;
   }
   return path;
 }
@@ -80,38 +101,42 @@ function picture(rows, columns, fill) {
   const canvas = new OffscreenCanvas(columns, rows);
   const pixels = new ImageData(columns, rows);
   fill(new Uint32Array(pixels.data.buffer));
-  canvas.getContext("2d").putImageData(pixels, 0, 0);
+  canvas.getContext("2d", { willReadFrequently: true }).putImageData(pixels, 0, 0);
   return canvas;
 }
 
 const packed = (colour, opacity) => new Uint32Array(Uint8Array.of(...rgb(colour), 255 * opacity).buffer)[0];
 
-/** The first and last row and column that hold a mask. */
-function occupied({ flags, rows, columns }) {
-  const bounds = [rows, 0, columns, 0];
+/** The first and last row and column that hold a mask, of those for which `near(row, column)` holds. */
+function occupied({ flags, rows, columns }, near) {
+  let [top, bottom, left, right] = [rows, 0, columns, 0];
   flags.forEach((flag, pixel) => {
     if (!flag) return;
     const [row, column] = [Math.floor(pixel / columns), pixel % columns];
-    bounds.splice(0, 4, Math.min(bounds[0], row), Math.max(bounds[1], row + 1), Math.min(bounds[2], column), Math.max(bounds[3], column + 1));
+    if (!near(row, column)) return;
+    [top, bottom, left, right] = [Math.min(top, row), Math.max(bottom, row + 1), Math.min(left, column), Math.max(right, column + 1)];
   });
-  return bounds[1] ? bounds : [0, rows, 0, columns];
+  return bottom ? [top, bottom, left, right] : [0, rows, 0, columns];
 }
 
 /**
  * Draw the slice of `axis` through `look.cursor`, and return a function from a point of the canvas to its voxel.
- * `look` also has: colours, zoom, centre, fill, scan, and `thumbnail`, which crops to the masks.
+ * `look` also has: colours, centre, fill, scan, `field`, the width to show, and `thumbnail`, which crops to the masks.
  */
 function drawSlice(canvas, view, panel, axis, look) {
   const { context, width, height } = freshContext(canvas);
   const [down, across] = planeAxes(axis);
   const slice = maskSlice(view, panel, axis, look.cursor[axis]);
-  const [top, bottom, left, right] = look.thumbnail ? occupied(slice) : [0, slice.rows, 0, slice.columns];
+  const shadowed = look.thumbnail && !slice.flags.some((flag) => flag & IN_REFERENCE);
+  if (shadowed) addShadow(slice, view, panel, axis);
   const [rowMm, columnMm] = [view.spacing[down], view.spacing[across]];
+  const near = (row, column) => Math.hypot((row - look.cursor[down]) * rowMm, (column - look.cursor[across]) * columnMm) < look.field / 2;
+  const [top, bottom, left, right] = look.thumbnail ? occupied(slice, near) : [0, slice.rows, 0, slice.columns];
   const fit = Math.min(height / ((bottom - top) * rowMm), width / ((right - left) * columnMm));
-  const perMm = look.thumbnail ? Math.min(0.76 * fit, 10 / Math.min(rowMm, columnMm)) : fit * look.zoom;
+  const perMm = look.thumbnail ? Math.min(0.76 * fit, 5 / Math.min(rowMm, columnMm)) : Math.max(fit, Math.min(width, height) / look.field);
   const [rowSize, columnSize] = [rowMm * perMm, columnMm * perMm];
   // Zoomed in, the centre follows the cursor as far as the slice still fills the canvas.
-  const middle = (first, stop, wanted, seen) => (stop - first <= seen ? (first + stop) / 2 : Math.min(Math.max(wanted + 0.5, seen / 2), stop - seen / 2));
+  const middle = (first, stop, wanted, seen) => (stop - first <= seen ? (first + stop) / 2 : clamp(wanted + 0.5, seen / 2, stop - seen / 2));
   const y = height / 2 - middle(top, bottom, look.centre[down], height / rowSize) * rowSize;
   const x = width / 2 - middle(left, right, look.centre[across], width / columnSize) * columnSize;
   const toScreen = (row, column) => [x + column * columnSize, y + row * rowSize];
@@ -123,21 +148,8 @@ function drawSlice(canvas, view, panel, axis, look) {
     const grey = picture(rows, columns, (pixels) => eachVoxel(scan.shape, axis, index, (pixel, voxel) => (pixels[pixel] = 0xff000000 + 0x010101 * scan.grey[voxel])));
     context.drawImage(grey, x, y, columns * scan.steps[across] * columnSize, rows * scan.steps[down] * rowSize);
   }
-  const { reference, prediction, shared } = look.colours;
-  if (look.fill) {
-    const strength = scan ? 0.3 : 0.6;
-    const tints = [0, packed(reference, strength), packed(prediction, strength), packed(shared, scan ? 0 : 0.22)];
-    const tinted = picture(slice.rows, slice.columns, (pixels) => slice.flags.forEach((flag, pixel) => (pixels[pixel] = tints[flag])));
-    context.imageSmoothingEnabled = Math.max(rowSize, columnSize) < 1;
-    context.drawImage(tinted, x, y, slice.columns * columnSize, slice.rows * rowSize);
-  }
-  // The reference's line is the wider, so that both show where they coincide.
-  const weight = Math.min(Math.max(Math.min(rowSize, columnSize) / 2, 0.3), 1.1);
-  context.lineCap = "square";
-  for (const [side, colour, lineWidth] of [[IN_REFERENCE, reference, 2.2], [IN_PREDICTION, prediction, 1.2]]) {
-    Object.assign(context, { strokeStyle: colour, lineWidth: lineWidth * weight });
-    context.stroke(outline(slice, side, toScreen));
-  }
+  const seen = [-y / rowSize - 1, (height - y) / rowSize, -x / columnSize - 1, (width - x) / columnSize].map(Math.ceil);
+  drawMasks(context, slice, seen, new DOMMatrix([columnSize, 0, 0, rowSize, x, y]), { ...look, scan, shadowed });
 
   drawCursor(context, ...toScreen(look.cursor[down] + 0.5, look.cursor[across] + 0.5));
   drawEnds(context, width, height, view.ends[down], view.ends[across]);
@@ -148,6 +160,31 @@ function drawSlice(canvas, view, panel, axis, look) {
     voxel[across] = Math.floor((atX - x) / columnSize);
     return voxel;
   };
+}
+
+function drawMasks(context, slice, seen, toCanvas, { colours, fill, scan, shadowed }) {
+  // The reference's line is the wider, so that both show where they coincide.
+  const lines = [[IN_REFERENCE, colours.reference, 2.4], [IN_PREDICTION, colours.prediction, 1.3]];
+  if (shadowed) lines.unshift([IN_SHADOW, translucent(colours.reference, 0.5), 2.4]);
+  const paths = lines.map(([side]) => outline(slice, side, seen));
+  const crowded = paths.includes(null);
+  const pixelSize = Math.min(toCanvas.a, toCanvas.d);
+  if (fill || crowded) {
+    const [error, shared] = crowded ? [1, 0.55] : scan ? [0.3, 0] : [0.6, 0.22];
+    const tints = [0, packed(colours.reference, error), packed(colours.prediction, error), packed(colours.shared, shared)];
+    const tinted = picture(slice.rows, slice.columns, (pixels) => {
+      for (let pixel = 0; pixel < pixels.length; pixel++) pixels[pixel] = tints[slice.flags[pixel] & ~IN_SHADOW];
+    });
+    Object.assign(context, { imageSmoothingEnabled: pixelSize < 1, imageSmoothingQuality: "medium" });
+    context.drawImage(tinted, toCanvas.e, toCanvas.f, slice.columns * toCanvas.a, slice.rows * toCanvas.d);
+  }
+  if (crowded) return;
+  lines.forEach(([, strokeStyle, lineWidth], place) => {
+    const path = new Path2D();
+    path.addPath(paths[place], toCanvas);
+    Object.assign(context, { strokeStyle, lineWidth: lineWidth * clamp(pixelSize / 1.5, 0.35, 1), lineCap: "square" });
+    context.stroke(path);
+  });
 }
 
 function writeMark(context, text, x, y, align = "center") {

@@ -17,7 +17,7 @@ void main() {
 const FRAGMENT_SHADER = `#version 300 es
 precision highp float;
 uniform vec3 ramp[5];
-uniform float opacity;
+uniform bool glass;
 in vec3 facing;
 in float along;
 out vec4 colour;
@@ -26,7 +26,8 @@ void main() {
   int step = min(int(place), 3);
   vec3 base = mix(ramp[step], ramp[step + 1], place - float(step));
   float light = 0.42 + 0.58 * abs(dot(normalize(facing), normalize(vec3(-0.25, 0.35, 1.0))));
-  colour = vec4(base * light * opacity, opacity);
+  float opacity = glass ? 0.1 + 0.8 * pow(1.0 - abs(normalize(facing).z), 2.0) : 1.0;
+  colour = vec4(base * (glass ? 1.0 : light) * opacity, opacity);
 }`;
 
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -98,7 +99,7 @@ class SurfacePainter {
     this.loaded.set(surface, gl.createVertexArray());
     gl.bindVertexArray(this.loaded.get(surface));
     const positions = positionsOf(surface, spacing);
-    const distances = surface.distances.map((value) => Math.min(Math.max(value, -1e9), 1e9));
+    const distances = surface.distances.map((value) => clamp(value, -1e9, 1e9));
     for (const [name, data, size] of [["position", positions, 3], ["normal", normalsOf(positions, surface.faces), 3], ["distance", distances, 1]]) {
       fill(gl.ARRAY_BUFFER, data);
       const location = gl.getAttribLocation(this.program, name);
@@ -108,16 +109,16 @@ class SurfacePainter {
     fill(gl.ELEMENT_ARRAY_BUFFER, surface.faces);
   }
 
-  paint(surface, spacing, ramp, opacity) {
+  paint(surface, spacing, ramp, glass = false) {
     if (!surface) return;
     const { gl } = this;
     if (!this.loaded.has(surface)) this.load(surface, spacing);
     gl.bindVertexArray(this.loaded.get(surface));
     gl.uniform3fv(this.uniform("ramp"), ramp.flatMap(rgb).map((value) => value / 255));
-    gl.uniform1f(this.uniform("opacity"), opacity);
+    gl.uniform1i(this.uniform("glass"), glass);
     const type = surface.faces instanceof Uint16Array ? gl.UNSIGNED_SHORT : gl.UNSIGNED_INT;
     // A first pass finds the nearest layer, so that only that one is blended.
-    for (const coloured of opacity < 1 ? [false, true] : [true]) {
+    for (const coloured of glass ? [false, true] : [true]) {
       gl.colorMask(coloured, coloured, coloured, coloured);
       gl.drawElements(gl.TRIANGLES, surface.faces.length, type, 0);
     }
@@ -132,10 +133,11 @@ class SurfacePainter {
     const { gl } = this;
     const { context, width, height, density } = freshContext(canvas);
     const axes = screenAxes(look);
-    const sizes = view.shape.map((count, axis) => count * view.spacing[axis]);
+    const [low, high] = view.masksBox.map((corner) => corner.map((index, axis) => index * view.spacing[axis]));
+    const sizes = high.map((end, axis) => 1.15 * (end - low[axis]) + 4 * view.spacing[axis]);
     const inMm = (voxel) => voxel.map((index, axis) => (index + 0.5) * view.spacing[axis]);
-    const centre = inMm(look.centre).map((at, axis) => at + (sizes[axis] / 2 - at) / look.zoom);
-    const perMm = look.zoom * Math.min(height / Math.max(sizes[0], 0.6 * Math.max(...sizes)), width / Math.max(sizes[1], sizes[2]));
+    const centre = inMm(look.centre).map((at, axis) => at + ((low[axis] + high[axis]) / 2 - at) / look.zoom);
+    const perMm = look.zoom * Math.min(height / Math.max(sizes[0], 0.6 * Math.max(...sizes)), width / (1.1 * Math.max(sizes[1], sizes[2])));
 
     if (gl.canvas.width !== canvas.width || gl.canvas.height !== canvas.height) {
       Object.assign(gl.canvas, { width: canvas.width, height: canvas.height });
@@ -144,16 +146,18 @@ class SurfacePainter {
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     gl.uniformMatrix3fv(this.uniform("turn"), true, axes.flat());
     gl.uniform3fv(this.uniform("centre"), centre);
-    gl.uniform3f(this.uniform("stretch"), (2 * perMm) / width, (2 * perMm) / height, -1 / Math.hypot(...sizes));
+    gl.uniform3f(this.uniform("stretch"), (2 * perMm) / width, (2 * perMm) / height, -1 / (2 * view.longest));
     gl.uniform1f(this.uniform("limit"), look.limit);
     const [reference, prediction] = panel.surfaces;
     if (look.surface === "colours") {
-      this.paint(reference, view.spacing, Array(5).fill(look.colours.reference), 1);
-      gl.clear(gl.DEPTH_BUFFER_BIT);
-      this.paint(prediction, view.spacing, Array(5).fill(look.colours.prediction), 0.6);
+      // The reference is solid where it is alone, and glass over the prediction, whichever is in front.
+      for (const [surface, side, glass] of [[reference, "reference"], [prediction, "prediction"], [reference, "reference", true]]) {
+        gl.clear(gl.DEPTH_BUFFER_BIT);
+        this.paint(surface, view.spacing, Array(5).fill(look.colours[side]), glass);
+      }
     } else {
-      if (look.surface !== "prediction") this.paint(reference, view.spacing, look.colours.ramp, 1);
-      if (look.surface !== "reference") this.paint(prediction, view.spacing, look.colours.ramp, 1);
+      if (look.surface !== "prediction") this.paint(reference, view.spacing, look.colours.ramp);
+      if (look.surface !== "reference") this.paint(prediction, view.spacing, look.colours.ramp);
     }
     context.drawImage(gl.canvas, 0, 0, width, height);
 

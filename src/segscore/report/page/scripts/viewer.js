@@ -1,9 +1,8 @@
 // The case viewer: which contour is shown, where the cursor is, and the controls that move it.
 
 const SURFACE = 3; // the pane after the three planes
-const MAX_ZOOM = 12;
+const MAX_ZOOM = 20;
 const KEY_TURN = Math.PI / 12;
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 class Viewer {
   constructor(dialog, report) {
@@ -25,6 +24,7 @@ class Viewer {
     this.row = row;
     const blob = this.report.viewOf(row);
     const view = blob && (await loadView(blob));
+    for (const panel of view?.panels ?? []) panel.surfaces = await unpack(panel.surfaces);
     if (this.row !== row) return;
     this.view = view;
     this.painter?.forget();
@@ -92,11 +92,12 @@ class Viewer {
     if (view.solid && !meshes) notes.push("To keep this file small, it does not hold this contour's 3D view.");
     $(".why", dialog).textContent = notes.join(" ").trim();
     this.camera = { azimuth: panel.azimuth, elevation: 0.1 };
-    controls.zoom.value = 0;
-    this.lookAt(panel, panel.focus);
+    this.zoom = { slices: 0, surface: 0 }; // from 0, the whole view, to 1
+    this.lookAt(panel, panel.focus, panel.hotSpots[0]?.field ?? view.longest);
   }
 
-  lookAt(panel, voxel) {
+  lookAt(panel, voxel, field) {
+    this.zoom.slices = Math.min(Math.log(this.view.longest / field) / Math.log(MAX_ZOOM), 1);
     for (const pane of this.panes) pane.canvas.closest(".panel").classList.toggle("chosen", pane.panel === panel);
     this.moveTo(voxel);
     this.centre = this.cursor;
@@ -117,8 +118,9 @@ class Viewer {
       this.open(this.results.find({ method: this.results.value("method", this.row), case: name, structure }));
     } else if (control.dataset.axis) {
       this.moveAlong(Number(control.dataset.axis), control.valueAsNumber);
+    } else if (control.name === "zoom") {
+      this.zoomTo(this.sliderZooms, control.valueAsNumber);
     } else {
-      if (control.name === "zoom") this.centre = this.cursor;
       this.redraw();
     }
   }
@@ -139,7 +141,7 @@ class Viewer {
 
   panelElement(panel, name, structure) {
     const spots = panel.hotSpots.map((spot) =>
-      element("button", { type: "button", className: spot.kind, title: spot.text, onclick: () => this.lookAt(panel, spot.at) }, spot.text),
+      element("button", { type: "button", className: spot.kind, title: spot.text, onclick: () => this.lookAt(panel, spot.at, spot.field) }, spot.text),
     );
     const canvases = [0, 1, 2, SURFACE].map((kind) => {
       const pane = { panel, kind, canvas: element("canvas", { tabIndex: 0, className: kind === SURFACE ? "surface" : "slice" }) };
@@ -158,9 +160,15 @@ class Viewer {
     this.redraw();
   }
 
-  zoomBy(steps) {
-    this.controls.zoom.valueAsNumber += steps;
-    this.changed(this.controls.zoom);
+  /** Whose zoom the slider sets. */
+  get sliderZooms() {
+    return Number(this.controls.layout.value) === SURFACE ? "surface" : "slices";
+  }
+
+  zoomTo(what, level) {
+    this.zoom[what] = clamp(level, 0, 1);
+    this.centre = this.cursor;
+    this.redraw();
   }
 
   listen(pane) {
@@ -179,7 +187,8 @@ class Viewer {
     };
     canvas.onwheel = (event) => {
       event.preventDefault();
-      if (kind === SURFACE || event.ctrlKey || this.view.shape[kind] === 1) this.zoomBy(-0.05 * Math.sign(event.deltaY));
+      const what = kind === SURFACE ? "surface" : "slices";
+      if (kind === SURFACE || event.ctrlKey || this.view.shape[kind] === 1) this.zoomTo(what, this.zoom[what] - 0.05 * Math.sign(event.deltaY));
       else this.moveAlong(kind, this.cursor[kind] + Math.sign(event.deltaY));
     };
     canvas.onkeydown = (event) => {
@@ -204,6 +213,7 @@ class Viewer {
       $("input", slider).value = this.cursor[axis];
       $("output", slider).value = `slice ${Math.round(first + step * this.cursor[axis])}`;
     });
+    controls.zoom.value = this.zoom[this.sliderZooms];
     const limit = controls.limit.valueAsNumber > 0 ? controls.limit.valueAsNumber : view.colourLimit;
     $(".ramp .low", dialog).textContent = `−${limit} mm missing`;
     $(".ramp .high", dialog).textContent = `+${limit} mm excess`;
@@ -212,7 +222,8 @@ class Viewer {
       colours: this.report.colours,
       cursor: this.cursor,
       centre: this.centre,
-      zoom: MAX_ZOOM ** controls.zoom.valueAsNumber,
+      zoom: MAX_ZOOM ** this.zoom.surface,
+      field: view.longest / MAX_ZOOM ** this.zoom.slices,
       fill: controls.fill.checked,
       scan: controls.scan.checked,
       surface: controls.surface.value,

@@ -1,0 +1,157 @@
+"""Charts and pictures for papers."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from browsing import blue, centre_of, orange
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+from report_inputs import SHAPE, SPACING, cohort, lopsided_pair
+from support import ball, save_nifti
+
+import segscore
+from segscore.jobs.figures import chart, contour_figure, distance_figure, save_figures
+from segscore.report.charts.topics import topics
+from segscore.report.figures.charts import chart_figure
+from segscore.report.subject import Subject
+from segscore.report.viewer.selection import visible_contours
+
+ODD_METHOD = r"_$\poor$ <1>"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cohort")
+    reference, predictions = cohort(folder, [f"c{number}" for number in range(7)], ("good", ODD_METHOD))
+    return segscore.evaluate_cohort(reference, predictions, output=folder / "run", report=False, metrics=["dice", "hd"])
+
+
+def charts_of(run):
+    subject = Subject(run)
+    return {topic.name: topic.charts for topic in topics(subject, visible_contours(subject.rows))}
+
+
+def pane(figure, axes):
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    picture = np.asarray(canvas.buffer_rgba()).astype(int)
+    left, bottom, right, top = axes.bbox.extents.astype(int)
+    return picture[len(picture) - top : len(picture) - bottom, left:right]
+
+
+def marks(axes):
+    return {text.get_text(): text.get_position() for text in axes.texts}
+
+
+def test_a_box_plot_has_every_row_once_and_the_failure_beyond_them(run):
+    plot, frame = charts_of(run)["box"]["hd"](), run.to_frame()
+    points = [mark for mark in plot.marks if mark.kind == "points"]
+    rows, y = (np.concatenate([getattr(mark, name) for mark in points]) for name in ("rows", "y"))
+    assert sorted(rows) == list(frame.index)
+    finite = np.isfinite(frame.hd[rows].to_numpy())
+    assert y[finite] == pytest.approx(frame.hd[rows][finite])
+    (failed,) = y[~finite]
+    assert y[finite].max() < failed < plot.y.limits[1]
+    assert (failed, "∞") in plot.y.ticks
+    box = next(mark for mark in plot.marks if mark.kind == "areas" and mark.name == "good")
+    quartiles = np.percentile(frame.hd[(frame.method == "good") & (frame.structure == "1")], [25, 75])
+    assert [box.y[:5].min(), box.y[:5].max()] == pytest.approx(quartiles)
+
+
+def test_the_figure_draws_the_charts_points(run):
+    figure = chart(run.folder, "dice-distance", "HD")
+    assert isinstance(figure, Figure)
+    good = run.to_frame().query("method == 'good'")
+    drawn = [np.asarray(points.get_offsets()) for points in figure.axes[0].collections]
+    assert any(np.array_equal(points, good[["dice", "hd"]]) for points in drawn)
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_every_figure_is_saved_in_every_format(run, command):
+    status, output, _ = command("report", run.folder, "--case", "c1", "--figures", "svg")
+    assert (status, output.split()) == (0, [str(run.folder / "report.html"), str(run.folder / "figures")])
+    saved = {path.stem for path in (run.folder / "figures").glob("*.svg")}
+    assert {"box-dice", "dice-distance-hd", "differences-hd", "ranking-dice", "bland-altman-2"} < saved
+    assert {name for name in saved if "c1" in name} == {f"{k}-c1-{s}" for k in ("contours", "distances") for s in "12"}
+    for name in ("box-dice", "contours-c1-1", "distances-c1-1", "ranking-dice"):
+        assert ODD_METHOD in ElementTree.parse(run.folder / "figures" / f"{name}.svg").getroot().itertext()
+
+
+def test_one_pair_has_its_two_pictures_in_three_formats(tmp_path):
+    result = segscore.evaluate(*lopsided_pair(tmp_path)[:2])
+    paths = {path.name: path for path in save_figures(result, tmp_path / "figures")}
+    assert set(paths) == {f"{k}-phantom-1.{s}" for k in ("contours", "distances") for s in ("png", "svg", "pdf")}
+    assert Image.open(paths["contours-phantom-1.png"]).width == 7.2 * 300
+    assert paths["distances-phantom-1.pdf"].read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("orientation", ["RAS", "ILP"])
+def test_left_and_right_are_the_patients(tmp_path, orientation):
+    result = segscore.evaluate(*lopsided_pair(tmp_path, orientation)[:2])
+    for azimuth, left, right in ((0, "R", "L"), (90, "A", "P"), (180, "L", "R")):
+        figure = distance_figure(result, azimuth=azimuth)
+        picture, sides = pane(figure, figure.axes[0]), marks(figure.axes[0])
+        down, across = centre_of(orange(picture)) - centre_of(blue(picture))
+        assert down < 0 and (across < 0) == (azimuth < 180)
+        assert sides[left][0] < sides[right][0] and sides["I"][1] < sides["S"][1]
+
+
+def test_the_overlay_marks_the_side_that_the_error_is_on(tmp_path):
+    reference = ball(SHAPE, (24, 24, 24), 12, SPACING)
+    prediction = reference | ball(SHAPE, (50, 24, 24), 4, SPACING)  # x grows to the patient's right
+    figure = contour_figure(
+        segscore.evaluate(
+            *(save_nifti(tmp_path / f"{n}.nii", v, SPACING) for n, v in enumerate([reference, prediction]))
+        )
+    )
+    for axes in figure.axes[:2]:
+        picture = pane(figure, axes)
+        assert centre_of(orange(picture) & (picture[..., 0] < 160))[1] < 0.4 * picture.shape[1]
+        assert marks(axes)["R"][0] < 0.5 < marks(axes)["L"][0]
+    assert figure.axes[0].get_title() == "Axial, slice 8"
+
+
+def test_a_run_with_every_detail_has_every_chart(tmp_path):
+    reference, predictions = cohort(tmp_path, "abc")
+    x = np.indices((36, 30, 12))[0]
+    for name in "abc":
+        save_nifti(tmp_path / "regions" / f"{name}.nii.gz", (1 + (x > 10)).astype(np.uint8), SPACING)
+        save_nifti(tmp_path / "dose" / f"{name}.nii.gz", x.astype(np.float32), SPACING)
+    companions = {role: tmp_path / role for role in ("regions", "dose")}
+    run = segscore.evaluate_cohort(
+        reference, predictions, metrics=["dice", "hd", "lesion_f1", "slice_dice"], **companions
+    )
+    found = charts_of(run)
+    assert {"regions", "lesions", "slices", "dvh"} < found.keys()
+    made = {name: [make() for make in charts.values()] for name, charts in found.items()}
+    assert all(chart_figure(charts[0]).axes[0].has_data() for charts in made.values())
+    assert "good: 3 found, 0 missed, 0 false" in found["lesions"]["1"]().caption
+    curve = found["dvh"]["a/1"]().marks[0]
+    assert np.interp(11, curve.x, curve.y) == pytest.approx(50, abs=6)  # a ball around x = 11, where the dose is 11
+
+
+def test_a_raters_run_shows_their_range(tmp_path):
+    reference, others = cohort(tmp_path, "abcd")
+    segscore.raters([reference, others["good"]], model=[others["poor"]], output=tmp_path / "run")
+    run = segscore.load_run(tmp_path / "run")
+    band = charts_of(run)["raters"]["dice"]().marks[1]
+    row = next(row for row in run.details["rater_range"].rows if row["metric"] == "dice")
+    assert [band.y[:5].min(), band.y[:5].max()] == [row["raters_low"], row["raters_high"]]
+    assert "against the raters’ range" in segscore.write_report(run).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda run: chart(run, "boxes"), "Did you mean 'box'"),
+        (lambda run: chart(run, "box", "hd95"), "Unknown metric 'hd95'"),
+        (lambda run: contour_figure(run, "c9"), "Unknown case 'c9'"),
+        (lambda run: distance_figure(run, limit=0), "above 0"),
+        (lambda run: save_figures(run, formats=["bmp"]), "png, svg, pdf"),
+    ],
+)
+def test_bad_requests_are_refused(run, call, message):
+    with pytest.raises(segscore.InputError, match=message):
+        call(run)

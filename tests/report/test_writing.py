@@ -1,0 +1,147 @@
+"""Writing the report: what it holds, what it never holds, and what cannot stop it."""
+
+import shutil
+
+import numpy as np
+import pytest
+from browsing import everything_in
+from report_inputs import SPACING, cohort, lopsided_pair
+from support import ball, save_nifti
+
+import segscore
+from segscore.jobs import report
+from segscore.report.page import embedding
+from segscore.report.page.blobs import Blobs
+from segscore.report.rows import Rows
+from segscore.report.viewer.selection import by_importance, worst_rows
+
+NAMES = [f"c{number}" for number in range(5)]
+
+
+@pytest.fixture
+def run(tmp_path):
+    reference, predictions = cohort(tmp_path / "private-folder", NAMES)
+    return segscore.evaluate_cohort(reference, predictions, output=tmp_path / "run", report=False, metrics=["dice"])
+
+
+def test_evaluate_writes_the_report_unless_told_not_to(command, tmp_path):
+    pair = lopsided_pair(tmp_path)[:2]
+    assert command("evaluate", *pair, "-o", tmp_path / "without", "--no-report")[0] == 0
+    assert command("evaluate", *pair, "-o", tmp_path / "with")[0] == 0
+    assert not (tmp_path / "without" / "report.html").exists()
+    assert command("report", tmp_path / "without")[:2] == (0, f"{tmp_path / 'without' / 'report.html'}\n")
+    assert (tmp_path / "without" / "report.html").read_bytes() == (tmp_path / "with" / "report.html").read_bytes()
+
+
+def test_changed_and_moved_files_are_named_and_the_rest_is_built(run, command, tmp_path):
+    inputs = tmp_path / "private-folder"
+    shutil.copy(inputs / "input1" / "c2.nii.gz", inputs / "input1" / "c1.nii.gz")
+    (inputs / "input0" / "c3.nii.gz").unlink()
+    status, _, said = command("report", run.folder)
+    assert status == 0
+    assert "c1: No pictures. The input files have moved or changed since they were scored (prediction good)" in said
+    html = (run.folder / "report.html").read_text(encoding="utf-8")
+    assert "No pictures of 2 cases" in html and "pictures of 6 structures in 3 cases" in html
+    assert b"private-folder" not in everything_in(run.folder / "report.html")
+
+
+def test_a_run_folder_from_elsewhere_still_gives_its_numbers(run):
+    (run.folder / "inputs.local.json").unlink()
+    html = segscore.write_report(run.folder).read_text(encoding="utf-8")
+    assert "no record of input files" in html and "5 of 5 cases paired" in html
+
+
+def test_a_scan_can_be_added_later_and_a_bad_one_costs_only_itself(command, tmp_path):
+    reference, prediction, scan = lopsided_pair(tmp_path / "private-folder")
+    run = segscore.evaluate_cohort(reference.parent, prediction.parent, output=tmp_path / "run")
+    path = run.folder / "report.html"
+    assert b"It holds no scan" in path.read_bytes()
+    assert command("report", run.folder, "--image", scan.parent)[::2] == (0, "")
+    assert b"It holds parts of the scans" in path.read_bytes() and b"JFIF" in everything_in(path)
+    scan.write_bytes(b"not a scan")
+    status, _, said = command("report", run.folder, "--image", scan)
+    assert status == 0 and "The scan cannot be read" in said
+    assert b"pictures of 1 structure" in path.read_bytes() and b"private-folder" not in everything_in(path)
+
+
+def test_a_fault_in_the_report_does_not_fail_the_run(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "report_html", lambda *_: 1 / 0)
+    status, _, said = command("evaluate", *lopsided_pair(tmp_path)[:2], "-o", tmp_path / "run")
+    assert status == 0 and "The results are saved, but the report is not" in said
+    assert (tmp_path / "run" / "results.csv").is_file()
+
+
+def test_bad_requests_are_refused_and_overwrite_nothing(run, command):
+    results = (run.folder / "results.csv").read_bytes()
+    status, _, said = command("report", run.folder, "-o", run.folder / "results.csv")
+    assert status == 2 and "ends in .html" in said
+    assert (run.folder / "results.csv").read_bytes() == results
+    status, _, said = command("report", run.folder, "--case", "c44")
+    assert status == 2 and "Did you mean 'c4'?" in said
+    with pytest.raises(segscore.InputError, match="output="):
+        segscore.write_report(segscore.evaluate(np.eye(3), np.eye(3)))
+
+
+def test_the_worst_come_first_with_typical_ones_among_them(tmp_path):
+    rows = Rows(segscore.evaluate_cohort(*cohort(tmp_path, [f"c{number}" for number in range(40)]), metrics=["dice"]))
+    worst = [found.row for found in worst_rows(rows, 12)]
+    assert rows.status[worst[0]] == "missed"
+    assert len(set(map(rows.contour, worst))) == 12
+    dice = rows.values("dice")
+    assert dice[worst[2]] == np.sort(dice)[1]
+    first = by_importance(rows, (), 12)[:12]
+    assert first == by_importance(rows, (), 12)[:12]
+    assert len(set(first) & set(map(rows.contour, worst))) < 12
+    assert {contour.case for contour in by_importance(rows, ["c7"], 12)[:2]} == {"c7"}
+
+
+def test_the_size_is_bounded_but_a_named_case_is_always_there(run, monkeypatch):
+    monkeypatch.setattr(embedding, "MAX_BYTES", 60_000)
+    blobs = Blobs()
+    assert 0 < len(embedding.embed_views(Rows(run), (), blobs, 1).views) < 10
+    assert sum(map(len, blobs.values())) <= 60_000
+    monkeypatch.setattr(embedding, "MAX_BYTES", 0)
+    assert set(embedding.embed_views(Rows(run), ["c3"], Blobs(), 1).views) == {("c3", "1"), ("c3", "2")}
+
+
+BALL, NOTHING = ball((12, 12, 8), (6, 6, 10), 4, SPACING), np.zeros((12, 12, 8), bool)
+DOT = ball((12, 12, 8), (0, 0, 0), 0.1)
+
+
+@pytest.mark.parametrize(
+    ("reference", "prediction", "options", "words"),
+    [
+        (BALL, BALL, {}, "Dice 1.000"),
+        (DOT, ~NOTHING, {"convention": "mesh"}, "Dice 0.002"),
+        (NOTHING, BALL, {}, "Spurious"),
+        (NOTHING, NOTHING, {}, "1 absent from both"),
+        (BALL, DOT, {"metrics": ["rvd"]}, "RVD"),
+        (BALL, DOT, {"metrics": ["logit_dice"]}, "−∞"),
+        (BALL[:, 6:7], DOT[:, :1], {}, "Dice 0.000"),
+        (BALL, DOT, {"spacing": None, "metrics": ["dice"]}, "Dice 0.000"),
+    ],
+)
+def test_awkward_pairs_have_a_report(tmp_path, reference, prediction, options, words):
+    result = segscore.evaluate(reference, prediction, **{"spacing": SPACING, **options})
+    path, findings = report.report_with_findings(result, tmp_path)
+    assert findings == []
+    assert words in path.read_text(encoding="utf-8")
+
+
+def test_an_unreadable_prediction_is_counted_and_the_other_method_is_drawn(tmp_path):
+    reference, predictions = cohort(tmp_path / "private-folder", NAMES[:3])
+    (predictions["good"] / "c1.nii.gz").write_bytes(b"damaged")
+    (predictions["good"] / "c2.nii.gz").unlink()
+    run = segscore.evaluate_cohort(reference, predictions, output=tmp_path / "run")
+    assert {finding.code for finding in run.findings} == {"not-scored"}
+    html = (run.folder / "report.html").read_text(encoding="utf-8")
+    assert "1 of 3 cases paired and scored; of 12 contours, 1 missed, 4 not scored" in html
+    assert "pictures of 6 structures in 3 cases" in html
+    assert b"private-folder" not in everything_in(run.folder / "report.html")
+
+
+def test_a_notebook_shows_the_scores_as_text(tmp_path):
+    reference = save_nifti(tmp_path / "a.nii", BALL)
+    html = segscore.evaluate_cohort(reference, {"<b>net</b>": reference})._repr_html_()
+    assert "<td>&lt;b&gt;net&lt;/b&gt;</td>" in html and "<td>1.000</td>" in html
+    assert "<script" not in html
