@@ -48,6 +48,11 @@ def test_subgroups(tmp_path):
     assert (dice.ok["large"], dice.spurious["empty reference"]) == (5, 1)
 
 
+def test_the_subgroup_table_holds_every_covariate():
+    table = segscore.compare(made_run(SCORES), by=["size", "slice_thickness"]).table("subgroups")
+    assert {key[1] for key in table.index} == {"small", "1 mm", "2 mm"} and table.notna().all(axis=None)
+
+
 def test_tables_as_people_save_them(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])

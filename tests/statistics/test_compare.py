@@ -161,6 +161,7 @@ def test_runs_that_cannot_stand_side_by_side_are_refused(command, tmp_path):
         (["--by", "centre"], "--cases"),
         (["--set", "tolerance=3"], "cannot change after scoring"),
         (["--set", "statistics.limits.hd59x=3"], "Unknown metric"),
+        (["--set", "statistics.consensus=staple"], "segscore raters"),
         (["--show", "segments"], "no segments table"),
         (["--format", "csv", "--show", "main", "ranking"], "just one"),
     ],

@@ -83,6 +83,11 @@ def test_a_model_is_placed_in_the_range(command, folders):
     assert float(rows["thin"]["share_within"]) == 0 and float(rows["thin"]["p"]) == pytest.approx(2 / 2**CASES)
 
 
+def test_one_score_of_two_raters_is_no_range(folders):
+    ann, bob, cat = (folder / "c0.nii.gz" for folder in folders)
+    assert set(segscore.raters(ann, bob, model=cat).range().verdict) == {"too few cases"}
+
+
 def test_a_missing_file_fails_a_model_but_is_no_disagreement_of_raters(command, folders):
     model = folders[0].with_name("peer")
     (folders[2] / "c0.nii.gz").unlink()
@@ -118,6 +123,8 @@ def test_the_folder_is_a_run_with_a_usable_protocol_and_consensus(command, folde
     assert "STAPLE consensus" in segscore.compare(run).methods_paragraph()
     assert "Tolerances for NSD" in segscore.compare(run).markdown()
     assert command("raters", *folders, "--labels", "cyst=1", "-o", run)[0] == 2
+    assert command("raters", *folders, "-o", run, "--overwrite")[0] == 0
+    assert [path.name for path in (run / "consensus/c0").iterdir()] == ["1.nii.gz"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ through here, which is why none of it uses SciPy: importing that would take long
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from math import pi, sqrt
 from statistics import NormalDist
 
@@ -83,11 +83,15 @@ def t_quantile(degrees: int, confidence: float) -> float:
 
 def resample_counts(size: int, settings: StatisticsSettings) -> Iterator[Floats]:
     """Blocks of shape (size, resamples): how often each bootstrap sample draws each case. Always the same."""
-    random, block = np.random.default_rng(settings.seed), max(1, BLOCK_CELLS // size)
+    block = max(1, BLOCK_CELLS // size)
     for first in range(0, settings.resamples, block):
-        count = min(block, settings.resamples - first)
-        draws = random.integers(size, size=(count, size)) + np.arange(count)[:, None] * size
-        yield np.bincount(draws.ravel(), minlength=count * size).reshape(count, size).T.astype(np.float64)
+        yield _drawn(size, min(block, settings.resamples - first), settings.seed, first)
+
+
+@lru_cache(maxsize=1)  # up to 2,000 cases there is one block, which every metric and pair asks for
+def _drawn(size: int, count: int, seed: int, first: int) -> Floats:
+    draws = np.random.default_rng([seed, first]).integers(size, size=(count, size)) + np.arange(count)[:, None] * size
+    return np.bincount(draws.ravel(), minlength=count * size).reshape(count, size).T.astype(np.float64)
 
 
 @np.errstate(invalid="ignore", divide="ignore")

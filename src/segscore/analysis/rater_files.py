@@ -25,11 +25,15 @@ def _axes(grid: Grid) -> list[int]:
     return [*grid.array_axes, *(axis for axis in range(3) if axis not in grid.array_axes)]
 
 
-def save_consensus(folder: Path, cases: Mapping[str, Panelled]) -> None:
-    """One folder per case, with one binary file per structure, as structures may overlap."""
+def remove_consensus(folder: Path) -> None:
+    """An earlier run's masks, which would pass for this one's."""
     for suffix in _SUFFIXES:
         for earlier in folder.glob(f"*/*{suffix}"):
             earlier.unlink()
+
+
+def save_consensus(folder: Path, cases: Mapping[str, Panelled]) -> None:
+    """One folder per case, with one binary file per structure, as structures may overlap."""
     for case, panelled in cases.items():
         for structure, mask in panelled.consensus.items():
             assert panelled.grid

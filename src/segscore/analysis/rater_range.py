@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segscore.analysis.estimates import count_of, mean_of, quantiles_of
-from segscore.analysis.pairs import paired_statistics
+from segscore.analysis.pairs import TOO_FEW, paired_statistics
 from segscore.analysis.rater_scoring import STEPS_PER_UNIT, Panel
 from segscore.analysis.scores import Scores, Values, cells_of
 from segscore.base.names import name_key
@@ -21,6 +21,7 @@ from segscore.study.case import Case
 from segscore.study.run import Run, Sheet
 
 RANGE = (0.05, 0.95)
+MIN_RATER_SCORES = 3  # fewer make no range
 WORSE, WORSE_BY_CASE, WITHIN, BETTER = "worse", "within, but worse case by case", "within", "better"
 RANGE_COLUMNS = (
     *("structure", "metric", "model", "n", "raters_median", "raters_low", "raters_high", "model_median"),
@@ -93,7 +94,13 @@ def _against_range(
         lags = (paired["p"] < scores.settings.alpha) & (sign * paired["effect_size"] > 0)
         # Raters who sometimes miss a structure stretch the range to the worst score, which must not excuse a model.
         fails = middle == sign * (np.nan if metric.failure is None else metric.failure)
-        verdicts = [np.isnan(middle), (middle > worst) | (fails & (middle > sign * median)), lags, middle < best]
+        verdicts = {
+            "": np.isnan(middle),
+            TOO_FEW: count_of(_pooled(exact[among])) < MIN_RATER_SCORES,
+            WORSE: (middle > worst) | (fails & (middle > sign * median)),
+            WORSE_BY_CASE: lags,
+            BETTER: middle < best,
+        }
         yield (
             model,
             raters
@@ -103,7 +110,7 @@ def _against_range(
                 "share_within": mean_of(
                     np.where(np.isnan(losses), np.nan, (losses <= worst[:, None]) & (losses < np.inf))
                 ),
-                "verdict": np.select(verdicts, ["", WORSE, WORSE_BY_CASE, BETTER], WITHIN),
+                "verdict": np.select(list(verdicts.values()), list(verdicts), WITHIN),
             },
         )
 

@@ -64,13 +64,13 @@ class ComparisonResult:
         """A paper table's text. Where its metrics fill several tables, they stand side by side."""
         import pandas as pd
 
-        frames = []
+        frames: dict[tuple[str, ...], list[pd.DataFrame]] = {}
         for table in self.tables_named([name]):
             frame = pd.DataFrame([[e.text + e.mark for e in row] for row in table.rows], columns=table.headings)
             keys = table.headings[: table.key_columns]
             frame[keys] = frame[keys].mask(frame[keys] == "").ffill()
-            frames.append(frame.set_index(keys))
-        joined = pd.concat(frames, axis=1)
+            frames.setdefault(tuple(table.headings), []).append(frame.set_index(keys))
+        joined = pd.concat(map(pd.concat, frames.values()), axis=1)
         return joined.loc[:, ~joined.columns.duplicated()]
 
     def methods_paragraph(self) -> str:
@@ -186,7 +186,7 @@ def _named(runs: Runs) -> dict[str, Run | PathLike]:
     else:
         listed = [runs] if isinstance(runs, Run | str | os.PathLike) else list(runs)
         folders = [(run.folder or f"run{n}") if isinstance(run, Run) else run for n, run in enumerate(listed, 1)]
-        if len({os.fspath(folder) for folder in folders}) < len(folders):
+        if len({Path(folder).resolve() for folder in folders}) < len(folders):
             raise InputError("The same run is given twice. Give it once: its methods are compared with each other.")
         paths = name_methods(folders, Path()).items()
         named = {name: run if isinstance(run, Run) else path for (name, path), run in zip(paths, listed, strict=True)}
@@ -199,6 +199,8 @@ def _resettled(run: Run, settings: Mapping[str, Any] | Iterable[str] | None) -> 
     if not settings:
         return run
     for setting in _listed(settings):
+        if setting.partition("=")[0].strip() in ("statistics.consensus", "statistics.tolerance_percentile"):
+            raise InputError(f"{setting} changes how raters are scored. Give it to `segscore raters`.")
         if setting.strip().partition(".")[0] not in _SECTIONS:
             raise InputError(
                 f"{setting} cannot change after scoring: only [statistics] and [empty] can. "

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from segscore.analysis.rater_files import dense, save_consensus
+from segscore.analysis.rater_files import dense, remove_consensus, save_consensus
 from segscore.analysis.rater_range import pairs_run, pairs_sheet, range_sheet, tolerance_sheet
 from segscore.analysis.rater_scoring import Panel, Panelled
 from segscore.base.csv_text import csv_text
@@ -119,6 +119,8 @@ def raters(
     run.details["rater_tolerances"] = tolerance_sheet(panel, run)
     result = RatersResult(run, panel.raters, panel.models, panel.extras)
     if folder:
+        if (folder / "rater_range.csv").is_file():
+            remove_consensus(folder / "consensus")
         save_run(run, folder, roles | companions)
         write_text(folder / "summary.csv", csv_text(run.summary_sheet.columns, run.summary_sheet.rows))
         write_text(folder / "tolerances.toml", result.tolerances_toml())
