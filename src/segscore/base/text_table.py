@@ -72,7 +72,7 @@ def read_text_table(path: Path, headings: Collection[str], *, header_optional: b
 
     def fit(separator: str) -> tuple[int, int]:
         lines, position = readings[separator], positions[separator]
-        return 0 if position is None else len(lines[position].cells), sum(len(line.cells) > 1 for line in lines)
+        return 1 if position is None else len(lines[position].cells), sum(len(line.cells) > 1 for line in lines)
 
     readings = {separator: _lines(text, separator, path) for separator in SEPARATORS}
     positions = {separator: header_position(lines) for separator, lines in readings.items()}

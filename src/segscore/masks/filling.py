@@ -72,7 +72,12 @@ def own_grid(contours: Contours, spacing: tuple[float, ...], *, resample: bool =
         raise InputError("For contours, --spacing takes the size of a pixel: one value, or one each for x and y.")
     if len(heights) < 1 + (len(spacing) < 3):
         return None
-    step = spacing[2] if len(spacing) == 3 else even_step(heights)
+    step = even_step(heights) if len(heights) > 1 else spacing[2]
+    if len(spacing) == 3 and abs(spacing[2] - (step or 0)) > SAME_PLANE_MM:
+        raise InputError(
+            f"The contour planes of {contours.source} give its slices, and are {gaps_text(heights)}. "
+            "Give --spacing only the size of a pixel: one value, or one each for x and y."
+        )
     if step is None and not resample:
         raise InputError(f"{contours.source} has unevenly spaced planes, {gaps_text(heights)}. {_RESAMPLE}")
     sizes = step or float(np.diff(heights).min()), spacing[:2][-1], spacing[0]
@@ -150,7 +155,7 @@ def _by_nearest_plane(polygons: Polygons, contours: Contours, grid: Grid) -> Mas
 
 
 def _slabs(planes: Floats, lone_thickness: float) -> Floats:
-    """Each plane's lower and upper bound: halfway to its neighbour, unless that gap is far wider than those beside it."""
+    """Each plane's lower and upper bound: halfway to its neighbour, unless that gap is far wider than the next."""
     gaps = np.diff(planes)
     if len(gaps) > 1:
         beside = np.pad(gaps, 1, mode="reflect")

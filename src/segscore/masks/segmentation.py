@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any
 
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from segscore.base.findings import Finding
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
+
+_name_of = attrgetter("name")
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Segmentation:
 
     @property
     def has_names(self) -> bool:
-        return bool(self.label_names or self.unions) or any([s.name for s in self.structures])
+        return bool(self.label_names or self.unions) or any(map(_name_of, self.structures))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ EXACT_STEP_VOXELS = 0.02
 
 def distinct_heights(heights: Floats) -> Floats:
     ordered = np.sort(heights)
-    return ordered[np.append(True, np.diff(ordered) > SAME_PLANE_MM)]
+    return np.compress(np.append(True, np.diff(ordered) > SAME_PLANE_MM), ordered)
 
 
 def even_step(heights: Floats, stated_steps: Iterable[float] = ()) -> float | None:
@@ -37,9 +37,9 @@ def even_step(heights: Floats, stated_steps: Iterable[float] = ()) -> float | No
 
 
 def slice_indices(heights: Floats, step: float) -> Ints:
-    return np.rint((heights - heights.min()) / step).astype(np.int64)
+    return np.asarray(np.rint((heights - heights.min()) / step), np.int64)
 
 
 def gaps_text(heights: Floats) -> str:
     gaps = np.diff(distinct_heights(heights))
-    return f"{gaps.min():.4g} to {gaps.max():.4g} mm apart"
+    return " to ".join(dict.fromkeys(f"{gap:.4g}" for gap in (gaps.min(), gaps.max()))) + " mm apart"

@@ -75,13 +75,14 @@ def _tensor_affine(image: Any) -> Floats | None:
     affine = getattr(image, "affine", None)
     if affine is None:
         return None
-    matrix = np.array(affine.tolist(), float)
+    matrix: Floats = np.array(affine.tolist(), float)
     matrix = matrix.reshape(-1, *matrix.shape[-2:])[0]
     if matrix.shape == (3, 3):
         matrix = np.insert(np.insert(matrix, 2, 0, axis=0), 2, (0, 0, 1, 0), axis=1)
     if np.array_equal(matrix, np.eye(4)):
         return None
-    return LPS_TO_RAS @ matrix if str(getattr(image, "meta", {}).get("space")).endswith("LPS") else matrix
+    is_lps = str(getattr(image, "meta", {}).get("space")).endswith("LPS")
+    return np.asarray(LPS_TO_RAS @ matrix if is_lps else matrix, float)
 
 
 def _channels_first(voxels: NDArray[Any], source: str, affine: Floats | None, spatial_axes: int) -> Stored:

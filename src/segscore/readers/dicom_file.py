@@ -1,9 +1,10 @@
 """One DICOM file: reading it whole, and the few facts of its header by which files are paired."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from segscore.base.errors import InputError
@@ -12,6 +13,7 @@ from segscore.readers.stream import damaged, parsing
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+    from pydicom.tag import BaseTag
 
 MASK_MODALITIES = ("SEG", "RTSTRUCT")
 UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -59,9 +61,16 @@ class DicomHeader(NamedTuple):
         return frozenset([self.series]) if self.is_image else self.referenced_series
 
 
+@cache
+def _tag(keyword: str) -> "BaseTag":
+    from pydicom.tag import Tag
+
+    return Tag(keyword)
+
+
 def text(dataset: "Dataset", keyword: str) -> str:
     """An ASCII value as stored. This skips pydicom's conversion, which is slow and warns about old files."""
-    element: Any = dataset.get_item(keyword)
+    element: Any = dataset.get_item(_tag(keyword))
     value = b"" if element is None else element.value
     if isinstance(value, bytes):
         return value.decode("latin-1").strip("\0 ")
@@ -70,8 +79,15 @@ def text(dataset: "Dataset", keyword: str) -> str:
 
 def numbers(dataset: "Dataset", keyword: str) -> Floats:
     """A decimal or integer string, which may be missing."""
-    stored = text(dataset, keyword)
-    return np.array(stored.split("\\") if stored else (), float)
+    return decimals(text(dataset, keyword))
+
+
+def decimals(stored: str) -> Floats:
+    """Contours are millions of these, and a JSON parser reads them four times as fast as NumPy."""
+    try:
+        return np.array(msgspec.json.decode("[" + stored.replace("\\", ",") + "]", type=list[float]), float)
+    except msgspec.DecodeError:  # DICOM also allows +1, .5 and 007
+        return np.array(stored.split("\\"), float)
 
 
 def number(dataset: "Dataset", keyword: str, default: float = 0.0) -> float:
@@ -102,7 +118,8 @@ def read_dataset(path: Path, source: str) -> "Dataset":
 
 def frames_of(dataset: "Dataset", source: str) -> Any:
     """An iterator over the frames as stored, before any rescaling."""
-    from pydicom.pixels import get_decoder, iter_pixels
+    from pydicom.pixels.decoders.base import get_decoder
+    from pydicom.pixels.utils import iter_pixels
     from pydicom.uid import ImplicitVRLittleEndian
 
     if "PixelData" not in dataset:
@@ -119,6 +136,9 @@ def frames_of(dataset: "Dataset", source: str) -> Any:
     if count * rows * columns * dataset.BitsAllocated > 8 * len(dataset.PixelData or b""):
         raise damaged(source, f"its header promises {count} frames of {rows} × {columns}, more than the file holds")
     if dataset.BitsAllocated > 1:
+        if syntax.is_little_endian and dataset.SamplesPerPixel == 1 and dataset.BitsStored == dataset.BitsAllocated:
+            dtype = f"<{'ui'[dataset.PixelRepresentation]}{dataset.BitsAllocated // 8}"  # there is nothing to decode
+            return iter(np.frombuffer(dataset.PixelData, dtype, count * rows * columns).reshape(count, -1))
         return iter_pixels(dataset, raw=True)
 
     def unpacked(first_bit: int) -> Any:  # frames follow each other bit by bit, not byte by byte

@@ -36,7 +36,7 @@ def read_seg(dataset: "Dataset", source: str, reading: Reading) -> Segmentation:
     owners = _frame_segments(dataset, len(starts)) if kind != "LABELMAP" else [None] * len(starts)
     # A label map may use 0 for a real segment, but to the decoder 0 is background.
     lift = int(kind == "LABELMAP" and 0 in names)
-    scaling = (1 / number(dataset, "MaximumFractionalValue", 255), 0.0) if kind == "FRACTIONAL" else UNSCALED
+    scaling = (1 / dataset.get("MaximumFractionalValue", 255), 0.0) if kind == "FRACTIONAL" else UNSCALED
     parts: dict[int, list[Ints]] = defaultdict(list)
     findings: dict[str, Finding] = {}
     for pixels, start, owner in zip(frames, starts, owners, strict=True):

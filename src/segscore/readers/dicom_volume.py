@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from math import prod
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segscore.base.errors import InputError
 from segscore.base.types import Ints
@@ -52,13 +53,14 @@ def read_dicom_volume(path: Path, source: str) -> Volume:
         (grid, slices), datasets = _multi_frame(dataset, source), iter([dataset])
         dtype = np.float64 if text(dataset, "Modality") == "RTDOSE" else np.float32
     frames = (pair for each in datasets for pair in zip(frames_of(each, source), _scalings(each, source), strict=True))
-    values = None
+    values: NDArray[Any] | None = None
     for index, (pixels, (slope, intercept)) in zip(slices, frames, strict=True):
         if pixels.size != prod(grid.shape[1:]):
             raise InputError(f"{source} is in colour, but a scan or a dose has one number per voxel. Give that.")
         values = np.empty(grid.shape, dtype) if values is None else values
         np.multiply(pixels.reshape(grid.shape[1:]), slope, out=values[index], dtype=dtype)
-        values[index] += intercept
+        if intercept:
+            values[index] += intercept
     if values is None:
         raise damaged(source, "it has no frames")
     return Volume(source, grid, values)

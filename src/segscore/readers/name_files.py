@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,10 +17,10 @@ NUMBER_HEADINGS = ("label_value", "value", "label_id", "id", "index", "number", 
 NAME_HEADINGS = ("name", "label_name", "structure", "structure_name", "organ", "roi", "class", "label")
 ALIAS_HEADINGS = ("alias", "aliases", "synonym", "synonyms", "from", "prediction")
 TARGET_HEADINGS = ("name", "structure", "to", "reference", "standard_name")
-_ITK_SNAP = re.compile(r'\s*(\d+)(?:\s+[\d.]+){6}\s+"(.*)"\s*')
-_COLOUR_TABLE = re.compile(r"\s*(\d+)\s+(.*?\S)(?:\s+\d+){4}\s*")  # Slicer's and FreeSurfer's
-_PLAIN_LIST = re.compile(r"\s*(\d+)(?:\s*[:=]\s*|\s+)([^,;\t|]*\S)\s*")
-_NUMBERS = re.compile(r"\d+(?:[.,]0)?(?:\s*\+\s*\d+)*")
+_ITK_SNAP = re.compile(r'\s*(\d{1,18})(?:\s+[\d.]+){6}\s+"(.*)"\s*')
+_COLOUR_TABLE = re.compile(r"\s*(\d{1,18})\s+([^\t]*?\S)(?:\s+\d+){3,4}\s*")  # Slicer's and FreeSurfer's
+_PLAIN_LIST = re.compile(r"\s*(\d{1,18})(?:\s*[:=]\s*|\s+)([^,;|\"\s][^,;\t|]*?)\s*")
+_COMMENT = re.compile(r"\s*#(?![A-Z/]{3})")  # and not a spreadsheet's #N/A or #VALUE!
 
 
 class LabelNames(NamedTuple):
@@ -29,13 +30,17 @@ class LabelNames(NamedTuple):
 
 def read_names(path: Path) -> LabelNames:
     """nnU-Net's dataset.json, an ITK-SNAP, Slicer or FreeSurfer label file, or a table of numbers and names."""
-    text = read_text(path)
+    if not (text := read_text(path)).strip():
+        raise InputError(f"{path} is empty. Give a table with the columns `label,name`.")
     if path.suffix.lower() == ".json":
         return _from_json(text, path)
-    lines = [line for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]
+    lines = [line for line in text.splitlines() if line.strip() and not _COMMENT.match(line)]
+    line_count = len(lines)
+    lines = list(dropwhile(lambda line: not re.match(r"\s*\d+[\s:=]", line), lines))  # a title or a header
     for pattern in (_ITK_SNAP, _COLOUR_TABLE, _PLAIN_LIST):
         found = [pattern.fullmatch(line) for line in lines]
-        if found and all(found):
+        # A line of a table may start with a number too, but then the lines above it are no title.
+        if found and all(found) and 2 * len(found) >= line_count:
             return LabelNames(checked_names(((each[2], [int(each[1])]) for each in found if each), str(path)))
         if 2 * sum(map(bool, found)) > len(found) and pattern is not _PLAIN_LIST:
             odd = lines[found.index(None)].strip()
@@ -64,20 +69,32 @@ def name_entry(key: Any, value: Any, source: str) -> tuple[str, list[int]]:
     """A name and its labels, from a table that has either of them as its key."""
     if str(key).strip().isdecimal() and isinstance(value, str) and not value.strip().isdecimal():
         key, value = value, key
-    parts = list(value) if isinstance(value, list | tuple) else str(value).split("+")
-    if not parts or not all(_NUMBERS.fullmatch(str(part).strip()) for part in parts):
+    if not (labels := _labels("+".join(map(str, value)) if isinstance(value, list | tuple) else str(value))):
         raise InputError(
             f"In {source}, {str(key)[:60]!r} has the label {str(value)[:60]!r}. Give whole numbers from 0."
         )
-    return str(key), [int(re.split("[.,]", str(part))[0]) for part in parts]
+    return str(key), labels
+
+
+def _labels(text: str) -> list[int]:
+    """Whole numbers joined by +, also as a spreadsheet writes them: 1,0 or 1.00E+00. Empty if it is anything else."""
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):  # a thousands separator, or three decimals
+        return []
+    try:
+        values = [float(part.replace(",", ".")) for part in re.split(r"(?<![eE])\+", text)]
+    except ValueError:
+        return []
+    return (
+        [int(value) for value in values] if all(0 <= value < 2**53 and value.is_integer() for value in values) else []
+    )
 
 
 def _table_entries(table: TextTable) -> Iterable[tuple[str, list[int]]]:
     def holds_numbers(column: int, lines: Iterable[Line]) -> bool:
-        found = [bool(_NUMBERS.fullmatch(line.cells[column])) for line in lines]
+        found = [bool(_labels(line.cells[column])) for line in lines]
         return 2 * sum(found) > len(found)
 
-    lines = [line for line in table.lines if not line.cells[0].startswith("#")]
+    lines = [line for line in table.lines if not _COMMENT.match(line.cells[0])]
     if table.header:
         headed = [[table.column(heading) for heading in headings] for headings in (NUMBER_HEADINGS, NAME_HEADINGS)]
         numbers, names = ([column for column in columns if column is not None] for columns in headed)
@@ -88,10 +105,10 @@ def _table_entries(table: TextTable) -> Iterable[tuple[str, list[int]]]:
     name = next((column for column in (*names, *spare) if not holds_numbers(column, lines)), None)
     if number is None or name is None:
         raise InputError(f"{table.path} has no column of label numbers beside one of names. Head them `label,name`.")
-    while not table.header and not _NUMBERS.fullmatch(lines[0].cells[number]):
+    while not table.header and not _labels(lines[0].cells[number]):
         lines = lines[1:]  # a title, or headings in another language
     for line in lines:
-        if not (_NUMBERS.fullmatch(line.cells[number]) and line.cells[name]):
+        if not (_labels(line.cells[number]) and line.cells[name]):
             raise table.refusal(
                 line, "it needs a name and a whole number, or several joined by +. Correct or remove it."
             )
@@ -129,6 +146,8 @@ def read_aliases(path: Path) -> dict[str, str]:
     alias, name = table.column(*ALIAS_HEADINGS), table.column(*TARGET_HEADINGS)
     if alias is None or name is None:
         raise InputError(f"{path} has no column `name` beside its aliases. Head the columns `alias,name`.")
+    if not table.lines:
+        raise InputError(f"{path} has a header and no aliases. Add them below it.")
     for line in table.lines:
         if not (line.cells[alias] and line.cells[name]):
             raise table.refusal(line, "it needs both an alias and a name. Correct or remove it.")

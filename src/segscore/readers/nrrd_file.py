@@ -97,7 +97,7 @@ def _dtype(header: _Header) -> np.dtype[Any]:
     name = header["type"].lower().replace(" ", "")
     order = ">" if header.get("endian") == "big" else "<"
     if name in ("float", "double"):
-        return np.dtype(order + name[0])
+        return np.dtype(f"{order}{name[0]}")
     if not (
         found := re.fullmatch(r"(u|unsigned|signed)?(?:int(8|16|32|64)(?:_t)?|(char|short|int|longlong)(?:int)?)", name)
     ):
@@ -110,14 +110,14 @@ def _pieces(
 ) -> Iterator[Piece]:
     """`before` and `after` count the layers on axes faster and slower than the spatial ones."""
     dtype, encoding = _dtype(header), header["encoding"].lower()
-    for _ in zip(range(header.get("line skip", header.get("lineskip", 0))), raw, strict=False):
+    for _ in zip(range(header.get("line skip") or header.get("lineskip", 0)), raw, strict=False):
         pass
     if encoding in _TEXT:
         layers = np.array(raw.read().split(), float).reshape(after, voxel_count, before)
         return enumerate(np.ascontiguousarray(layers.transpose(0, 2, 1)).reshape(-1, voxel_count))
     if encoding not in _PACKINGS:
         raise InputError(f"{path} has the encoding {encoding!r}. Save it as raw or gzip.")
-    skip = header.get("byte skip", header.get("byteskip", 0))
+    skip = header.get("byte skip") or header.get("byteskip", 0)
     if skip == -1 and encoding == "raw":  # the voxels are the last bytes
         raw.seek(-voxel_count * before * after * dtype.itemsize, io.SEEK_END)
         skip = 0
@@ -132,11 +132,11 @@ def _segments(header: _Header, path: Path) -> tuple[Segment, ...]:
     segments = []
     for number in numbers:
         name, identifier, layer, value = (
-            header.get(f"Segment{number}_{key}") for key in ("Name", "ID", "Layer", "LabelValue")
+            header.get(f"Segment{number}_{key}", "") for key in ("Name", "ID", "Layer", "LabelValue")
         )
         segments.append(
             Segment(name or identifier, int(layer or (0 if value else number)), int(value) if value else None)
         )
-    if any("\ufffd" in (segment.name or "") for segment in segments):
+    if any("\ufffd" in segment.name for segment in segments):
         raise InputError(f"{path} has segment names that are not UTF-8. Save it again with Slicer 4.11 or newer.")
     return tuple(segments)

@@ -1,44 +1,61 @@
 """NumPy's .npy and .npz. Pickles are never loaded."""
 
+import io
+import struct
 from math import prod
 from pathlib import Path
 from typing import IO, Any
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
+from isal import igzip_lib, isal_zlib
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from segscore.base.errors import InputError
 from segscore.readers.stream import MAX_DEFLATE_RATIO, damaged
 
+_ZIP_HEADER = struct.Struct("<26x2H")  # a member's own header, which ends with the lengths of two fields
+
 
 def load_array(path: Path) -> NDArray[Any]:
     size = path.stat().st_size
     if path.suffix.lower() == ".npy":
         with path.open("rb") as stream:
-            _checked_shape(stream, size, path)
+            _checked_header(stream, size, path)
         return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
     with ZipFile(path) as archive:
         images = []
         for member in archive.infolist():
+            if member.file_size > size * MAX_DEFLATE_RATIO:
+                raise damaged(path, f"it promises {member.file_size:,} bytes, more than the file holds")
             with archive.open(member) as stream:
-                if len(_checked_shape(stream, min(member.file_size, size * MAX_DEFLATE_RATIO), path)) > 1:
-                    images.append(member.filename)
+                if len(_checked_header(stream, member.file_size, path)[0]) > 1:
+                    images.append(member)
         if len(images) != 1:
-            names = ", ".join(name.removesuffix(".npy") for name in images) or "none"
+            names = ", ".join(member.filename.removesuffix(".npy") for member in images) or "none"
             raise InputError(f"{path} must hold one array of two or more axes, but holds: {names}. Save only the mask.")
-        with archive.open(images[0]) as stream:
-            voxels: NDArray[Any] = npy.read_array(stream, allow_pickle=False)
-            stream.read(1)  # the checksum is verified at the member's end
-            return voxels
+        content = _inflated(path, images[0]) if images[0].compress_type == ZIP_DEFLATED else archive.read(images[0])
+    shape, is_fortran, dtype = _checked_header(start := io.BytesIO(content), len(content), path)
+    return np.frombuffer(content, dtype, prod(shape), start.tell()).reshape(shape, order="F" if is_fortran else "C")
 
 
-def _checked_shape(stream: IO[bytes], capacity: int, path: Path) -> tuple[int, ...]:
+def _inflated(path: Path, member: ZipInfo) -> bytes:
+    """By ISA-L, which is several times as fast as the zlib that `zipfile` uses."""
+    with path.open("rb") as raw:
+        raw.seek(member.header_offset)
+        raw.seek(sum(_ZIP_HEADER.unpack(raw.read(_ZIP_HEADER.size))), io.SEEK_CUR)
+        content = igzip_lib.decompress(raw.read(member.compress_size), bufsize=member.file_size + 1)
+    if isal_zlib.crc32(content) != member.CRC:
+        raise damaged(path, "its checksum is wrong")
+    return content
+
+
+def _checked_header(stream: IO[bytes], capacity: int, path: Path) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(stream)
+    shape, is_fortran, dtype = read_header(stream)
     if dtype.hasobject:
         raise InputError(f"{path} holds pickled Python objects, which are never loaded. Save a plain array.")
     if (promised := prod(shape) * dtype.itemsize) > capacity - stream.tell():
         raise damaged(path, f"its header promises {promised:,} bytes of voxels, more than the file holds")
-    return tuple(shape)
+    return shape, is_fortran, dtype

@@ -21,8 +21,9 @@ MAX_COLOURS = 256
 
 @contextmanager
 def open_voxels(path: Path) -> Iterator[Stored]:
-    with _opened(path) as picture:
-        picture.verify()  # only this checks a PNG's checksums
+    if path.suffix.lower() == ".png":
+        with _opened(path) as picture:
+            picture.verify()  # only this checks the checksums
     with _opened(path) as picture:
         pages = getattr(picture, "n_frames", 1)
         if pages > 1 and picture.format != "TIFF":
@@ -56,24 +57,26 @@ def _pages(picture: Image.Image, stored: Stored) -> Iterator[Piece]:
         elif len(page.getbands()) > 1:
             pixels = _from_colours(page, stored)
         else:
-            pixels = np.asarray(page.convert("L") if mode == "1" else page)
-            pixels = pixels & 1 if mode == "1" else pixels
+            pixels = np.asarray(page)
         yield 0, pixels.reshape(-1)
 
 
 def _from_palette(page: Image.Image, stored: Stored) -> NDArray[Any]:
     """Palette indices are the labels. But a GIF holds a grey image only through a palette, in any order."""
-    indices, palette = np.asarray(page), np.zeros((MAX_COLOURS, 3), np.uint8)
+    palette = np.zeros((MAX_COLOURS, 3), np.uint8)
     entries = page.getpalette() or []
     palette.flat[: len(entries)] = entries
-    used = palette[[index for index, count in enumerate(page.histogram()) if count]]
+    is_grey = (palette == palette[:, :1]).all()
+    # Counting pixels is slow, and needed only where an entry that is not used could change the answer.
+    is_clear = not palette[0].any() and (is_grey or page.format != "GIF")
+    used = palette if is_clear else palette[np.flatnonzero(page.histogram())]
     if (used == used[:, :1]).all():
         if page.format == "GIF":
-            return palette[indices, 0]
+            return np.frombuffer(page.tobytes().translate(palette[:, 0].tobytes()), np.uint8)
         if palette[0, 0] > used.min():
             message = f"Palette index 0 of {stored.source} is read as background, although it is not the darkest."
             stored.findings = (Finding("light-background", "warning", message),)
-    return indices
+    return np.asarray(page)
 
 
 def _from_colours(page: Image.Image, stored: Stored) -> NDArray[Any]:
@@ -92,6 +95,6 @@ def _from_colours(page: Image.Image, stored: Stored) -> NDArray[Any]:
         raise InputError(f"{stored.source} has over {MAX_COLOURS} colours, so it is not a mask. Give its label map.")
     packed = red.astype(np.uint32) << 16 | green.astype(np.uint32) << 8 | blue
     if not is_grey:
-        values = (int.from_bytes(bytes(colour)[:3]) for _, colour in colours)
+        values = (int.from_bytes(bytes(np.ravel(colour)[:3].tolist())) for _, colour in colours)
         stored.label_names = {**stored.label_names, **{value: f"#{value:06x}" for value in values if value}}
     return np.where((red == green) & (red == blue), red, packed) if stored.grid.ndim == 3 else packed

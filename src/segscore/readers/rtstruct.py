@@ -1,7 +1,7 @@
 """DICOM RTSTRUCT. Its contours stay unfilled until a grid is chosen."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,15 +10,23 @@ from segscore.base.findings import Finding
 from segscore.base.limits import MAX_CONTOUR_POINTS, MAX_LABELS
 from segscore.masks.align import frames_differ
 from segscore.masks.contours import Contours, Polygons, Roi
-from segscore.readers.dicom_file import items, number, text
+from segscore.readers.dicom_file import decimals, items, number, text
 from segscore.readers.stream import damaged
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR", "INTERPOLATED_PLANAR")  # the last is Varian's own
+XOR = "CLOSEDPLANAR_XOR"
+CLOSED = ("CLOSED_PLANAR", XOR, "INTERPOLATED_PLANAR")  # the last is Varian's own
 OPEN = ("POINT", "OPEN_PLANAR", "OPEN_NONPLANAR")
 MAX_COORDINATE_MM = 1e5
+
+
+class _Contour(NamedTuple):
+    kind: str
+    stated_points: str
+    data: str
+    value_count: int
 
 
 def read_rtstruct(dataset: "Dataset", source: str) -> Contours:
@@ -27,11 +35,10 @@ def read_rtstruct(dataset: "Dataset", source: str) -> Contours:
         raise damaged(source, "it ends before its contours")
     if len(declared) > MAX_LABELS:
         raise InputError(f"{source} holds {len(declared):,} ROIs; the limit is {MAX_LABELS:,}. Split the file.")
-    drawn: dict[int, list[Dataset]] = defaultdict(list)
+    drawn: dict[int, list[_Contour]] = defaultdict(list)
     for item in items(dataset, "ROIContourSequence"):
-        drawn[int(number(item, "ReferencedROINumber"))] += items(item, "ContourSequence")
-    values = sum(text(contour, "ContourData").count("\\") for contours in drawn.values() for contour in contours)
-    if values > 3 * MAX_CONTOUR_POINTS:
+        drawn[int(number(item, "ReferencedROINumber"))] += map(_contour, items(item, "ContourSequence"))
+    if sum(contour.value_count for contours in drawn.values() for contour in contours) > 3 * MAX_CONTOUR_POINTS:
         raise InputError(f"{source} holds over {MAX_CONTOUR_POINTS:,} contour points, the limit. Split the file.")
 
     frames = [text(item, "ReferencedFrameOfReferenceUID") for item in declared]
@@ -45,7 +52,7 @@ def read_rtstruct(dataset: "Dataset", source: str) -> Contours:
     ]
     rois, skipped, repeating = [], [], []
     for label, name, own_frame in described:
-        closed = [contour for contour in drawn[label] if text(contour, "ContourGeometricType") not in OPEN]
+        closed = [contour for contour in drawn[label] if contour.kind not in OPEN]
         if drawn[label] and not closed:
             skipped.append(name or str(label))
             continue
@@ -70,32 +77,32 @@ def read_rtstruct(dataset: "Dataset", source: str) -> Contours:
     return Contours(source, tuple(rois), frame, tuple(findings))
 
 
-def _without_repeats(contours: list["Dataset"]) -> list["Dataset"]:
+def _contour(item: "Dataset") -> _Contour:
+    data = text(item, "ContourData")
+    return _Contour(
+        text(item, "ContourGeometricType"), text(item, "NumberOfContourPoints"), data, data.count("\\") + bool(data)
+    )
+
+
+def _without_repeats(contours: list[_Contour]) -> list[_Contour]:
     """Under the even-odd rule a contour that was exported twice would erase itself. Only XOR means that."""
-    kinds = (text(contour, "ContourGeometricType") for contour in contours)
-    if "CLOSEDPLANAR_XOR" in kinds:
-        return contours
-    return list({text(contour, "ContourData"): contour for contour in contours}.values())
+    return contours if any(contour.kind == XOR for contour in contours) else list(dict.fromkeys(contours))
 
 
-def _polygons(contours: list["Dataset"]) -> Polygons | None:
-    texts, sizes = [], []
-    for contour in contours:
-        if (kind := text(contour, "ContourGeometricType")) not in CLOSED:
+def _polygons(contours: list[_Contour]) -> Polygons | None:
+    for kind, stated_points, _, value_count in contours:
+        if kind not in CLOSED:
             raise InputError(f"a contour has the unknown type {kind[:20]!r}. Export it as CLOSED_PLANAR.")
-        stored = text(contour, "ContourData")
-        size, rest = divmod(stored.count("\\") + bool(stored), 3)
-        if rest or text(contour, "NumberOfContourPoints").lstrip("+0") not in ("", str(size)):
+        if value_count % 3 or stated_points.lstrip("+0") not in ("", str(value_count // 3)):
             raise InputError("a contour holds another number of points than it states. Export it again.")
-        if size >= 3:  # fewer enclose nothing
-            texts.append(stored)
-            sizes.append(size)
-    if not sizes:
+    enclosing = [contour for contour in contours if contour.value_count >= 3 * 3]
+    if not enclosing:
         return None
     try:
-        points = np.array("\\".join(texts).split("\\"), float).reshape(-1, 3)
+        points = decimals("\\".join(contour.data for contour in enclosing)).reshape(-1, 3)
     except ValueError as error:
         raise InputError("a contour has a coordinate that is not a number. Export it again.") from error
-    if not np.abs(points).max() < MAX_COORDINATE_MM:
+    sizes = np.array([contour.value_count // 3 for contour in enclosing])
+    if len(points) != sizes.sum() or not np.abs(points).max() < MAX_COORDINATE_MM:
         raise InputError("a contour has a coordinate that is not a number, or impossibly large. Export it again.")
-    return Polygons(points * (-1, -1, 1), np.array(sizes))
+    return Polygons(points * (-1, -1, 1), sizes)

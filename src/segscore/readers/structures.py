@@ -1,6 +1,5 @@
 """Which structures the layers and values of stored voxels stand for."""
 
-from collections import Counter
 from dataclasses import replace
 
 from segscore.base.errors import InputError
@@ -61,6 +60,8 @@ def _segments(stored: Stored, layers: Layers) -> tuple[Structure, ...]:
                 structures.append(
                     Structure(Mask(found[value]), value, f"layer {layer} value {value}" if layer else None)
                 )
-    # Layers reuse values, and a number that stands for several structures identifies none.
-    uses = Counter(structure.label for structure in structures)
-    return tuple(replace(s, label=None) if uses[s.label] > 1 and s.name else s for s in structures)
+    # Layers reuse values, but a number must mean one structure: the first keeps it.
+    owners = {structure.label: structure for structure in reversed(structures)}
+    return tuple(
+        s if owners[s.label] is s else replace(s, label=None, name=s.name or f"value {s.label}") for s in structures
+    )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 _SEPARATORS = r"[_\-. ]+"
+_DIGIT = re.compile(r"\d")
 
 
 def pair_names(references: Sequence[str], others: Sequence[str]) -> dict[str, str]:
@@ -29,7 +30,11 @@ def _cores(names: Sequence[str]) -> list[dict[str, str]]:
         for leading in range(_droppable(words) + 1):
             for trailing in range(_droppable([each[::-1] for each in words]) + 1):
                 cores = {"_".join(w[leading : len(w) - trailing]): name for w, name in zip(words, names, strict=True)}
-                if len(cores) == len(names) and "" not in cores:
+                # Where a number would go and none stay, the number is the case: 01_left is not 02_left.
+                keeps_number = all(
+                    _DIGIT.search(core) or not _DIGIT.search(name.removesuffix("_0000")) for core, name in cores.items()
+                )
+                if len(cores) == len(names) and "" not in cores and keeps_number:
                     ways.append(cores)
     return ways
 
@@ -39,7 +44,7 @@ def _droppable(words: list[list[str]]) -> int:
     count = 0
     while words and all(len(each) > count + 1 for each in words):
         shared = {each[count] for each in words}
-        if len(shared) > 1 or (len(words) == 1 and re.search(r"\d", shared.pop())):
+        if len(shared) > 1 or (len(words) == 1 and _DIGIT.search(shared.pop())):
             break
         count += 1
     return count

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from segscore.base.findings import Finding
 from segscore.base.names import side_of
-from segscore.base.types import Floats
 from segscore.details.pair import Match
 from segscore.kernels.keys import BITS, FIELD
 from segscore.masks.align import has_identity_affine, has_unit_spacing
@@ -15,7 +15,6 @@ from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Segmentation
 from segscore.study.matching import Matcher
-from segscore.study.naming import title_of
 
 NAMES_SHOWN = 6
 # A structure looks renumbered if it is this poor under its own label, and this good under another.
@@ -67,18 +66,16 @@ def cohort_findings(sizes: Mapping[str, tuple[float | None, Sequence[float]]]) -
 def drawing_findings(reference: Segmentation) -> tuple[Finding, ...]:
     """How the reference was drawn, judged on its own grid."""
     grid, source = reference.grid, reference.source
-    drawn = {title_of(structure): structure.mask for structure in reference.structures if structure.mask}
+    drawn = {s.name or f"label {s.label}": s.mask for s in reference.structures if s.mask}
     findings = []
     if drawn and not reference.cropped and (cut := _cut_by_view(drawn, grid)):
         message = f"In {source}, the field of view cuts {_some(cut)}. The cut face counts as surface."
         findings.append(Finding("cut-by-view", "note", message))
     if 1 in grid.shape:
         return tuple(findings)
-    axes = dict.fromkeys(
-        (
-            grid.axial_axis,
-            int(np.argmax(grid.spacing)) if max(grid.spacing) > 1.01 * min(grid.spacing) else grid.axial_axis,
-        )
+    thickest = grid.spacing.index(max(grid.spacing))  # a sagittal scan is drawn on sagittal slices
+    axes = sorted(
+        {grid.axial_axis, thickest if max(grid.spacing) > 1.01 * sorted(grid.spacing)[1] else grid.axial_axis}
     )
     patterns: dict[tuple[str, int], list[str]] = {}
     for name, mask in drawn.items():
@@ -109,33 +106,38 @@ def _cut_by_view(drawn: Mapping[str, Mask], grid: Grid) -> list[str]:
 
 def _slice_pattern(mask: Mask, axis: int) -> tuple[str, int] | None:
     """Whether the mask is on every n-th slice only, or changes on every n-th only."""
-    if mask.box[1][axis] - mask.box[0][axis] <= 2 * MIN_STEPS:
+    first, stop = mask.box[0][axis], mask.box[1][axis]
+    if stop - first <= 2 * MIN_STEPS:
         return None
-    areas, signatures = _slice_profile(mask, axis)
-    occupied = np.flatnonzero(areas)
-    changes = np.flatnonzero(
-        (np.diff(areas, prepend=0, append=0) != 0) | (np.diff(signatures, prepend=0, append=0) != 0)
-    )
-    for code, slices, least in (("sparse-slices", occupied, MIN_STEPS), ("repeated-slices", changes, MIN_STEPS + 2)):
-        steps = np.diff(slices)
-        if len(steps) >= least and (steps > 1).mean() >= MIN_REGULAR_SHARE:
-            step, count = Counter(steps.tolist()).most_common(1)[0]
-            # Equal neighbours double a step, as at the equator of a ball; a step of another length breaks the pattern.
-            regular = np.count_nonzero(steps % step == 0) if 2 * count > len(steps) else 0
-            if step > 1 and regular >= MIN_REGULAR_SHARE * len(steps):
-                return code, step
-    return None
-
-
-def _slice_profile(mask: Mask, axis: int) -> tuple[Floats, Floats]:
-    """Each slice's area, and a number that is equal for equal slices."""
     starts, stops = mask.runs[:, 0], mask.runs[:, 1]
     if axis == 2:  # runs cross the slices, and their ends are where slices change
-        ends = [np.bincount(keys & FIELD, minlength=mask.box[1][2] + 1) for keys in (starts, stops)]
-        return np.cumsum(ends[0] - ends[1], dtype=float), np.cumsum(ends[0] + ends[1], dtype=float)
-    slices, across = (starts >> 2 * BITS, starts >> BITS & FIELD)[:: -1 if axis else 1]
-    lengths = stops - starts
-    return np.bincount(slices, lengths), np.bincount(slices, (across + (starts & FIELD)) * lengths)
+        begun, ended = (np.bincount(keys & FIELD, minlength=stop + 1) for keys in (starts, stops))
+        areas, signatures = np.cumsum(begun - ended), np.cumsum(begun + ended)
+    else:
+        slices = starts >> BITS & FIELD if axis else starts >> 2 * BITS
+        areas = np.bincount(slices, stops - starts)
+        own = areas[first:].tolist()
+        if all(own) and len(set(own)) > MIN_REGULAR_SHARE * len(own):  # the usual case, settled cheaply
+            return None
+        across = starts >> 2 * BITS if axis else starts >> BITS & FIELD
+        signatures = np.bincount(slices, across + (starts & FIELD))
+    profile = [(0, 0), *zip(areas[first:stop].tolist(), signatures[first:stop].tolist(), strict=True), (0, 0)]
+    occupied = [index for index, (area, _) in enumerate(profile) if area]
+    if step := _regular_step(occupied, MIN_STEPS):
+        return "sparse-slices", step
+    changes = [index for index, (before, after) in enumerate(pairwise(profile)) if before != after]
+    step = _regular_step(changes, MIN_STEPS + 2)
+    return ("repeated-slices", step) if step else None
+
+
+def _regular_step(slices: list[int], least_steps: int) -> int | None:
+    steps = [after - before for before, after in pairwise(slices)]
+    if len(steps) < least_steps or 2 * steps.count(1) >= len(steps):
+        return None
+    step, count = Counter(steps).most_common(1)[0]
+    # Equal neighbours double a step, as at the equator of a ball; a step of another length breaks the pattern.
+    regular = sum(other % step == 0 for other in steps)
+    return step if 2 * count > len(steps) and regular >= MIN_REGULAR_SHARE * len(steps) else None
 
 
 def confusion_findings(matcher: Matcher, matches: Sequence[Match]) -> tuple[Finding, ...]:

@@ -42,7 +42,7 @@ class LoadedCase:
         inputs = map_in_threads(self._read, sources, 1 if is_small else jobs)
         self._has_contours = Contours in map(type, inputs)
         self.holds_255_beside_others = any(
-            [isinstance(side, Segmentation) and holds_255_beside_others(side) for side in inputs]
+            isinstance(side, Segmentation) and holds_255_beside_others(side) for side in inputs
         )
         self.took_255_as_1 = False
         may_take_255 = binary_255 and not self.holds_255_beside_others

@@ -94,7 +94,8 @@ class Matcher:
         return InputError(
             f"Only one of {self.ours.source} and {self.theirs.source} names its structures, and their numbers differ.\n"
             f"  reference:  {self.ours.listing()}\n  prediction: {self.theirs.listing()}\n"
-            f"Say what is meant as NAME=REFERENCE:PREDICTION, such as --labels {example!r}, or name the numbers with --names."
+            f"Say what is meant as NAME=REFERENCE:PREDICTION, such as --labels {example!r}, "
+            "or name the numbers with --names."
         )
 
     def _selected(self, selection: Selection) -> Match:
@@ -136,7 +137,7 @@ class Matcher:
             return list(zip(found, map(theirs.named if theirs.has_names else theirs.find, titles), strict=True))
         named, plain = (ours, theirs) if ours.has_names else (theirs, ours)
         certain = self.couples_by_number or []
-        known = {str(own.label): (own, other) for own, other in certain if own}
+        known: dict[str, Couple] = {str(own.label): (own, other) for own, other in certain if own}
         known |= {name_key(s.name): couple for couple in certain for s in couple if s and s.name}
         if all(name_key(term) in known for term in terms):
             return [known[name_key(term)] for term in terms]

@@ -27,7 +27,7 @@ def case_name(path: Path, *others: object) -> str:
 def name_methods(predictions: Sequence[str | os.PathLike[str]], reference: Path) -> dict[str, Path]:
     """`NAME=PATH` names a method. Otherwise the last part of its path that tells it from the others does."""
     named, unnamed = [], []
-    for text in map(os.fspath, predictions):
+    for text in (os.fspath(prediction) for prediction in predictions):
         name, equals, path = text.partition("=")
         if equals and name and not Path(text).exists():
             named.append((name, Path(path).expanduser()))
@@ -93,9 +93,19 @@ def find_cases(
         return {key: pairs[entry.path].path if entry.path in pairs else None for key, pairs in tables.items()}
 
     cases = []
+    renamed: set[str] = set()
     for entry in references:
         others = [pairs[entry.path].header for pairs in (*by_method.values(), *by_role.values()) if entry.path in pairs]
         name = shareable_name(entry.name, [entry.header, *others])
+        for method, pairs in by_method.items() if name == entry.name and not is_single else ():
+            other = pairs.get(entry.path, entry)
+            if other.name != name and not (entry.header and other.header) and method not in renamed:
+                renamed.add(method)
+                example = shareable_name(other.name, [entry.header, *others], "file")
+                message = (
+                    f"Names differ by a shared prefix or suffix: {method}/{example} is paired with {name}, and so on."
+                )
+                findings.append(Finding("paired-by-name", "note", message, "", method))
         cases.append(Case(name, entry.path, paths(by_method, entry), paths(by_role, entry)))
     if repeated := [name for name, count in Counter(case.name for case in cases).items() if count > 1]:
         raise InputError(f"Two references in {reference} are named {repeated[0]!r}. Keep one of them, or rename it.")

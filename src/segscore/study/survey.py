@@ -39,7 +39,8 @@ def survey_case(case: Case, protocol: Protocol, binary_255: bool = True) -> Surv
     survey = Survey(loaded.holds_255_beside_others, loaded.took_255_as_1)
     headers = [mask_header(source) for source in (case.reference, *case.predictions.values())]
     for method, source in [(None, case.reference), *case.predictions.items()]:
-        masks, findings = loaded.as_read(method), []
+        masks = loaded.as_read(method)
+        findings: list[Finding] = []
         with suppress(InputError):  # contours show their grid if they have one; the scene says why not
             masks = loaded.inputs(method)[1]
         try:
