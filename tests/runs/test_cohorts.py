@@ -65,6 +65,14 @@ def test_a_run_in_which_nothing_can_be_scored_is_refused(cohort, command):
     assert "No case could be scored" in error
 
 
+def test_pixels_and_millimetres_are_not_summarised_together(tmp_path):
+    flat = blobs((20, 20), 0)
+    save_nifti(tmp_path / "a.nii.gz", flat)
+    np.save(tmp_path / "b.npy", flat)
+    with pytest.raises(segscore.InputError, match="case b has no spacing"):
+        segscore.evaluate_cohort(tmp_path, tmp_path)
+
+
 def test_255_is_structure_1_only_if_no_file_of_the_run_holds_it_beside_another(tmp_path):
     mask = blobs(SHAPE, 0)
     for case in "ab":
@@ -155,7 +163,7 @@ def test_the_table_shows_summaries_failures_and_the_worst_errors(cohort, command
     save_nifti(cohort / "unet/8.nii.gz", blobs(SHAPE, 1))
     status, out, _ = command("evaluate", "reference", "unet")
     assert status == 0
-    assert all(words in out for words in ("HD95 mm", "±", "1 missed", "all missing", "Convention voxel"))
+    assert all(words in out for words in ("HD95 mm", "±", "1 missed", "mm missing", "Convention voxel"))
 
 
 def test_json_is_strict_and_keeps_infinity(cohort, command):

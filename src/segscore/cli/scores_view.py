@@ -1,14 +1,18 @@
 """A run as tables for a terminal."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
+from math import isfinite
 from typing import Any
 
+from segscore.analysis.scores import OVERALL
 from segscore.cli.output import print_table, short
 from segscore.metrics.catalogue import find_metric
 from segscore.metrics.metric import Metric
 from segscore.report.tables_numbers import leads_with_median
 from segscore.study.protocol import DEFAULT_METRICS, VOLUMES
-from segscore.study.run import Run, Sheet
+from segscore.study.run import STATUSES, Run, Sheet
+from segscore.surfaces.wording import described
 
 HEADLINE_METRICS = ("dice", "hd95", "assd", "nsd")
 HEADLINE_METRICS_OF_ONE_CASE = ("dice", "hd", "hd95", "assd", "nsd", *VOLUMES)
@@ -23,17 +27,20 @@ def print_run(run: Run, summary: Sheet | None) -> None:
         names = HEADLINE_METRICS if summary else HEADLINE_METRICS_OF_ONE_CASE
     metrics = [find_metric(name) for name in names if not (summary and name in VOLUMES)]
     notes = _print_summary(run, summary, metrics) if summary else _print_rows(run, metrics)
-    if worst := run.details["hotspots"].rows[:HOTSPOTS_SHOWN] if "hotspots" in run.details else []:
+    # Missed and spurious structures have been shown, and would crowd out the errors that only this list shows.
+    hotspots: list[Any] = run.details["hotspots"].rows if "hotspots" in run.details else []
+    if worst := [row for row in hotspots if isfinite(row["distance_mm"])][:HOTSPOTS_SHOWN]:
         places = [[row["method"], row["case"], row["structure"], row["description"], _position(row)] for row in worst]
         print_table(["method", "case", "structure", "worst errors", "at (RAS)"], places)
         print()
     tolerances = "/".join(sorted({f"{row['tolerance']:g}" for row in run.results.rows}))
-    notes.append(f"Convention {run.protocol.convention.name}; tolerance {tolerances} {_unit(run)}.")
+    convention = run.protocol.convention
+    notes.append(f"Tolerance {tolerances} {_unit(run)}. Convention {convention.name}: {described(convention)}.")
     if len(names) < len(run.protocol.metrics):
         notes.append(
             "For every row and column, pass --format csv" + (" or open results.csv." if run.folder else " or -o RUN.")
         )
-    print("\n".join(notes))
+    print("\n".join(textwrap.fill(note, TABLE_WIDTH) for note in notes))
 
 
 def _position(row: Any) -> str:
@@ -90,20 +97,17 @@ def _print_summary(run: Run, summary: Sheet, metrics: Sequence[Metric]) -> list[
     parts: dict[tuple[Any, ...], dict[Any, dict[Any, Any]]] = {}
     for row in summary.rows:
         parts.setdefault((row["structure"], row.get("region")), {}).setdefault(row["method"], {})[row["metric"]] = row
-    lines = []
+    lines, not_ok = [], []
     for by_metric in (by_metric for methods in parts.values() for by_metric in methods.values()):
         first = next(iter(by_metric.values()))
-        odd = ", ".join(
-            f"{first[status]} {status}"
-            for status in ("missed", "spurious", "error", "absent", "unpaired")
-            if first[status]
-        )
-        cells = [_summary_cell(metric, by_metric.get(metric.name)) for metric in metrics]
-        lines.append([*(first[key] for key in keys), first["n"], *cells, odd])
-    headings = [*keys, "n", *(_heading(run, metric) for metric in metrics), "not ok"]
-    if not any(line[-1] for line in lines):
-        headings, lines = headings[:-1], [line[:-1] for line in lines]
-    _print_blocks(headings, lines, len(keys))
+        names = [first[key] for key in keys]
+        lines.append([*names, first["n"], *(_summary_cell(metric, by_metric.get(metric.name)) for metric in metrics)])
+        counts = ", ".join(f"{first[status]} {status}" for status in STATUSES if status != "ok" and first[status])
+        if counts and first["structure"] != OVERALL:
+            not_ok.append([*names, counts])
+    _print_blocks([*keys, "n", *(_heading(run, metric) for metric in metrics)], lines, len(keys))
+    if not_ok:
+        _print_blocks([*keys, "cases that are not ok"], not_ok, len(keys))
     return ["Mean ± SD, or median [quartiles]. Missed, spurious and unscored cases count, with the worst value."]
 
 

@@ -39,6 +39,7 @@ def assemble(
 
     if len(results) > 1:
         findings += cohort_findings({r.name: (r.facts.slice_thickness, r.facts.spacing) for r in results})
+        _refuse_mixed_units(results)
         _name_numbered_rows(results)
     structures = _structures(results, protocol)
     unpaired = {key for r in results for key in r.undeclared} - {key for r in results for key in r.declared}
@@ -69,6 +70,15 @@ def assemble(
 
 def _peak_distance(row: Row) -> Any:
     return row["distance_mm"]
+
+
+def _refuse_mixed_units(results: Sequence[CaseResult]) -> None:
+    cases = {blank["unit"]: result.name for result in results for blank in result.blanks.values()}
+    if "mm" in cases and "px" in cases:
+        raise InputError(
+            f"Case {cases['mm']} is in millimetres, but case {cases['px']} has no spacing, so their scores cannot be "
+            "summarised together. Give --spacing, or score them in separate runs."
+        )
 
 
 def _name_numbered_rows(results: Sequence[CaseResult]) -> None:
