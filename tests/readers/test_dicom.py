@@ -4,7 +4,7 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
-from dicom_support import Scan, circle, square
+from dicom_support import Scan, circle, item, square
 from format_support import (
     AFFINE,
     LPS,
@@ -88,6 +88,36 @@ def test_true_fractions_need_a_threshold(tmp_path):
     assert_holds(read(path, threshold=0.75), {"Liver": organs() == 1}, AFFINE)
 
 
+@pytest.mark.parametrize(("slices", "thickness"), [([2, 3, 4, 9], 1.25), ([2, 9], 2.5), ([0, 2, 4, 7], 2.5)])
+def test_a_seg_that_states_only_its_thickness(tmp_path, slices, thickness):
+    masks = {"Rod": (organs()[:, :, 4] == 1)[..., None] & np.isin(np.arange(12), slices)}
+    dataset = pydicom.dcmread(Scan().save_seg(tmp_path / "seg.dcm", masks, state_step=False))
+    dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SliceThickness = thickness
+    dataset.save_as(tmp_path / "seg.dcm")
+    assert read(tmp_path / "seg.dcm").grid.spacing[0] == pytest.approx(2.5)
+
+
+@pytest.mark.parametrize("organisation", ["TILED_FULL", "TILED_SPARSE"])
+def test_the_tiles_of_a_slide(tmp_path, organisation):
+    slide = np.zeros((10, 12), bool)  # two tiles down and three across, which overhang the slide
+    slide[1:7, 2:10] = slide[8, 0] = True
+    tiles = slide.reshape(2, 5, 3, 4).transpose(3, 1, 0, 2).reshape(4, 5, 6)
+    scan = Scan(shape=tiles.shape)
+    size = {"TotalPixelMatrixRows": 9, "TotalPixelMatrixColumns": 11, "DimensionOrganizationType": organisation}
+    dataset = pydicom.dcmread(
+        scan.save_seg(tmp_path / "seg.dcm", {"Tissue": tiles[..., ::-1]}, omit_empty=False, **size)
+    )
+    for number, frame in enumerate(dataset.PerFrameFunctionalGroupsSequence):
+        row, column = number // 3 * 5 + 1, number % 3 * 4 + 1
+        place = item(RowPositionInTotalImagePixelMatrix=row, ColumnPositionInTotalImagePixelMatrix=column)
+        frame.PlanePositionSlideSequence = [place]
+    if organisation == "TILED_FULL":
+        del dataset.PerFrameFunctionalGroupsSequence
+    dataset.save_as(tmp_path / "seg.dcm")
+    row = rows_of(tmp_path / "seg.dcm", slide[:9, :11])["Tissue"]
+    assert (row["dice"], row["unit"]) == (1, "mm")
+
+
 def test_segs_of_one_frame_are_still_3d(tmp_path):
     scan, (first, second) = Scan(), np.zeros((2, 15, 18, 12), bool)
     first[3:9, 3:9, 2] = second[3:9, 3:9, 9] = True
@@ -121,13 +151,14 @@ def test_a_seg_written_by_highdicom(tmp_path, kind):
 
 def test_other_frames_of_reference_are_refused(tmp_path):
     ours, theirs = Scan(), Scan()
-    seg, contours = ours.save_seg(tmp_path / "a.dcm", OVERLAPPING), {"Liver": [square((5, 5), 2.5, 3)]}
+    seg, contours = ours.save_seg(tmp_path / "a.dcm", OVERLAPPING), {"Liver": [square((5, 5), 7.5, 3)]}
     for prediction in (
         theirs.save_seg(tmp_path / "b.dcm", OVERLAPPING),
         theirs.save_rtstruct(tmp_path / "c.dcm", contours),
     ):
         with pytest.raises(InputError, match="frames of reference"):
             scores(seg, prediction)
+        assert statuses(seg, prediction, same_grid=True)["Liver"] == "ok"
 
 
 @given(st.integers(0, 2**16), st.integers(1, 4))

@@ -62,6 +62,11 @@ def test_a_name_that_no_reference_declares_is_unpaired(tmp_path):
     }  # fmt: skip
 
 
+def test_a_selection_does_not_make_a_declared_name_unpaired(tmp_path):
+    found = cohort(tmp_path, ({"Liver": 1}, NAMES), (NAMES, NAMES), labels="left=Kidney_L")
+    assert found == {"c0 left": "spurious", "c1 left": "ok"}
+
+
 def test_near_names_are_suggested_and_aliases_apply_them(named):
     reference, prediction = named(NAMES), named({"Liver": 1, "Lt kidneys": 2})
     result = segscore.evaluate(reference, prediction)

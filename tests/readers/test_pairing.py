@@ -114,6 +114,26 @@ def test_one_case_against_any_other_format(tmp_path):
     assert [row["assd"] for row in run.results.rows] == pytest.approx([expected[label]["assd"] for label in "12"])
 
 
+@pytest.mark.parametrize("extras", [["imaging.nii.gz"], ["{}_t1.nii", "{}-flair.nii"], ["ct.nii", "preview.png"]])
+def test_one_label_map_per_folder(tmp_path, extras):
+    for case, voxels in {"c1": organs(), "c2": organs() * (organs() == 1)}.items():
+        save(tmp_path / "data" / case / f"{case}_seg.nii.gz", voxels)
+        save(tmp_path / "model" / f"{case}.nii.gz", voxels)
+        (tmp_path / "model" / f"{case}.png").write_text("a preview")
+        for extra in extras:
+            (tmp_path / "data" / case / extra.format(case)).write_text("never read")
+    rows = segscore.evaluate_cohort(tmp_path / "data", tmp_path / "model").results.rows
+    assert [row["status"] for row in rows] == ["ok"] * 4 + ["absent"] * 2
+
+
+def test_a_cases_folder_may_hold_its_scan_and_a_preview(tmp_path):
+    folder = save_structures(tmp_path / "p1", organs())
+    save(folder / "p1_T1.nii.gz", (organs() == 4).astype(np.uint8))
+    for extra in ("ct.nii.gz", "preview_total.png"):
+        (folder / extra).write_text("never read")
+    assert statuses(folder, folder) == {"kidney_left": "ok", "liver": "ok", "spleen": "absent", "T1": "ok"}
+
+
 def test_a_label_map_among_binary_files_is_not_merged(tmp_path):
     folder = save_structures(tmp_path / "patient", organs())
     save(folder / "all.nii.gz", organs())

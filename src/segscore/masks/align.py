@@ -170,8 +170,7 @@ def _refuse_unrelated(reference: Segmentation, prediction: Segmentation) -> None
     if frames_differ(ours.frame_of_reference, theirs.frame_of_reference):
         cause = "have different DICOM frames of reference, so their coordinates are unrelated"
         raise _mismatch(reference, prediction, cause, f"Register them first. {_SAME_GRID}")
-    # A file that is cropped to its structures may equal another in shape by chance, and miss it altogether.
-    if ours.array_shape != theirs.array_shape or (reference.cropped and prediction.cropped):
+    if ours.array_shape != theirs.array_shape:
         return
     low, high = covering_box(theirs.box, theirs, ours)
     lost = ""
@@ -182,7 +181,8 @@ def _refuse_unrelated(reference: Segmentation, prediction: Segmentation) -> None
     elif has_unit_spacing(ours) != has_unit_spacing(theirs) and not np.allclose(ours.spacing, theirs.spacing, 1e-3):
         lost = "one has a spacing of exactly 1 mm"
     elif min(high) <= 0 or any(first >= size for first, size in zip(low, ours.shape, strict=True)):
-        lost = "their fields of view do not meet"
+        # Files that are cropped to their structures may be equal in shape by chance, and miss each other.
+        lost = "" if reference.cropped and prediction.cropped else "their fields of view do not meet"
     if lost:
         raise _mismatch(reference, prediction, f"have equal shapes, but {lost}: a header looks lost", _SAME_GRID)
 

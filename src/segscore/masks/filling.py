@@ -19,16 +19,14 @@ from segscore.masks.stacking import SAME_PLANE_MM, even_step, gaps_text
 _RESAMPLE = "Pass --resample to give each slice its nearest contour, or --image with the series it was drawn on."
 
 
-def fill_contours(
-    contours: Contours, target: Segmentation, *, is_scan: bool, resample: bool = False, same_grid: bool = False
-) -> Segmentation:
+def fill_contours(contours: Contours, target: Segmentation, *, is_scan: bool, resample: bool = False) -> Segmentation:
     """The contours on the target's lattice, extended to hold them all.
 
     On the scan itself, a slice without a contour is empty. On any other grid it may only be finer than the scan.
     """
     grid, source = target.grid, contours.source
     refuse_shear(target)
-    if frames_differ(contours.frame_of_reference, grid.frame_of_reference) and not same_grid:
+    if frames_differ(contours.frame_of_reference, grid.frame_of_reference):
         raise InputError(
             f"{source} and {target.source} have different DICOM frames of reference, so their coordinates are "
             "unrelated. Give the series that the contours were drawn on, or pass --same-grid if only the UID changed."

@@ -14,7 +14,7 @@ from segscore.kernels.keys import key_of
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Segmentation, Structure
-from segscore.masks.stacking import even_step, gaps_text
+from segscore.masks.stacking import distinct_heights, even_step, gaps_text
 from segscore.readers.dicom_file import frames_of, items, number, numbers, planes_of, text
 from segscore.readers.dicom_geometry import normal_of, placed_frames
 from segscore.readers.options import Reading
@@ -91,7 +91,11 @@ def _slices(dataset: "Dataset", source: str) -> tuple[Grid, Ints]:
     if len(planes.positions) != number(dataset, "NumberOfFrames", 1):
         raise damaged(source, "it does not give one position for each frame")
     heights = planes.positions @ normal_of(planes)
-    step = even_step(heights, (planes.stated_step, planes.thickness))
+    # Slices may be thinner than their spacing. So the thickness counts only where frames are too few to show that.
+    gaps = np.diff(distinct_heights(heights))
+    shows_spacing = np.count_nonzero(gaps < 1.5 * gaps.min(initial=np.inf)) > 1
+    step = even_step(heights, (planes.stated_step, 0 if shows_spacing else planes.thickness))
+    step = step or even_step(heights, (planes.thickness,))
     if step is None and np.ptp(heights):
         raise InputError(
             f"{source} has unevenly spaced frames, {gaps_text(heights)}, so it has no single slice spacing. "

@@ -1,5 +1,6 @@
-"""A folder as one case: one binary file per structure, or DICOM masks among their scan."""
+"""A folder as one case: one binary file per structure, one label map, or DICOM masks among their scan."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,18 +15,34 @@ from segscore.masks.segmentation import Segmentation, Structure
 from segscore.readers.dicom_file import header_of
 from segscore.readers.dicom_search import dicom_files, masks_in
 from segscore.readers.options import Reading
-from segscore.readers.suffixes import file_stem, image_suffix, reader_of, visible, voxel_files
+from segscore.readers.suffixes import file_stem, is_snapshot, reader_of, visible, voxel_files
 
 MASKS_SUBFOLDER = "segmentations"  # where TotalSegmentator's data set keeps a case's masks, beside its scan
+# File names that are no structure's, as public data sets have them.
+SCAN_NAMES = ("ct", "mr", "mri", "image", "imaging")
+MAP_NAMES = ("seg", "segmentation", "mask", "label", "labels", "gt", "pred", "prediction")
+_SEQUENCE_NAME = re.compile(r"t1(c|ce|n|w)?|t2[wf]?|flair")  # T1 and T2 are also vertebrae
 ReadFile = Callable[[Path, str], Segmentation | Contours]
+
+
+def own_name(path: Path) -> str:
+    """A file's name without its ending, and without its case's in front: that of its folder, if it has a digit."""
+    case, stem = path.absolute().parent.name, file_stem(path)
+    return re.sub(rf"^{re.escape(case)}[_\-. ]+(?=.)", "", stem) if re.search(r"\d", case) else stem
 
 
 def mask_files(folder: Path) -> list[Path]:
     """The files that make up a folder's case. A DICOM file that is too damaged to tell counts if nothing else does."""
     inner = folder / MASKS_SUBFOLDER
+    files = voxel_files(visible(inner if inner.is_dir() else folder)[0])
+    files = [path for path in files if own_name(path).casefold() not in (*SCAN_NAMES, "dose")]
+    others = [path for path in files if not _SEQUENCE_NAME.fullmatch(own_name(path).casefold())]
+    if len(others) == 1 and own_name(others[0]).casefold() in MAP_NAMES:
+        return others
     return (
-        voxel_files(visible(inner if inner.is_dir() else folder)[0])
+        [path for path in files if not is_snapshot(path)]
         or [header.path for header in masks_in(folder)]
+        or files
         or [path for path in dicom_files(folder) if not header_of(path)]
     )
 
@@ -36,18 +53,7 @@ def read_folder(folder: Path, read_file: ReadFile, reading: Reading, jobs: int) 
         raise InputError(f"{folder} holds {len(files):,} masks, and a case needs 1 to {MAX_LABELS:,}. Check the path.")
     if reader_of(files[0]) == "dicom":
         # Messages leave out the names of DICOM files, which often hold the patient's.
-        parts = [read_file(path, str(folder)) for path in files]
-        if len(parts) == 1:
-            return parts[0]
-        segs = [part for part in parts if isinstance(part, Segmentation)]
-        if len(segs) < len(parts):
-            raise InputError(f"{folder} holds a structure set beside other DICOM masks. Give the file that is meant.")
-        unnumbered = (
-            tuple(replace(s, label=None, name=s.name or str(s.label)) for s in seg.structures) for seg in segs
-        )
-        return _joined(
-            folder, [replace(seg, structures=own) for seg, own in zip(segs, unnumbered, strict=True)], reading
-        )
+        return _from_dicom(folder, [read_file(path, str(folder)) for path in files], reading)
 
     def attempt(path: Path) -> Segmentation | InputError:
         try:
@@ -61,13 +67,27 @@ def read_folder(folder: Path, read_file: ReadFile, reading: Reading, jobs: int) 
     good = {path: part for path, part in read.items() if isinstance(part, Segmentation)}
     if not good:
         raise next(error for error in read.values() if isinstance(error, InputError))
-    if len(files) == 1 and (len(good[files[0]].structures) > 1 or good[files[0]].has_names):
-        return good[files[0]]  # a label map in a folder of its own
-    whole = _joined(
-        folder, [replace(part, structures=(_one_structure(path, part),)) for path, part in good.items()], reading
-    )
+    if len(files) == 1:
+        lone, is_unnamed = good[files[0]], own_name(files[0]).casefold() in (*MAP_NAMES, folder.name.casefold())
+        if is_unnamed or len(lone.structures) > 1:
+            return lone
+    parts = [replace(part, structures=(_one_structure(path, part),)) for path, part in good.items()]
     failed = (_named_after(path, Mask.empty(), str(error)) for path, error in read.items() if path not in good)
+    whole = _joined(folder, parts, reading)
     return replace(whole, structures=(*whole.structures, *failed))
+
+
+def _from_dicom(folder: Path, parts: list[Segmentation | Contours], reading: Reading) -> Segmentation | Contours:
+    if len(parts) == 1:
+        return parts[0]
+    segs = []
+    for part in parts:
+        if isinstance(part, Contours):
+            raise InputError(f"{folder} holds a structure set beside other DICOM masks. Give the file that is meant.")
+        # Every file numbers its segments from 1.
+        structures = tuple(replace(s, label=None, name=s.name or str(s.label)) for s in part.structures)
+        segs.append(replace(part, structures=structures))
+    return _joined(folder, segs, reading)
 
 
 def _one_structure(path: Path, part: Segmentation) -> Structure:
@@ -79,17 +99,17 @@ def _one_structure(path: Path, part: Segmentation) -> Structure:
 
 
 def _named_after(path: Path, mask: Mask, error: str = "") -> Structure:
-    stem = file_stem(path) or image_suffix(path)
-    return Structure(mask, int(stem), None, error) if stem.isdecimal() else Structure(mask, None, stem, error)
+    name = own_name(path)
+    return Structure(mask, int(name), None, error) if name.isdecimal() else Structure(mask, None, name, error)
 
 
 def _joined(folder: Path, parts: list[Segmentation], reading: Reading) -> Segmentation:
     first = replace(parts[0], structures=())
     for part in parts[1:]:
         align(first, replace(part, structures=()), resample=reading.resample)  # refuses what does not belong together
+        if (part.grid.placed, part.grid.unit) != (first.grid.placed, first.grid.unit):
+            raise InputError(f"Of {first.source} and {part.source}, only one has a geometry. Save them in one format.")
     parts = on_one_grid(parts, resample=reading.resample)
     findings = {finding.code: finding for part in parts[::-1] for finding in part.findings}  # one of each kind will do
     structures = tuple(structure for part in parts for structure in part.structures)
-    return replace(
-        parts[0], source=str(folder), structures=structures, findings=tuple(findings.values()), label_names={}
-    )
+    return replace(parts[0], source=str(folder), structures=structures, findings=(*findings.values(),), label_names={})

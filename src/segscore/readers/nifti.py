@@ -86,7 +86,7 @@ def _read_header(stream: VoxelStream) -> tuple[_Header, int, str]:
 def _grid(header: _Header, shape: list[int], source: str) -> tuple[Grid, tuple[Finding, ...]]:
     """The sform wins over the qform, whatever their codes."""
     scale = MM_PER_UNIT.get(header["units"][0] & 7, 1.0)
-    has_qform, has_sform = (code > 0 for code in header["codes"])
+    has_qform, has_sform = header["codes"][0] > 0, header["codes"][1] > 0 and any(header["sform"])
     if not (has_qform or has_sform):
         message = f"{source} has neither a qform nor an sform, so only its voxel sizes are known, not its position."
         spacing = [abs(size) * scale for size in header["pixdim"][1:4]]

@@ -13,7 +13,6 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.masks.grid import Grid
 from segscore.readers.stored import Piece, Stored
-from segscore.readers.stream import damaged
 
 FORMATS = ("PNG", "BMP", "GIF", "TIFF")
 MAX_COLOURS = 256
@@ -38,7 +37,10 @@ def _opened(path: Path) -> Image.Image:
     try:
         return Image.open(path, formats=FORMATS)
     except UnidentifiedImageError as error:
-        raise damaged(path, "it is not a PNG, TIFF, BMP or GIF that can be read") from error
+        raise InputError(
+            f"{path} is damaged, or a kind of picture that cannot be read, such as a 64-bit TIFF. "
+            "Save it again with 8 or 16 bits per pixel."
+        ) from error
     except Image.DecompressionBombError as error:
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
         raise InputError(

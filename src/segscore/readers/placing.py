@@ -48,13 +48,13 @@ class Placer:
         self, contours: Contours, other: Segmentation | Contours | None, *, other_was_filled: bool = False
     ) -> Segmentation:
         reading, scan = self._reading, self.scan
+        if reading.same_grid:  # the coordinates are trusted, whatever the UIDs say
+            contours = replace(contours, frame_of_reference="")
         target = scan or (other if isinstance(other, Segmentation) and other.grid.placed else None)
         is_borrowed = 1 in scan.grid.shape if scan else target is not None and not other_was_filled
         if target is None:
             target = Segmentation("the planes of the contours", self._own_grid(contours, other), ())
-        filled = fill_contours(
-            contours, target, is_scan=not is_borrowed, resample=reading.resample, same_grid=reading.same_grid
-        )
+        filled = fill_contours(contours, target, is_scan=not is_borrowed, resample=reading.resample)
         if scan or other_was_filled:
             return replace(filled, cropped=filled.cropped or not scan)
         why = f" {self._unusable_series}" if self._unusable_series else ""

@@ -1,6 +1,6 @@
 """DICOM RTSTRUCT. Its contours stay unfilled until a grid is chosen."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -43,12 +43,13 @@ def read_rtstruct(dataset: "Dataset", source: str) -> Contours:
 
     frames = [text(item, "ReferencedFrameOfReferenceUID") for item in declared]
     listed = [text(item, "FrameOfReferenceUID") for item in items(dataset, "ReferencedFrameOfReferenceSequence")]
-    frame = listed[0] if len(listed) == 1 else max(frames, key=frames.count, default="")
+    frame = listed[0] if len(listed) == 1 else Counter(frames or [""]).most_common(1)[0][0]
     labels = [int(number(item, "ROINumber")) for item in declared]
+    uses = Counter(labels)
     names = [str(item.get("ROIName") or "").strip() or None for item in declared]
     described = [
         *zip(labels, names, frames, strict=True),
-        *((label, None, frame) for label in drawn if label not in labels),
+        *((label, None, frame) for label in drawn if label not in uses),
     ]
     rois, skipped, repeating = [], [], []
     for label, name, own_frame in described:
@@ -59,7 +60,7 @@ def read_rtstruct(dataset: "Dataset", source: str) -> Contours:
         try:
             if closed and len(listed) > 1 and frames_differ(own_frame, frame):
                 raise InputError("it has another frame of reference than the other ROIs. Export it on their scan.")
-            if closed and labels.count(label) > 1:
+            if closed and uses[label] > 1:
                 raise InputError("another ROI has the same number, so its contours are not known. Export it again.")
             distinct = _without_repeats(closed)
             rois.append(Roi(label, name, _polygons(distinct)))

@@ -49,9 +49,14 @@ def visible(folder: Path) -> tuple[list[Path], list[Path]]:
     return [path for path in paths if path.is_file() or not path.exists()], [path for path in paths if path.is_dir()]
 
 
+def is_snapshot(path: Path) -> bool:
+    """Whether the format is one in which programs also save previews of a volume."""
+    return path.suffix.lower() in (".png", ".bmp", ".gif")
+
+
 def voxel_files(files: list[Path]) -> list[Path]:
-    """The images other than DICOM, each once: without a pair's .img, or nnU-Net's probabilities beside a mask."""
+    """The images other than DICOM, each once: without a pair's .img, or a mask's probabilities or preview."""
     images = [path for path in files if READERS.get(image_suffix(path).lower(), "dicom") != "dicom"]
-    secondary = {path for path in images if image_suffix(path).lower() in (".img", ".img.gz", ".npz")}
+    secondary = {p for p in images if is_snapshot(p) or image_suffix(p).lower() in (".img", ".img.gz", ".npz")}
     stems = {file_stem(path) for path in images if path not in secondary}
     return [path for path in images if path not in secondary or file_stem(path) not in stems]

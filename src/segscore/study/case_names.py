@@ -9,12 +9,15 @@ _DIGIT = re.compile(r"\d")
 
 def pair_names(references: Sequence[str], others: Sequence[str]) -> dict[str, str]:
     """The other folder's name for each reference. Equal names pair; anything more must be unambiguous."""
+    equal = {name: name for name in set(references) & set(others)}
+    if len(equal) == min(len(references), len(others)):
+        return equal
+    their_cores = _cores(others)
     pairings = [
         {ours[core]: theirs[core] for core in ours.keys() & theirs.keys()}
         for ours in _cores(references)
-        for theirs in _cores(others)
+        for theirs in their_cores
     ]
-    equal = pairings[0]
     pairings = [pairing for pairing in pairings if equal.items() <= pairing.items()]
     best = max(pairings, key=len)
     return equal if any(len(pairing) == len(best) and pairing != best for pairing in pairings) else best

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from segscore.base.errors import InputError
 from segscore.readers.dicom_file import MASK_MODALITIES, DicomHeader, header_of
 from segscore.readers.dicom_search import MAX_DEPTH, headers_in, volumes_among
-from segscore.readers.folders import mask_files
+from segscore.readers.folders import SCAN_NAMES, mask_files, own_name
 from segscore.readers.formats import mask_header
 from segscore.readers.suffixes import file_stem, reader_of, visible, voxel_files
 
 VOLUME_ROLES = ("image", "dose")
-SCAN_NAMES = ("ct", "mri", "mr", "image", "imaging")  # of the scan in a case's own folder
 
 
 class Entry(NamedTuple):
@@ -68,7 +67,7 @@ def _masks(folder: Path) -> Iterator[Entry]:
 
 def _volumes(folder: Path, role: str) -> Iterator[Entry]:
     files = voxel_files(visible(folder)[0])
-    meant = [file for file in files if file_stem(file).casefold() in (SCAN_NAMES if role == "image" else (role,))]
+    meant = [file for file in files if own_name(file).casefold() in (SCAN_NAMES if role == "image" else (role,))]
     if len(meant or files) == 1:
         yield Entry(folder.name, (meant or files)[0])
     else:

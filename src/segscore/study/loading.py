@@ -1,12 +1,14 @@
 """Reading one case's inputs and bringing each prediction together with the reference."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.lazy import lazy
+from segscore.base.names import name_key
 from segscore.base.threads import map_in_threads
 from segscore.details.pair import Match, Scene
 from segscore.masks.align import align
@@ -129,9 +131,11 @@ class LoadedCase:
 
     def _scene(self, stored: Segmentation, predicted: Segmentation) -> Scene:
         reading = self.protocol.reading
-        if stored.has_names:
+        if stored.has_names and not self.declared:
             self.declared = declared_keys(stored)
-        aligned = align(stored, predicted, resample=reading.resample, same_grid=reading.same_grid)
+        # Filled contours are in place already, on a grid that may have grown.
+        has_grown = self._has_contours and stored.grid.array_shape != predicted.grid.array_shape
+        aligned = align(stored, predicted, resample=reading.resample, same_grid=reading.same_grid and not has_grown)
 
         def match(reference: Segmentation, prediction: Segmentation) -> Scene:
             matcher = Matcher(reference, prediction)
@@ -139,17 +143,25 @@ class LoadedCase:
             if len(self._predictions) > 1 and not matcher.ours.has_names:
                 matches = [self._with_borrowed_name(match) for match in matches]
             self.terms_found |= matcher.terms_found
+            if self._selections and matcher.ours.has_names:  # a selection may give a declared structure another name
+                self.declared += [name_key(match.name) for match in matches if match.reference]
             findings = reference.findings + prediction.findings + matcher.findings
             if stored.grid.placed and stored.grid.ndim == 3:
                 findings += spacing_findings(stored, predicted)
             # Arrays come from a loop that scores thousands, and cannot wait for these.
             if isinstance(self.case.reference, Path) and not self.protocol.lesions.instances:
                 if id(stored) not in self._drawing_findings:
-                    self._drawing_findings[id(stored)] = drawing_findings(stored)
+                    self._drawing_findings[id(stored)] = drawing_findings(self._scored_part(stored))
                 findings += self._drawing_findings[id(stored)] + confusion_findings(matcher, matches)
             return Scene(reference.grid, tuple(matches), stored.grid, findings)
 
         return prepared_scene(*aligned, match, self.protocol, self.companions)
+
+    def _scored_part(self, reference: Segmentation) -> Segmentation:
+        terms = {name_key(term) for selection in self._selections for term in terms_of(selection.reference)}
+        ignored = self.protocol.reading.ignore_label
+        scored = (s for s in reference.structures if not terms or terms & {str(s.label), name_key(s.name or "")})
+        return replace(reference, structures=tuple(s for s in scored if ignored is None or s.label != ignored))
 
     def _with_borrowed_name(self, match: Match) -> Match:
         return match._replace(name=self._borrowed_names.get(match.name, match.name))

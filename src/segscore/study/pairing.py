@@ -66,7 +66,7 @@ def find_cases(
 
     def paired(path: Path, role: str, method: str = "") -> dict[Path, Entry]:
         is_whole = not path.is_dir() or (reading.one_case and role not in VOLUME_ROLES)
-        if is_whole and (is_single or (len(references) == 1 and not method)):
+        if is_whole and (is_single or (len(references) == 1 and (not method or references[0].header))):
             return {references[0].path: whole_entry(path)}
         entries = entries_of(path, role)
         pairs, rivals = _pair_entries(references, entries)
