@@ -132,6 +132,15 @@ def test_every_chart_draws(page):
     expect(labels).to_have_text(["pass", "low overlap", "local error", "failed"])
 
 
+def test_the_papers_text_is_copied(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    for caption, words in (("Copy LaTeX", r"\toprule"), ("Copy for Word", "HD95 (mm)"), ("Copy", "Wilcoxon")):
+        button = page.get_by_role("button", name=caption, exact=True).first.element_handle()
+        button.click()
+        page.wait_for_function("(button) => button.textContent === 'Copied'", arg=button)
+        assert words in page.evaluate("navigator.clipboard.readText()")
+
+
 def test_the_keyboard_reaches_the_viewer_and_comes_back(page):
     thumbnail = page.locator(".thumbnail").nth(1)
     thumbnail.focus()
@@ -168,11 +177,11 @@ def test_print_keeps_the_charts_inside_the_page(page):
     page.set_viewport_size({"width": 690, "height": 1000})
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    expect(page.locator("nav")).to_be_hidden()
+    width, has_menu = page.evaluate("document.documentElement.scrollWidth"), page.locator("nav").is_visible()
     page.emulate_media(media="screen")
     page.set_viewport_size({"width": 1366, "height": 768})
     page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert width <= 690 and not has_menu
 
 
 RECORD_MARKS = """() => {

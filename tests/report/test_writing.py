@@ -128,6 +128,14 @@ def test_awkward_pairs_have_a_report(tmp_path, reference, prediction, options, w
     assert words in path.read_text(encoding="utf-8")
 
 
+def test_noise_keeps_its_slices_and_loses_only_its_3d_view(tmp_path):
+    noise = np.random.default_rng(0).random((100, 100, 100)) < 0.04
+    result = segscore.evaluate(ball(noise.shape, (50, 50, 50), 9), noise, spacing=SPACING)
+    path = segscore.write_report(result, output=tmp_path)
+    assert b"too intricate for a 3D view" in everything_in(path)
+    assert b"pictures of 1 structure" in path.read_bytes() and path.stat().st_size < 500_000
+
+
 def test_an_unreadable_prediction_is_counted_and_the_other_method_is_drawn(tmp_path):
     reference, predictions = cohort(tmp_path / "private-folder", NAMES[:3])
     (predictions["good"] / "c1.nii.gz").write_bytes(b"damaged")
@@ -145,3 +153,16 @@ def test_a_notebook_shows_the_scores_as_text(tmp_path):
     html = segscore.evaluate_cohort(reference, {"<b>net</b>": reference})._repr_html_()
     assert "<td>&lt;b&gt;net&lt;/b&gt;</td>" in html and "<td>1.000</td>" in html
     assert "<script" not in html
+
+
+def test_changed_constraints_and_stages_are_listed(tmp_path):
+    shape = (30, 30, 10)
+    reference, prediction = (ball(shape, (12, 15, 15), radius, SPACING) for radius in (6, 10))
+    dose = save_nifti(tmp_path / "dose.nii", np.indices(shape)[0].astype(np.float32), SPACING)  # 1 Gy for each mm
+    clinical = {"constraints": {"1": "Dmax < 20 Gy"}, "stages": {"1": {"by": "volume", "cutoffs": [2]}}}
+    pair = save_nifti(tmp_path / "r.nii", reference, SPACING), save_nifti(tmp_path / "p.nii", prediction, SPACING)
+    run = segscore.evaluate_cohort(*pair, dose=dose, settings={"clinical": clinical}, output=tmp_path / "run")
+    html = (run.folder / "report.html").read_text(encoding="utf-8")
+    assert "changes the result of 1 of 1 check" in html and "Dmax &lt; 20 Gy" in html
+    assert "<td>met (18" in html and "<td>broken (22" in html
+    assert "the stage changes in 1 of 1" in html

@@ -44,7 +44,7 @@ def lesion_chart(subject: Subject, structure: str) -> Chart:
     marks, caption = [], "Each point is one lesion."
     for code, method in enumerate(subject.methods):
         counts: list[str] = []
-        for status, symbol in (("missed", "x"), ("false", "circle-open"), ("found", method_symbol(code))):
+        for status, symbol in (("false", "circle-open"), ("missed", "x"), ("found", method_symbol(code))):
             own = [i for i, row in enumerate(lesions) if row["status"] == status and row["method"] == method]
             counts.insert(0, f"{len(own)} {status}")
             in_lane = 0.12 * (0.5 - (code + 0.5) / len(subject.methods))

@@ -14,9 +14,9 @@ FAILURE_NAME = "missed, spurious or not scored"
 def row_points(subject: Subject, chosen: Ints, x: Floats, y: Floats) -> list[Mark]:
     """A point for each chosen row, in its method's colour and shape. A failure is a cross."""
     methods, failed = subject.rows.codes("method")[chosen], subject.rows.failed[chosen]
-    size = 8 if len(chosen) <= 100 else 6 if len(chosen) <= 1000 else 4
+    size, opacity = (8, 0.8) if len(chosen) <= 100 else (6, 0.8) if len(chosen) <= 3000 else (4, 0.35)
     marks = [
-        Mark("points", x[own], y[own], method_colour(code), name, 0.8, size, method_symbol(code), rows=chosen[own])
+        Mark("points", x[own], y[own], method_colour(code), name, opacity, size, method_symbol(code), rows=chosen[own])
         for code, name in enumerate(subject.methods)
         if (own := (methods == code) & ~failed).any()
     ]

@@ -26,7 +26,7 @@ _FAMILIES = (
 
 class PaperFigure(Figure):
     def __init__(self, width_inches: float, height_inches: float) -> None:
-        super().__init__((width_inches, height_inches), layout="constrained")
+        super().__init__((width_inches, height_inches), layout="compressed")
 
     def finished(self) -> "PaperFigure":
         """Sets the type. Names stay text, even with a dollar sign in them."""

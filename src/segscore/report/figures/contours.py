@@ -29,7 +29,7 @@ def overlay_figure(view: View, lead: Panel, scan: Scan | None, field: float | No
     if flat:
         cells = [[row[0] for row in cells]]
     pane_inches = (PAGE_WIDTH_INCHES - 0.3) / max(len(cells[0]), 2)
-    figure = PaperFigure(pane_inches * len(cells[0]) + 0.3, pane_inches * len(cells) + 0.5)
+    figure = PaperFigure(pane_inches * len(cells[0]) + 0.3, pane_inches * len(cells) + 0.65)
     panes = figure.subplots(len(cells), len(cells[0]), squeeze=False)
     for (row, column), axes in np.ndenumerate(panes):
         panel, axis = cells[row][column]

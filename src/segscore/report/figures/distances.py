@@ -36,7 +36,9 @@ def heat_map_figure(view: View, azimuth: float, limit: float | None) -> PaperFig
             _draw_surfaces(
                 axes, view, [surface for surface in coloured_surfaces(panel, FACES) if surface], azimuth, scale
             )
-    caption = f"Signed distance ({view.grid.unit}): missing < 0 < excess"
+    pane_height = (figure.get_figwidth() - 1) / columns * panes[0].get_data_ratio()
+    figure.set_figheight((np.clip(pane_height, 1.5, 4) + 0.35) * rows)
+    caption = f"Signed distance ({view.grid.unit})\nmissing < 0 < excess"
     figure.colorbar(scale, ax=panes, label=caption, extend="both", shrink=0.85 / rows, aspect=25)
     return figure.finished()
 

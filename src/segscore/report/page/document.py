@@ -20,6 +20,7 @@ from segscore.report.page.embedding import Embedded, embed_views
 from segscore.report.page.row_data import row_data
 from segscore.report.subject import Subject
 from segscore.report.tables import paper_tables
+from segscore.report.tables_raters import rater_tables
 from segscore.report.tables_text import latex, markdown
 from segscore.report.viewer.case_views import NO_INPUTS
 from segscore.report.viewer.selection import THUMBNAILS, worst_rows
@@ -36,7 +37,6 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> tupl
     for topic in topics(subject, list(embedded.views)[:MAX_PROFILED_CONTOURS]):
         made = (make() for make in topic.charts.values())
         charts[topic.name] = topic, [(chart.title, blobs.add(chart)) for chart in made]
-    opening = next(iter(embedded.views), None) if named_cases else None
     data = {
         "results": row_data(subject),
         "headline": subject.headline[:4],
@@ -44,7 +44,7 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> tupl
         "unavailable": list(embedded.unavailable.items()),
         "withoutInputs": None if run.cases else NO_INPUTS,
         "commands": [f"segscore report RUN --case{'= '[case[:1] != '-']}{shlex.quote(case)}" for case in subject.cases],
-        "opensAt": rows.position[subject.methods[0], *opening] if opening else None,
+        "opensAt": _opening_row(subject, embedded, named_cases[0]) if named_cases else None,
         "plotly": blobs.add_bytes(_plotly_script()) if charts else None,
         "colours": {
             "reference": colours.REFERENCE,
@@ -59,7 +59,7 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> tupl
         Finding("no-pictures", "warning", f"No pictures. {why}", case) for case, why in embedded.unavailable.items()
     ]
     warnings += [Finding("no-scan", "warning", why, case) for case, why in embedded.without_scan.items()]
-    tables = paper_tables(subject.comparison)
+    tables = rater_tables(run) if subject.of_raters else paper_tables(subject.comparison)
     html = render(
         "report",
         subject=subject,
@@ -74,13 +74,18 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> tupl
         qa_counts=Counter((row["method"], row["category"]) for row in subject.qa.values()),
         stages=stage_tables(run),
         tables=[(table, latex([table]), markdown([table])) for table in tables],
-        methods_paragraph=methods_paragraph(subject.comparison),
+        methods_paragraph="" if subject.of_raters else methods_paragraph(subject.comparison),
         protocol=protocol_toml(run.protocol),
         findings=_by_kind([*run.findings, *warnings]),
         data=blobs.add(data),
         blobs=blobs,
     )
     return html, warnings
+
+
+def _opening_row(subject: Subject, embedded: Embedded, case: str) -> int:
+    structure = next((contour.structure for contour in embedded.views if contour.case == case), subject.structures[0])
+    return subject.rows.position[subject.methods[0], case, structure]
 
 
 def _plotly_script() -> bytes:

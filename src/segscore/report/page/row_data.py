@@ -6,6 +6,7 @@ from segscore.metrics.catalogue import find_metric
 from segscore.report.rows import key_of
 from segscore.report.subject import Subject, structure_title
 
+_DECIMALS = {"count": 0, "": 3}  # by unit
 _FILTERED = ("method", "structure", "region", "status", "qa")
 
 
@@ -19,7 +20,7 @@ def row_data(subject: Subject) -> dict[str, object]:
         columns.append(_text_column("qa", "QA", categories))
     for name in dict.fromkeys(subject.headline + rows.metrics):
         metric = find_metric(name)
-        about = {"better": metric.better, "definition": metric.definition, "whole": metric.unit == "count"}
+        about = {"better": metric.better, "definition": metric.definition, "decimals": _DECIMALS.get(metric.unit, 2)}
         columns.append({"name": name, "title": subject.heading(name), "values": rows.values(name), **about})
     if spots := rows.details("hotspots"):
         texts = [str(spots[key][0]["description"]) if key in spots else "" for key in keys]

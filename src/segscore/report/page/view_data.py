@@ -14,6 +14,7 @@ from segscore.report.viewer.heat import Surface, colour_limit, coloured_surfaces
 from segscore.report.viewer.scan import Scan
 from segscore.report.viewer.view import View
 
+MAX_MESHED_RUNS, MAX_FACES = 400_000, 300_000  # of one mask; a whole body has about 150,000 runs
 MAX_SCAN_VOXELS = 3_000_000
 JPEG_QUALITY = 85
 STRIP_ROWS = 4096  # every browser can decode a picture of this height
@@ -25,7 +26,9 @@ def view_data(view: View, faces: int, scan: Scan | None, note: str, blobs: Blobs
     low = np.array(view.box[0])
     shape = view.box[1] - low
     solid = view.grid.ndim == 3 and view.has_distances
-    surfaces = [coloured_surfaces(panel, faces) if solid and faces else [] for panel in view.panels]
+    surfaces = _surfaces(view, faces) if solid and faces else []
+    if solid and faces and not surfaces:
+        solid, note = False, f"{note} The masks are too intricate for a 3D view."
     distances = [surface.distances for pair in surfaces for surface in pair if surface]
     numbering = [view.slice_numbering(axis) for axis in view.axes]
     return {
@@ -61,9 +64,17 @@ def view_data(view: View, faces: int, scan: Scan | None, note: str, blobs: Blobs
                     for spot in panel.hot_spots
                 ],
             }
-            for panel, pair in zip(view.panels, surfaces, strict=True)
+            for panel, pair in zip(view.panels, surfaces or [[]] * len(view.panels), strict=True)
         ],
     }
+
+
+def _surfaces(view: View, faces: int) -> list[list[Surface | None]]:
+    """None at all for a mask like noise, whose every speck would have to be kept."""
+    if any(len(mask.runs) > MAX_MESHED_RUNS for panel in view.panels for mask in (panel.reference, panel.prediction)):
+        return []
+    pairs = [coloured_surfaces(panel, faces) for panel in view.panels]
+    return [] if any(len(side.mesh.faces) > MAX_FACES for pair in pairs for side in pair if side) else pairs
 
 
 def _run_lengths(mask: Mask, view: View) -> NDArray[np.uint32]:

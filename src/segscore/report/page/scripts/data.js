@@ -38,7 +38,7 @@ class Results {
   text(name, row) {
     const column = this.named.get(name);
     if (!column) return "";
-    return column.names ? column.titles[column.values[row]] : numberText(column.values[row], column.whole);
+    return column.names ? column.titles[column.values[row]] : numberText(column.values[row], column.decimals);
   }
 
   /** The first row that has these values in these text columns, or -1. Regions come after their whole. */
@@ -54,9 +54,10 @@ class Results {
   }
 }
 
-function numberText(value, whole) {
+function numberText(value, decimals) {
   if (Number.isNaN(value)) return "–";
   const size = Math.abs(value);
-  const digits = size === Infinity ? "∞" : size.toFixed(whole ? 0 : size <= 1 ? 3 : size < 100 ? 2 : 1);
-  return value < 0 && Number(digits) !== 0 ? `−${digits}` : digits;
+  const tiny = size > 0 && size < 10 ** -decimals;
+  const digits = size === Infinity ? "∞" : tiny ? size.toPrecision(1) : size.toFixed(decimals);
+  return value < 0 ? `−${digits}` : digits;
 }

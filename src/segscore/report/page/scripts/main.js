@@ -6,10 +6,20 @@ async function drawThumbnail(button, report) {
   if (!canvas) return;
   const view = await loadView(report.viewOf(row));
   const panel = view.panels.find(({ method }) => method === report.results.value("method", row));
-  const look = { colours: report.colours, cursor: panel.focus, centre: panel.focus, fill: true, scan: true, thumbnail: true };
+  if (!panel) return;
+  const look = {
+    colours: report.colours,
+    cursor: panel.focus,
+    centre: panel.focus,
+    fill: true,
+    scan: true,
+    thumbnail: true,
+  };
   look.field = panel.hotSpots[0]?.field < view.longest ? panel.hotSpots[0].field : Infinity;
   await new Promise((drawn) => {
-    new ResizeObserver(() => drawn(canvas.clientWidth && drawSlice(canvas, view, panel, panel.tellingAxis, look))).observe(canvas);
+    new ResizeObserver(() =>
+      drawn(canvas.clientWidth && drawSlice(canvas, view, panel, panel.tellingAxis, look)),
+    ).observe(canvas);
   });
 }
 
@@ -23,21 +33,28 @@ function enableDashboard(table, openRow) {
     if (table.rows.length) openRow(table.rows[0]);
   });
   const choice = $("#structure-metric");
-  if (choice) choice.onchange = () => $$(".by-structure table").forEach((shown, place) => (shown.hidden = place !== choice.selectedIndex));
+  if (choice)
+    choice.onchange = () =>
+      $$(".by-structure table").forEach((shown, place) => (shown.hidden = place !== choice.selectedIndex));
 }
 
 async function start() {
   const report = await unpack(document.body.dataset.report);
   const results = (report.results = new Results(report.results));
-  const blobs = new Map(report.contours.map((contour) => [JSON.stringify([contour.case, contour.structure]), contour.blob]));
+  const blobs = new Map(
+    report.contours.map((contour) => [JSON.stringify([contour.case, contour.structure]), contour.blob]),
+  );
   report.viewOf = (row) =>
-    results.value("status", row) === "error" ? undefined : blobs.get(JSON.stringify([results.value("case", row), results.value("structure", row)]));
+    results.value("status", row) === "error"
+      ? undefined
+      : blobs.get(JSON.stringify([results.value("case", row), results.value("structure", row)]));
   report.unavailable = new Map(report.unavailable);
 
   const viewer = new Viewer($("#viewer"), report);
   const openRow = (row) => viewer.open(row);
   enableDashboard(new RowTable($("#rows"), report, openRow), openRow);
   enableCopying();
+  enablePrinting();
   for (const button of $$("button[data-row]")) button.onclick = () => openRow(Number(button.dataset.row));
   if (report.opensAt !== null) await openRow(report.opensAt);
   await Promise.all($$(".thumbnail").map((button) => drawThumbnail(button, report)));

@@ -35,12 +35,19 @@ const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 /** The directions of the screen's right, up and front. The view's axes run to the feet, the back and the left. */
 function screenAxes({ azimuth, elevation }) {
   const [sin, cos, lift, level] = [Math.sin(azimuth), Math.cos(azimuth), Math.sin(elevation), Math.cos(elevation)];
-  return [[0, sin, cos], [-level, lift * cos, -lift * sin], [-lift, -level * cos, level * sin]];
+  return [
+    [0, sin, cos],
+    [-level, lift * cos, -lift * sin],
+    [-lift, -level * cos, level * sin],
+  ];
 }
 
 /** Positions in millimetres from the first voxel's outer corner. */
 function positionsOf(surface, spacing) {
-  surface.positions ??= Float32Array.from(surface.vertices, (steps, at) => (steps / surface.stepsPerVoxel) * spacing[at % 3]);
+  surface.positions ??= Float32Array.from(
+    surface.vertices,
+    (steps, at) => (steps / surface.stepsPerVoxel) * spacing[at % 3],
+  );
   return surface.positions;
 }
 
@@ -50,7 +57,9 @@ function normalsOf(positions, faces) {
     const [a, b, c] = [3 * faces[face], 3 * faces[face + 1], 3 * faces[face + 2]];
     for (let axis = 0; axis < 3; axis++) {
       const [i, j] = [(axis + 1) % 3, (axis + 2) % 3];
-      const part = (positions[b + i] - positions[a + i]) * (positions[c + j] - positions[a + j]) - (positions[b + j] - positions[a + j]) * (positions[c + i] - positions[a + i]);
+      const part =
+        (positions[b + i] - positions[a + i]) * (positions[c + j] - positions[a + j]) -
+        (positions[b + j] - positions[a + j]) * (positions[c + i] - positions[a + i]);
       normals[a + axis] += part;
       normals[b + axis] += part;
       normals[c + axis] += part;
@@ -68,7 +77,10 @@ class SurfacePainter {
 
   constructor(gl) {
     Object.assign(this, { gl, program: gl.createProgram(), loaded: new Map(), buffers: [] });
-    for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, FRAGMENT_SHADER]]) {
+    for (const [kind, source] of [
+      [gl.VERTEX_SHADER, VERTEX_SHADER],
+      [gl.FRAGMENT_SHADER, FRAGMENT_SHADER],
+    ]) {
       const shader = gl.createShader(kind);
       gl.shaderSource(shader, source);
       gl.compileShader(shader);
@@ -100,7 +112,11 @@ class SurfacePainter {
     gl.bindVertexArray(this.loaded.get(surface));
     const positions = positionsOf(surface, spacing);
     const distances = surface.distances.map((value) => clamp(value, -1e9, 1e9));
-    for (const [name, data, size] of [["position", positions, 3], ["normal", normalsOf(positions, surface.faces), 3], ["distance", distances, 1]]) {
+    for (const [name, data, size] of [
+      ["position", positions, 3],
+      ["normal", normalsOf(positions, surface.faces), 3],
+      ["distance", distances, 1],
+    ]) {
       fill(gl.ARRAY_BUFFER, data);
       const location = gl.getAttribLocation(this.program, name);
       gl.enableVertexAttribArray(location);
@@ -114,7 +130,10 @@ class SurfacePainter {
     const { gl } = this;
     if (!this.loaded.has(surface)) this.load(surface, spacing);
     gl.bindVertexArray(this.loaded.get(surface));
-    gl.uniform3fv(this.uniform("ramp"), ramp.flatMap(rgb).map((value) => value / 255));
+    gl.uniform3fv(
+      this.uniform("ramp"),
+      ramp.flatMap(rgb).map((value) => value / 255),
+    );
     gl.uniform1i(this.uniform("glass"), glass);
     const type = surface.faces instanceof Uint16Array ? gl.UNSIGNED_SHORT : gl.UNSIGNED_INT;
     // A first pass finds the nearest layer, so that only that one is blended.
@@ -137,7 +156,9 @@ class SurfacePainter {
     const sizes = high.map((end, axis) => 1.15 * (end - low[axis]) + 4 * view.spacing[axis]);
     const inMm = (voxel) => voxel.map((index, axis) => (index + 0.5) * view.spacing[axis]);
     const centre = inMm(look.centre).map((at, axis) => at + ((low[axis] + high[axis]) / 2 - at) / look.zoom);
-    const perMm = look.zoom * Math.min(height / Math.max(sizes[0], 0.6 * Math.max(...sizes)), width / (1.1 * Math.max(sizes[1], sizes[2])));
+    const perMm =
+      look.zoom *
+      Math.min(height / Math.max(sizes[0], 0.6 * Math.max(...sizes)), width / (1.1 * Math.max(sizes[1], sizes[2])));
 
     if (gl.canvas.width !== canvas.width || gl.canvas.height !== canvas.height) {
       Object.assign(gl.canvas, { width: canvas.width, height: canvas.height });
@@ -151,7 +172,11 @@ class SurfacePainter {
     const [reference, prediction] = panel.surfaces;
     if (look.surface === "colours") {
       // The reference is solid where it is alone, and glass over the prediction, whichever is in front.
-      for (const [surface, side, glass] of [[reference, "reference"], [prediction, "prediction"], [reference, "reference", true]]) {
+      for (const [surface, side, glass] of [
+        [reference, "reference"],
+        [prediction, "prediction"],
+        [reference, "reference", true],
+      ]) {
         gl.clear(gl.DEPTH_BUFFER_BIT);
         this.paint(surface, view.spacing, Array(5).fill(look.colours[side]), glass);
       }
@@ -165,20 +190,5 @@ class SurfacePainter {
     drawCursor(context, width / 2 + perMm * dot(axes[0], cursor), height / 2 - perMm * dot(axes[1], cursor));
     drawCompass(context, height, axes, view.ends);
     drawRuler(context, width, height, perMm, view.unit);
-  }
-}
-
-/** Arms towards the patient's head, front and left. */
-function drawCompass(context, height, [right, up], ends) {
-  if (!ends[0]) return;
-  const [x, y] = [36, height - 26];
-  for (const [axis, end] of [[0, 0], [1, 0], [2, 1]]) {
-    const sign = end ? 1 : -1;
-    const [alongX, alongY] = [sign * right[axis], -sign * up[axis]];
-    if (Math.hypot(alongX, alongY) < 0.3) continue;
-    Object.assign(context, { strokeStyle: MARK_COLOUR, lineWidth: 1 });
-    context.stroke(new Path2D(`M${x} ${y}l${18 * alongX} ${18 * alongY}`));
-    const reach = 18 + 8 / Math.hypot(alongX, alongY);
-    writeMark(context, ends[axis][end], x + reach * alongX, y + reach * alongY);
   }
 }

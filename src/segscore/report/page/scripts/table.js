@@ -7,7 +7,10 @@ class RowTable {
     Object.assign(this, { root, report, openRow, results: report.results, first: 0, sorting: null });
     this.filters = this.results.columns.filter((column) => column.filter && column.names.length > 1);
     $(".filters", root).append(...this.filters.map((column) => this.filterFor(column)));
-    $("thead tr", root).append(element("th", { scope: "col" }, ""), ...this.results.columns.map((column) => this.heading(column)));
+    $("thead tr", root).append(
+      element("th", { scope: "col" }, ""),
+      ...this.results.columns.map((column) => this.heading(column)),
+    );
     $(".filters", root).oninput = () => this.choose();
     $(".previous", root).onclick = () => this.show(this.first - PAGE_ROWS);
     $(".next", root).onclick = () => this.show(this.first + PAGE_ROWS);
@@ -37,7 +40,8 @@ class RowTable {
   /** Show only the rows with these values, such as {method: "unet"}. */
   filterBy(wanted) {
     $("input[type=search]", this.root).value = "";
-    for (const column of this.filters) $(`select[name=${column.name}]`, this.root).value = column.names.indexOf(wanted[column.name]);
+    for (const column of this.filters)
+      $(`select[name=${column.name}]`, this.root).value = column.names.indexOf(wanted[column.name]);
     this.choose();
   }
 
@@ -51,7 +55,11 @@ class RowTable {
     const tests = this.filters
       .map((column) => [column.values, Number($(`select[name=${column.name}]`, this.root).value)])
       .filter(([, code]) => code >= 0)
-      .map(([values, code]) => (row) => values[row] === code);
+      .map(
+        ([values, code]) =>
+          (row) =>
+            values[row] === code,
+      );
     for (const word of $("input[type=search]", this.root).value.toLowerCase().split(/\s+/).filter(Boolean)) {
       const hits = columns
         .filter((column) => column.names)
@@ -79,7 +87,9 @@ class RowTable {
     const page = this.rows.slice(first, first + PAGE_ROWS);
     $("tbody", this.root).replaceChildren(...page.map((row) => this.line(row)));
     const total = this.rows.length.toLocaleString("en");
-    $(".range", this.root).textContent = page.length ? `${first + 1} to ${first + page.length} of ${total}` : "No row matches";
+    $(".range", this.root).textContent = page.length
+      ? `${first + 1} to ${first + page.length} of ${total}`
+      : "No row matches";
     $(".previous", this.root).disabled = first === 0;
     $(".next", this.root).disabled = first + PAGE_ROWS >= this.rows.length;
   }
@@ -87,9 +97,13 @@ class RowTable {
   line(row) {
     const { results } = this;
     const embedded = this.report.viewOf(row) !== undefined;
-    const button = element("button", { type: "button", className: embedded ? "open" : "open elsewhere" }, embedded ? "View" : "How?");
+    const button = element(
+      "button",
+      { type: "button", className: embedded ? "open" : "open elsewhere" },
+      embedded ? "View" : "Add",
+    );
     const place = ["method", "case", "structure"].map((name) => results.text(name, row)).join(", ");
-    button.setAttribute("aria-label", `${embedded ? "View" : "How to view"} ${place}`);
+    button.setAttribute("aria-label", `${embedded ? "View" : "How to add"} ${place}`);
     const cells = results.columns.map((column) => {
       const cell = element("td", { className: column.names ? "" : "number" }, results.text(column.name, row));
       if (column.name === "status" || column.name === "qa") cell.dataset.state = results.value(column.name, row);

@@ -2,7 +2,6 @@
 
 const SURFACE = 3; // the pane after the three planes
 const MAX_ZOOM = 20;
-const KEY_TURN = Math.PI / 12;
 
 class Viewer {
   constructor(dialog, report) {
@@ -32,10 +31,14 @@ class Viewer {
     dialog.classList.toggle("empty", !view);
     $(".command", dialog).textContent = this.report.commands[results.named.get("case").values[row]];
     const reason = this.whyEmpty(row);
-    $(".why", dialog).textContent = view ? "" : (reason ?? "To keep this file small, it does not hold this contour's pictures.");
+    $(".why", dialog).textContent = view
+      ? ""
+      : (reason ?? "To keep this file small, it leaves this contour out.");
     $(".remedy", dialog).hidden = view ? !view.solid || view.colourLimit !== null : reason !== undefined;
     this.panes = [];
-    const cards = view ? view.panels.map((panel) => this.panelElement(panel, name, structure)) : [this.card(row, [])];
+    const cards = view
+      ? view.panels.map((panel) => this.panelElement(panel, name, structure))
+      : [scoreCard(this.report, row, [])];
     $(".panels", dialog).replaceChildren(...cards);
     if (view) this.prepare(view.panels.find((panel) => panel.method === method) ?? view.panels[0]);
     if (!dialog.open) dialog.showModal();
@@ -44,8 +47,10 @@ class Viewer {
 
   whyEmpty(row) {
     const status = this.results.value("status", row);
-    if (status === "absent") return "Neither the reference nor this prediction has this structure, so there is nothing to draw.";
-    if (status === "error") return "This prediction could not be scored. The findings at the end of the report say why.";
+    if (status === "absent")
+      return "Neither the reference nor this prediction has this structure, so there is nothing to draw.";
+    if (status === "error")
+      return "This prediction could not be scored. The findings at the end of the report say why.";
     const unavailable = this.report.unavailable.get(this.results.value("case", row)) ?? this.report.withoutInputs;
     return unavailable ? `There are no pictures of this case. ${unavailable}` : undefined;
   }
@@ -63,7 +68,9 @@ class Viewer {
   /** Go to the next or the previous contour that has pictures. The worst come first. */
   step(by) {
     const { contours } = this.report;
-    const [name, structure, method] = ["case", "structure", "method"].map((column) => this.results.value(column, this.row));
+    const [name, structure, method] = ["case", "structure", "method"].map((column) =>
+      this.results.value(column, this.row),
+    );
     const place = contours.findIndex((contour) => contour.case === name && contour.structure === structure);
     const next = contours.at((place + by) % contours.length);
     if (next) this.open(this.results.find({ method, case: next.case, structure: next.structure }));
@@ -74,10 +81,12 @@ class Viewer {
     const meshes = view.colourLimit !== null;
     if (meshes && this.painter === undefined) this.painter = SurfacePainter.create();
     const shown = [0, 1, 2].map((axis) => axis < view.planes.length).concat(Boolean(meshes && this.painter));
-    $$(".layouts label", dialog).slice(1).forEach((label, pane) => {
-      label.hidden = !shown[pane];
-      if (view.planes[pane]) $("span", label).textContent = view.planes[pane];
-    });
+    $$(".layouts label", dialog)
+      .slice(1)
+      .forEach((label, pane) => {
+        label.hidden = !shown[pane];
+        if (view.planes[pane]) $("span", label).textContent = view.planes[pane];
+      });
     $(".layouts", dialog).hidden = view.planes.length === 1;
     this.available = [0, 1, 2, SURFACE].filter((pane) => shown[pane]);
     if (!this.available.includes(Number(controls.layout.value))) controls.layout.value = "all";
@@ -114,7 +123,9 @@ class Viewer {
 
   changed(control) {
     if (control.name === "case" || control.name === "structure") {
-      const [name, structure] = ["case", "structure"].map((column) => this.results.named.get(column).names[this.controls[column].value]);
+      const [name, structure] = ["case", "structure"].map(
+        (column) => this.results.named.get(column).names[this.controls[column].value],
+      );
       this.open(this.results.find({ method: this.results.value("method", this.row), case: name, structure }));
     } else if (control.dataset.axis) {
       this.moveAlong(Number(control.dataset.axis), control.valueAsNumber);
@@ -125,38 +136,41 @@ class Viewer {
     }
   }
 
-  card(row, spots) {
-    const { results } = this;
-    const name = element("h3", {}, results.text("method", row));
-    name.style.setProperty("--method", this.report.colours.methods[results.named.get("method").values[row]]);
-    const states = ["status", "qa"].map((column) => results.value(column, row)).filter((state) => state && state !== "ok");
-    const badges = states.slice(0, 1).map((state) => element("span", { className: "badge" }, state));
-    badges.forEach((badge) => (badge.dataset.state = badge.textContent));
-    const scores = this.report.headline.map((metric) =>
-      element("div", {}, element("dt", {}, results.named.get(metric).title), element("dd", {}, results.text(metric, row))),
-    );
-    const heading = element("header", {}, name, ...badges);
-    return element("div", { className: "card" }, heading, element("dl", {}, ...scores), element("div", { className: "spots" }, ...spots));
-  }
-
   panelElement(panel, name, structure) {
     const spots = panel.hotSpots.map((spot) =>
-      element("button", { type: "button", className: spot.kind, title: spot.text, onclick: () => this.lookAt(panel, spot.at, spot.field) }, spot.text),
+      element(
+        "button",
+        {
+          type: "button",
+          className: spot.kind,
+          title: spot.text,
+          onclick: () => this.lookAt(panel, spot.at, spot.field),
+        },
+        spot.text,
+      ),
     );
     const canvases = [0, 1, 2, SURFACE].map((kind) => {
-      const pane = { panel, kind, canvas: element("canvas", { tabIndex: 0, className: kind === SURFACE ? "surface" : "slice" }) };
-      const what = kind === SURFACE ? "3D view. Arrow keys turn it" : `${this.view.planes[kind]} slice. Arrow keys change it`;
+      const pane = {
+        panel,
+        kind,
+        canvas: element("canvas", { tabIndex: 0, className: kind === SURFACE ? "surface" : "slice" }),
+      };
+      const what =
+        kind === SURFACE ? "3D view. Arrow keys turn it" : `${this.view.planes[kind]} slice. Arrow keys change it`;
       pane.canvas.setAttribute("aria-label", `${panel.method}: ${what}.`);
-      this.listen(pane);
+      listenTo(pane, this);
       this.panes.push(pane);
       return pane.canvas;
     });
-    const card = this.card(this.results.find({ method: panel.method, case: name, structure }), spots);
+    const card = scoreCard(this.report, this.results.find({ method: panel.method, case: name, structure }), spots);
     return element("section", { className: "panel" }, card, element("div", { className: "panes" }, ...canvases));
   }
 
   turn(right, down) {
-    this.camera = { azimuth: this.camera.azimuth - right, elevation: clamp(this.camera.elevation + down, -Math.PI / 2, Math.PI / 2) };
+    this.camera = {
+      azimuth: this.camera.azimuth - right,
+      elevation: clamp(this.camera.elevation + down, -Math.PI / 2, Math.PI / 2),
+    };
     this.redraw();
   }
 
@@ -169,35 +183,6 @@ class Viewer {
     this.zoom[what] = clamp(level, 0, 1);
     this.centre = this.cursor;
     this.redraw();
-  }
-
-  listen(pane) {
-    const { canvas, kind } = pane;
-    let last;
-    canvas.onpointerdown = (event) => {
-      canvas.setPointerCapture(event.pointerId);
-      last = event;
-      canvas.onpointermove(event);
-    };
-    canvas.onpointermove = (event) => {
-      if (!canvas.hasPointerCapture(event.pointerId)) return;
-      if (kind === SURFACE) this.turn((event.clientX - last.clientX) / 100, (event.clientY - last.clientY) / 100);
-      else this.moveTo(pane.voxelAt(event.offsetX, event.offsetY));
-      last = event;
-    };
-    canvas.onwheel = (event) => {
-      event.preventDefault();
-      const what = kind === SURFACE ? "surface" : "slices";
-      if (kind === SURFACE || event.ctrlKey || this.view.shape[kind] === 1) this.zoomTo(what, this.zoom[what] - 0.05 * Math.sign(event.deltaY));
-      else this.moveAlong(kind, this.cursor[kind] + Math.sign(event.deltaY));
-    };
-    canvas.onkeydown = (event) => {
-      const arrow = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
-      if (!arrow) return;
-      event.preventDefault();
-      if (kind === SURFACE) this.turn(arrow[0] * KEY_TURN, arrow[1] * KEY_TURN);
-      else this.moveAlong(kind, this.cursor[kind] + arrow[0] + arrow[1]);
-    };
   }
 
   draw() {
