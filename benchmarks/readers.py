@@ -24,6 +24,7 @@ from PIL import Image
 from skimage.draw import polygon
 
 from segscore.readers.dicom_file import _header
+from segscore.readers.dicom_search import _indexed
 from segscore.readers.formats import read_segmentation, read_volume
 from segscore.readers.options import Reading
 
@@ -118,6 +119,12 @@ def time_contours():
     print_row("RTSTRUCT, filled", ours * 1e3, "pydicom, scikit-image", theirs * 1e3, theirs / ours, "")
 
 
+def read_afresh(path, role):
+    _header.cache_clear()
+    _indexed.cache_clear()
+    return read_volume(path, role)
+
+
 def time_volumes(folder):
     values = np.random.default_rng(0).integers(-500, 500, (512, 512, 60)) * 2
     series, dose = Scan(shape=values.shape).save_series(folder / "ct", values), DATA / "rt-proton-phantom/rtdose.dcm"
@@ -136,7 +143,7 @@ def time_volumes(folder):
         ),
         ("RTDOSE", dose, "dose", "pydicom", dose_by_pydicom),
     ]:
-        ours, found = timed(lambda: (_header.cache_clear(), read_volume(path, role))[1], 1, CLOCK)
+        ours, found = timed(lambda: read_afresh(path, role), 1, CLOCK)
         theirs, expected = timed(read, 1, CLOCK)
         np.testing.assert_allclose(found.values, expected, rtol=1e-12)
         print_row(title, ours * 1e3, peer, theirs * 1e3, theirs / ours, "")

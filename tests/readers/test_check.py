@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from dicom_support import Scan, square
 from format_support import (
     AFFINE,
     codes,
@@ -96,6 +97,16 @@ def test_the_command_lists_every_input_and_scores_nothing(tmp_path, command):
     assert command("check", tmp_path / "reference")[0] == 0
     assert command("check", tmp_path / "reference", "--labels", "7")[0] == 1
     assert command("check", tmp_path / "nowhere")[0] == 2
+
+
+def test_a_reference_without_geometry_is_listed_and_may_borrow_one(tmp_path):
+    contours = Scan().save_rtstruct(tmp_path / "rs.dcm", {"Liver": [square((5, 5), 2.5, 3)], "Spleen": []})
+    np.save(bare := tmp_path / "bare.npy", organs() == 1)
+    assert segscore.check(contours).inputs.rows[0]["structures"] == "Liver=11, Spleen=12 (empty)"
+    for reference in (contours, bare):
+        assert codes(segscore.check(reference)) == {"needs-geometry"}
+        assert not segscore.check(reference, reference).can_be_scored
+        assert segscore.check(reference, save(tmp_path / "b.nii", organs() * (organs() == 1))).can_be_scored
 
 
 def test_findings_are_saved_with_a_run(tmp_path):

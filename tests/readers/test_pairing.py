@@ -188,6 +188,17 @@ def test_scans_and_doses_pair_by_reference(tmp_path):
     assert [row["hd"] for row in rows] == pytest.approx([0.5 * 2**0.5, 2 * 2**0.5])
 
 
+def test_a_whole_export_in_one_folder(tmp_path):
+    for size in (0.5, 2.0):  # the second export overwrites the first
+        for name, scale in {"a": 1, "b": 3}.items():
+            scan = Scan(make_affine((size * scale, size, 2.5)))
+            for path in scan.save_series(tmp_path / "temporary").iterdir():
+                path.replace(tmp_path / f"{name}.{path.name}.dcm")
+            scan.save_rtstruct(tmp_path / f"{name}.dcm", box(2.5))
+        rows = segscore.evaluate_cohort(tmp_path, tmp_path).results.rows
+        assert [row["reference_volume_ml"] for row in rows] == pytest.approx([k * 75 * size**2 / 400 for k in (1, 3)])
+
+
 def test_one_seg_per_structure_is_one_case(tmp_path):
     scan, masks = Scan(), {"Liver": organs() == 1, "Node": organs() == 4}
     for name, mask in masks.items():

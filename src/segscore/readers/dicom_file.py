@@ -184,7 +184,7 @@ def header_of(path: Path) -> DicomHeader | None:
         return None
 
 
-@lru_cache(maxsize=8192)  # a cohort in one folder would otherwise read every header once per case
+@lru_cache(maxsize=8192)  # pairing, checksums and reading all ask for the same headers
 def _header(path: Path, modified_ns: int, size: int) -> DicomHeader:
     from pydicom.filereader import read_partial
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from functools import lru_cache
 from pathlib import Path
 
 from segscore.base.errors import InputError
@@ -71,9 +71,25 @@ def chosen_volume(folder: Path, role: str, mask: DicomHeader | None) -> Path:
     return found[0].path
 
 
+def _series_in(folder: Path) -> dict[str, list[DicomHeader]]:
+    """A planning system exports a whole cohort into one folder, so its index is kept until a file there changes."""
+    with os.scandir(folder) as found:
+        state = hash(frozenset((e.name, e.stat().st_mtime_ns, e.stat().st_size) for e in found if e.is_file()))
+    return _indexed(folder.absolute(), state)
+
+
+@lru_cache(maxsize=16)
+def _indexed(folder: Path, state: int) -> dict[str, list[DicomHeader]]:
+    series: dict[str, list[DicomHeader]] = {}
+    for header in headers_in(folder, 0):
+        if header.is_image:
+            series.setdefault(header.series, []).append(header)
+    return series
+
+
 def series_of(member: DicomHeader) -> list[DicomHeader]:
     """The slices in a file's folder that belong to its series."""
-    return [other for other in headers_in(member.path.parent, 0) if other.is_image and other.series == member.series]
+    return _series_in(member.path.parent).get(member.series, []) if member.is_image else []
 
 
 def series_beside(path: Path) -> Path | None:
@@ -82,13 +98,13 @@ def series_beside(path: Path) -> Path | None:
     if not header or not header.referenced_series:
         return None
     folder = path.resolve().parent
-
-    candidates: list[Iterator[DicomHeader]] = [headers_in(folder, 0)]
+    own = _series_in(folder)
+    if found := sorted(own.keys() & header.referenced_series):
+        return own[found[0]][0].path
     for parent in (folder, folder.parent):
         with suppress(InputError):  # a folder that nobody asked for need not be readable
-            readable = [
-                other for other in visible(parent)[1][:MAX_FOLDERS_BESIDE] if os.access(other, os.R_OK | os.X_OK)
-            ]
-            candidates += [islice(headers_in(other, 0), 1) for other in readable]
-    nearby = chain.from_iterable(candidates)
-    return next((other.path for other in nearby if other.is_image and other.series in header.referenced_series), None)
+            for other in visible(parent)[1][:MAX_FOLDERS_BESIDE]:
+                first = next(headers_in(other, 0), None) if other != folder and os.access(other, os.R_OK) else None
+                if first and first.is_image and first.series in header.referenced_series:
+                    return first.path
+    return None

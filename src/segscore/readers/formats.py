@@ -17,7 +17,7 @@ from segscore.readers.folders import mask_files, read_folder
 from segscore.readers.options import Reading
 from segscore.readers.spacing import with_given_spacing
 from segscore.readers.stored import Stored, as_volume
-from segscore.readers.stream import parsing
+from segscore.readers.stream import damaged, parsing
 from segscore.readers.structures import as_segmentation
 from segscore.readers.suffixes import READERS, reader_of
 from segscore.readers.suffixes import image_suffix as image_suffix
@@ -88,7 +88,7 @@ def read_grid(source: object, named: str, mask_source: object = None) -> Grid:
 def files_read(path: Path) -> list[Path]:
     """Every file on which reading this path depends, for checksums."""
     if path.is_dir():
-        with suppress(OSError):
+        with suppress(InputError):
             own = mask_files(path)
             return list(
                 dict.fromkeys([*(part for file in own for part in files_read(file)), *dicom_search.dicom_files(path)])
@@ -148,7 +148,7 @@ def _read_dicom_masks(path: Path, named: str, reading: Reading) -> Segmentation 
     if modality == "SEG":
         return read_seg(dataset, named, reading)
     if not modality:
-        raise EOFError
+        raise damaged(named, "it ends within its header")
     raise InputError(
         f"{named} is DICOM {modality[:16]}, and not a mask. Give a SEG or an RTSTRUCT; "
         "a scan's intensities go to --image and a dose to --dose."

@@ -14,6 +14,7 @@ from segscore.masks.segmentation import Segmentation
 from segscore.readers.dicom_search import series_beside
 from segscore.readers.formats import mask_header, read_grid
 from segscore.readers.options import Reading
+from segscore.readers.stream import parsing
 
 
 class Placer:
@@ -35,13 +36,14 @@ class Placer:
                 )
             return Segmentation(named, grid, ())
         for source in self._mask_sources:
-            header = mask_header(source)
-            if header and header.modality == "RTSTRUCT" and (member := series_beside(header.path)):
-                named = f"the image series beside {source}"
-                try:
-                    return Segmentation(named, read_grid(member, named), ())
-                except InputError as error:
-                    self._unusable_series = error
+            named = f"the image series beside {source}"
+            try:
+                with parsing(named):
+                    header = mask_header(source)
+                    if header and header.modality == "RTSTRUCT" and (member := series_beside(header.path)):
+                        return Segmentation(named, read_grid(member, named), ())
+            except InputError as error:
+                self._unusable_series = error
         return None
 
     def filled(

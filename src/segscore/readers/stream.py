@@ -29,7 +29,8 @@ def damaged(source: object, cause: object) -> InputError:
 def parsing(source: object) -> Iterator[None]:
     """Report what goes wrong while a file is parsed. Libraries raise every kind of exception on damage."""
     try:
-        yield
+        with np.errstate(all="ignore"):  # a header's NaN is refused where it is used
+            yield
     except InputError:
         raise
     except Exception as error:

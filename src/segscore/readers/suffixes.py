@@ -1,5 +1,6 @@
 """Telling formats apart, without loading their readers."""
 
+import os
 from pathlib import Path
 
 from segscore.base.errors import InputError
@@ -42,11 +43,13 @@ def reader_of(path: Path) -> str:
 def visible(folder: Path) -> tuple[list[Path], list[Path]]:
     """A folder's files and its subfolders, less the hidden ones. A broken link counts as a file."""
     try:
-        paths = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+        with os.scandir(folder) as found:
+            entries = [entry for entry in found if not entry.name.startswith((".", "__MACOSX"))]
+        entries.sort(key=lambda entry: natural_order(entry.name))
+        files = [folder / e.name for e in entries if e.is_file() or (e.is_symlink() and not e.is_dir())]
+        return files, [folder / entry.name for entry in entries if entry.is_dir()]
     except OSError as error:
         raise InputError(f"Cannot list {folder}: {error.strerror}. Check the path and its permissions.") from error
-    paths.sort(key=lambda path: natural_order(path.name))
-    return [path for path in paths if path.is_file() or not path.exists()], [path for path in paths if path.is_dir()]
 
 
 def is_snapshot(path: Path) -> bool:

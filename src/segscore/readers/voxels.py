@@ -49,8 +49,7 @@ class Decoder:
             starts += self._voxel_count
         self._voxel_count += len(piece)
         if self._scaling != UNSCALED:
-            with np.errstate(all="ignore"):
-                values = values * np.float64(self._scaling[0]) + self._scaling[1]
+            values = values * np.float64(self._scaling[0]) + self._scaling[1]
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             raise InputError(
                 f"{self._source} holds voxels that are NaN or infinite, which belong to no label. "

@@ -10,6 +10,7 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key
 from segscore.base.types import Row
+from segscore.details.pair import Scene
 from segscore.masks.contours import Contours
 from segscore.masks.segmentation import Segmentation
 from segscore.readers.formats import mask_header
@@ -40,50 +41,47 @@ def survey_case(case: Case, protocol: Protocol, binary_255: bool = True) -> Surv
     headers = [mask_header(source) for source in (case.reference, *case.predictions.values())]
     for method, source in [(None, case.reference), *case.predictions.items()]:
         masks = loaded.as_read(method)
-        findings: list[Finding] = []
         with suppress(InputError):  # contours show their grid if they have one; the scene says why not
             masks = loaded.inputs(method)[1]
         try:
-            scene = loaded.reference_scene() if method is None else loaded.scene(method)
-            scene.grid.require_spacing()
-            findings += scene.findings
-            findings += [Finding("not-scored", "error", f"{m.name}: {m.error}") for m in scene.matches if m.error]
-            survey.undeclared |= {name_key(match.name): match.name for match in scene.matches if match.undeclared}
-            if scene.grid.ndim == 3:
-                stored = scene.reference_grid
-                survey.sizes = stored.spacing[stored.axial_axis], stored.spacing
-            status = "ok"
+            status, findings = "ok", _noted(survey, loaded.scene(method) if method else loaded.reference_scene())
         except InputError as error:
-            # A bare reference may get its spacing from the predictions, whose rows then say what is wrong.
-            is_open = method is None and case.predictions and not isinstance(masks, InputError)
-            findings += [] if is_open else [Finding("not-scored", "error", str(error))]
-            status = (
-                "missing"
-                if source is None
-                else "unreadable"
-                if isinstance(masks, InputError)
-                else "ok"
-                if is_open
-                else "refused"
-            )
+            status, findings = "refused", [Finding("not-scored", "error", str(error))]
+            if isinstance(masks, InputError):
+                status = "missing" if source is None else "unreadable"
+            elif method is None and (isinstance(masks, Contours) or masks.grid.unit == "px"):
+                # A prediction may lend what the reference lacks. If there are any, their rows tell.
+                status, findings = "ok", [] if case.predictions else [Finding("needs-geometry", "warning", str(error))]
         survey.findings += [replace(finding, case=case.name, method=method or "") for finding in findings]
         file = shareable_name(source.name, headers, "file") if isinstance(source, Path) else None
-        survey.rows.append(
-            {"case": case.name, "input": method or "reference", "file": file, "status": status, **_described(masks)}
-        )
+        row: Row = {"case": case.name, "input": method or "reference", "file": file, "status": status}
+        survey.rows.append(row | _described(masks))
     survey.findings = shareable_findings(survey.findings, case)
     survey.declared, survey.terms_found = loaded.declared, loaded.terms_found
     return survey
+
+
+def _noted(survey: Survey, scene: Scene) -> list[Finding]:
+    """The scene's findings. What only the whole cohort can judge goes to the survey."""
+    scene.grid.require_spacing()
+    survey.undeclared |= {name_key(match.name): match.name for match in scene.matches if match.undeclared}
+    if scene.grid.ndim == 3:
+        stored = scene.reference_grid
+        survey.sizes = stored.spacing[stored.axial_axis], stored.spacing
+    errors = (Finding("not-scored", "error", f"{match.name}: {match.error}") for match in scene.matches if match.error)
+    return [*scene.findings, *errors]
 
 
 def _described(masks: Segmentation | Contours | InputError) -> Row:
     if isinstance(masks, InputError):
         return {}
     if isinstance(masks, Contours):
-        held = [(roi.label, roi.name, bool(roi.polygons)) for roi in masks.rois]
+        held: list[tuple[int | None, str | None, bool]] = [
+            (roi.label, roi.name, bool(roi.polygons)) for roi in masks.rois
+        ]
         geometry: Row = {"shape": "contours"}
     else:
-        held, grid = [(s.label, s.name, bool(s.mask)) for s in masks.structures], masks.grid  # type: ignore[misc]
+        held, grid = [(s.label, s.name, bool(s.mask)) for s in masks.structures], masks.grid
         geometry = {
             "shape": "×".join(map(str, grid.array_shape)),
             "spacing": "×".join(f"{size:.4g}" for size in grid.array_spacing) if grid.unit == "mm" else None,
