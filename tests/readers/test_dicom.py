@@ -73,6 +73,24 @@ def test_a_label_map_seg_drops_its_padding(tmp_path):
     assert [structure.name for structure in read(path).structures] == ["Liver", "Node"]
 
 
+def test_a_label_map_may_use_0_for_a_structure(tmp_path):
+    dataset = pydicom.dcmread(
+        Scan().save_seg(tmp_path / "seg.dcm", {"Liver": organs() == 1}, "LABELMAP", omit_empty=False)
+    )
+    dataset.SegmentSequence.append(item(SegmentNumber=0, SegmentLabel="Stroma"))
+    dataset.save_as(tmp_path / "seg.dcm")
+    assert_holds(read(tmp_path / "seg.dcm"), {"Stroma": organs() != 1, "Liver": organs() == 1}, AFFINE)
+
+
+def test_a_scan_in_one_multi_frame_file(tmp_path):
+    dataset = pydicom.dcmread(Scan(OBLIQUE).save_seg(tmp_path / "ct.dcm", {"": organs()}, "LABELMAP", omit_empty=False))
+    dataset.Modality = "CT"
+    scaling = item(RescaleSlope=10, RescaleIntercept=-1000)
+    dataset.SharedFunctionalGroupsSequence[0].PixelValueTransformationSequence = [scaling]
+    dataset.save_as(tmp_path / "ct.dcm")
+    assert np.array_equal(read_volume(tmp_path, "image").values.T, organs() * 10.0 - 1000)
+
+
 def test_a_compressed_seg(tmp_path):
     dataset = pydicom.dcmread(Scan().save_seg(tmp_path / "seg.dcm", OVERLAPPING, kind="FRACTIONAL"))
     dataset.compress(pydicom.uid.RLELossless)

@@ -252,6 +252,14 @@ def test_colours_are_names_and_transparency_is_background(tmp_path):
     assert rows_of(tmp_path / "b.png", FLAT == 1)["1"]["dice"] == 1
 
 
+def test_a_palette_that_starts_with_white_is_kept_and_reported(tmp_path):
+    picture = Image.fromarray((FLAT == 1).astype(np.uint8))
+    picture.putpalette([255, 255, 255, 0, 0, 0])
+    picture.save(tmp_path / "a.png")
+    assert np.array_equal(dense(read(tmp_path / "a.png")), FLAT == 1)
+    assert codes(read(tmp_path / "a.png")) == {"light-background"}
+
+
 def test_a_photograph_is_no_mask(tmp_path):
     Image.fromarray(np.random.default_rng(0).integers(0, 255, (40, 40, 3), np.uint8)).save(tmp_path / "a.png")
     with pytest.raises(InputError, match="colours"):

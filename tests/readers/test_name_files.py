@@ -157,6 +157,13 @@ def test_nnunet_regions_and_the_ignore_label(nnunet, command, given_names):
     assert (reading.names, reading.ignore_label) == ({"whole tumour": (1, 2), "core": 2}, 3)
 
 
+def test_dataset_files_that_disagree_are_not_used(nnunet):
+    (nnunet / "dataset.json").write_text('{"labels": {"liver": 1}}')
+    run = segscore.evaluate_cohort(nnunet / "labelsTs", nnunet / "predicted")
+    assert run.distinct("structure") == ["1", "2", "3"]
+    assert "name the labels differently" in run.findings[0].message
+
+
 def test_labels_reach_the_numbers_inside_a_region(nnunet):
     pair = (nnunet / folder / "case_001.nii.gz" for folder in ("labelsTs", "predicted"))
     found = statuses(*pair, names=nnunet / "predicted" / "dataset.json", labels=[1, "Whole_Tumour"])

@@ -17,6 +17,8 @@ from segscore.study.case_names import pair_names
 from segscore.study.listing import VOLUME_ROLES, Entry, entries_of, whole_entry
 from segscore.study.pseudonyms import shareable_name
 
+_Path = str | os.PathLike[str]
+
 
 def case_name(path: Path, *others: object) -> str:
     """The file's name less its extension. It becomes a pseudonym if DICOM headers show that it names a patient."""
@@ -24,8 +26,12 @@ def case_name(path: Path, *others: object) -> str:
     return shareable_name(file_stem(path), map(first_header, paths))
 
 
-def name_methods(predictions: Sequence[str | os.PathLike[str]], reference: Path) -> dict[str, Path]:
-    """`NAME=PATH` names a method. Otherwise the last part of its path that tells it from the others does."""
+def name_methods(predictions: _Path | Sequence[_Path] | Mapping[str, _Path], reference: Path) -> dict[str, Path]:
+    """`NAME=PATH` or a mapping names a method. Otherwise the last part of its path that tells it from the others."""
+    if isinstance(predictions, Mapping):
+        return {str(name): Path(path) for name, path in predictions.items()}
+    if isinstance(predictions, str | os.PathLike):
+        predictions = [predictions]
     named, unnamed = [], []
     for text in (os.fspath(prediction) for prediction in predictions):
         name, equals, path = text.partition("=")
