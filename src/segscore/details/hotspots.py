@@ -11,6 +11,7 @@ from segscore.details.pair import Pair
 from segscore.details.places import (
     POSITION_COLUMNS,
     central_voxel,
+    centroid,
     direction_words,
     nearest_structure,
     position_cells,
@@ -97,12 +98,8 @@ def _same_error(cluster: _Cluster, worse: _Cluster, limit: float, grid: Grid) ->
 
 def _cluster_row(pair: Pair, rank: int, cluster: _Cluster) -> Row:
     grid = pair.grid
-    own, other = (pair.reference, pair.prediction)[:: 1 if cluster.on_reference else -1]
-    peak = index_of(cluster.peak_key)
-    # The direction is outward from the part that both masks share.
-    wall = other.derived(Mask.outline, grid.ndim) if cluster.inside_other else other
-    facing = index_of(nearest_voxel(wall.runs, cluster.peak_key, grid.spacing, inf)[1])
-    direction = direction_words(grid, *((peak, facing) if cluster.inside_other else (facing, peak)))
+    own, peak = pair.reference if cluster.on_reference else pair.prediction, index_of(cluster.peak_key)
+    direction = direction_words(grid, pair.reference.derived(centroid).tolist(), peak)
     elements = cluster.side.elements
     if elements.weights is None:
         area = _voxel_area(cluster.voxels, own, grid)

@@ -1,9 +1,12 @@
 """The methods paragraph, written from the protocol that was used, and what the data support."""
 
+from collections.abc import Sequence
+
 from segscore.analysis.comparison import Comparison
 from segscore.analysis.merging import setting_text
 from segscore.analysis.scores import OVERALL
 from segscore.base.version import __version__
+from segscore.metrics.catalogue import find_metric
 from segscore.report import tables_notes as notes
 from segscore.report.tables import main_metrics
 from segscore.report.tables_numbers import counted, in_sentence, listed
@@ -134,9 +137,9 @@ def _detail_settings(protocol: Protocol, names: list[str]) -> list[str]:
     return sentences
 
 
-def conclusions(comparison: Comparison) -> list[str]:
-    """For each pair of methods, the differences in the main metrics that survive the correction."""
-    titles = {metric.name: metric.title for metric in main_metrics(comparison)}
+def conclusions(comparison: Comparison, metrics: Sequence[str] = ()) -> list[str]:
+    """For each pair of methods, the differences in these or else the main metrics that survive the correction."""
+    titles = {metric.name: metric.title for metric in [*map(find_metric, metrics)] or main_metrics(comparison)}
     pairs: dict[tuple[str, str], dict[str, dict[str, list[str]]]] = {}
     for row in comparison.tests.rows:
         if row["metric"] in titles and row.get("region", WHOLE) == WHOLE:

@@ -58,7 +58,7 @@ def verdicts(subject: Subject) -> list[str]:
     """Which differences the data support. With nothing to compare, how many contours pass QA."""
     if subject.of_raters:
         return _rater_verdicts(subject)
-    if sentences := conclusions(subject.comparison):
+    if sentences := conclusions(subject.comparison, subject.headline):
         return sentences
     counts = Counter(str(row["category"]) for row in subject.qa.values())
     if not counts:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from segscore.readers.placing import Placer
 
 Input = Segmentation | Contours | InputError
-MIN_BYTES_FOR_THREADS = 1 << 24  # a smaller array is scanned sooner than a thread starts
+MIN_BYTES_FOR_THREADS = 1 << 21  # a smaller array is scanned sooner than a thread starts
 
 
 class LoadedCase:

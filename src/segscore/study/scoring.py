@@ -26,7 +26,7 @@ from segscore.study.sharing import shareable_findings
 
 HOTSPOTS = Table("hotspots", hotspots.COLUMNS, hotspots.hotspot_rows)
 # Below this mean size of a structure, threads spend more time waiting for each other than they save.
-MIN_RUNS_FOR_THREADS = 4000
+MIN_RUNS_FOR_THREADS = 1000
 _NOTHING = Mask.empty()
 _NO_GRID = Grid.bare((2, 2, 2), (0, 1, 2), "")  # for a reference that cannot be read: it has no volume
 
@@ -90,8 +90,14 @@ class Scorer:
         result, matches = self.result, scene.matches
         sizes = [len(match.reference.runs) + len(match.prediction.runs) for match in matches]
         largest_first = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
-        threads = self.jobs if sum(sizes) > MIN_RUNS_FOR_THREADS * len(sizes) else 1
-        scored = map_in_threads(lambda index: self._scored(method, matches[index], scene), largest_first, threads)
+        total = sum(sizes)
+
+        def score(index: int) -> tuple[list[Row], list[list[Row]], list[Finding]]:
+            # A structure that is most of the work gets most of the threads.
+            share = max(1, round(self.jobs * sizes[index] / (total or 1)))
+            return self._scored(method, self._pair(matches[index], scene, share))
+
+        scored = map_in_threads(score, largest_first, self.jobs if total > MIN_RUNS_FOR_THREADS * len(sizes) else 1)
         errors = [Finding("not-scored", "error", f"{match.name}: {match.error}") for match in matches if match.error]
         findings = [*scene.findings, *errors]
         for _, (rows, details, noticed) in sorted(zip(largest_first, scored, strict=True)):
@@ -114,15 +120,12 @@ class Scorer:
         self.result.findings.append(Finding("not-scored", "error", error, self.result.name, method))
         self._note_facts(scene)
 
-    def _pair(self, match: Match, scene: Scene) -> Pair:
-        protocol = self.protocol
-        return Pair(
-            match, scene, protocol.convention, protocol.tolerance_for(match.name, match.label), protocol, self.jobs
-        )
+    def _pair(self, match: Match, scene: Scene, jobs: int = 1) -> Pair:
+        tolerance = self.protocol.tolerance_for(match.name, match.label)
+        return Pair(match, scene, self.protocol.convention, tolerance, self.protocol, jobs)
 
-    def _scored(self, method: str, match: Match, scene: Scene) -> tuple[list[Row], list[list[Row]], list[Finding]]:
-        pair = self._pair(match, scene)
-        rows = [self._row(method, pair)]
+    def _scored(self, method: str, pair: Pair) -> tuple[list[Row], list[list[Row]], list[Finding]]:
+        match, rows = pair.match, [self._row(method, pair)]
         if self.by_region and not match.error:
             rows += [self._row(method, part, region) for region, part in region_pairs(pair).items()]
         keys: Row = {"method": method, "case": self.result.name, "structure": match.name}
