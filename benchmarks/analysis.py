@@ -15,7 +15,7 @@ import SimpleITK as sitk
 from harness import DATA, print_row, segscore_command, timed, timed_process
 from scipy import stats
 
-from segscore.analysis.consensus import consensus
+from segscore.analysis.raters.consensus import consensus
 from segscore.masks.mask import Mask
 from segscore.metrics.catalogue import find_metric
 from segscore.study.case import CaseFacts

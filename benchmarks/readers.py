@@ -19,12 +19,12 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from harness import DATA, print_row, segscore_command, timed, timed_process
-from isal import igzip
 from PIL import Image
 from skimage.draw import polygon
+from zlib_ng import gzip_ng
 
-from segscore.readers.dicom_file import _header
-from segscore.readers.dicom_search import _indexed
+from segscore.readers.dicom.file import _header
+from segscore.readers.dicom.search import _indexed
 from segscore.readers.formats import read_segmentation, read_volume
 from segscore.readers.options import Reading
 
@@ -162,7 +162,7 @@ def time_folder_of_masks(folder):
             box = tuple(slice(low + shift, low + shift + size) for low, size in zip(corner, shape.shape, strict=True))
             voxels[box] = shape
             (folder / side).mkdir(exist_ok=True)
-            with igzip.open(folder / side / f"structure_{number}.nii.gz", "wb", 1) as file:
+            with gzip_ng.open(folder / side / f"structure_{number}.nii.gz", "wb", 1) as file:
                 file.write(header.binaryblock + bytes(4))
                 file.write(voxels.T.data)
             voxels[box] = 0

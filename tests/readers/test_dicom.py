@@ -26,8 +26,8 @@ from skimage.measure import points_in_poly
 import segscore
 from segscore import InputError
 from segscore.masks.contours import Polygons, filled
-from segscore.readers import rtstruct
-from segscore.readers.dicom_file import decimals
+from segscore.readers.dicom import rtstruct
+from segscore.readers.dicom.file import decimals
 from segscore.readers.formats import files_read, read_masks, read_segmentation, read_volume
 from segscore.readers.options import Reading
 

@@ -16,7 +16,7 @@ from support import csv_rows
 
 import segscore
 from segscore import InputError
-from segscore.readers.dicom_file import header_of
+from segscore.readers.dicom.file import header_of
 from segscore.readers.options import Reading
 from segscore.study.case_names import pair_names
 from segscore.study.pairing import find_cases, name_methods

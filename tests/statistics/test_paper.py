@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 import segscore
 from segscore.metrics.catalogue import find_metric
-from segscore.report.tables_numbers import number_text
+from segscore.report.tables.numbers import number_text
 
 AWKWARD = ["=1+1", r"[a]_b & 50% #1 $x^2$ ~\input{x}", "*<b>x</b>* | `y` [l](u)", "Lébér 肝臓"]
 STEADY = [(0.9 + n / 1000, 1.0 + n) for n in range(9)]

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from support import SPACING, ball, blobs, brute_force, csv_rows, edge_points, save_nifti
 
 import segscore
-from segscore.analysis.consensus import consensus
+from segscore.analysis.raters.consensus import consensus
 from segscore.masks.mask import Mask
 
 SHAPE, CASES = (26, 22, 12), 7

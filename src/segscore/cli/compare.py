@@ -11,7 +11,7 @@ from segscore.base.errors import InputError
 from segscore.cli.output import DONE, print_rows, print_table, say
 
 if TYPE_CHECKING:
-    from segscore.report.tables import PaperTable
+    from segscore.report.tables.paper import PaperTable
 
 Part = Literal[
     "main", "supplementary", "segments", "robustness", "subgroups", "differences", "ranking", "agreement", "methods"
@@ -74,8 +74,8 @@ def compare(
         A setting of [statistics] or [empty], such as statistics.rank_by=mean.
     """
     from segscore.jobs.compare import compare as compare_runs
-    from segscore.report.tables_notes import too_few_note
-    from segscore.report.tables_text import latex_document, markdown
+    from segscore.report.tables.notes import too_few_note
+    from segscore.report.tables.text import latex_document, markdown
 
     if format in ("csv", "json") and show and (len(show) > 1 or "methods" in show):
         raise InputError(f"--format {format} prints the numbers of one table. Name just one after --show.")

@@ -47,7 +47,7 @@ def raters(
         Threads to use. By default, every core that the process may use.
     """
     from segscore.jobs.raters import raters as measure_raters
-    from segscore.report.tables_raters import rater_tables
+    from segscore.report.tables.raters import rater_tables
 
     with progress_bar("Scoring cases") as progress:
         run = measure_raters(

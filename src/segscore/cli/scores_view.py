@@ -9,7 +9,7 @@ from segscore.analysis.scores import OVERALL
 from segscore.cli.output import print_table, short
 from segscore.metrics.catalogue import find_metric
 from segscore.metrics.metric import Metric
-from segscore.report.tables_numbers import leads_with_median
+from segscore.report.tables.numbers import leads_with_median
 from segscore.study.protocol import DEFAULT_METRICS, VOLUMES
 from segscore.study.run import STATUSES, Run, Sheet
 from segscore.surfaces.wording import described

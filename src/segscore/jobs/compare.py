@@ -14,11 +14,11 @@ from segscore.base.lazy import lazy
 from segscore.jobs.options import PathLike, build_protocol
 from segscore.jobs.result import as_run
 from segscore.report.methods import conclusions, methods_paragraph
-from segscore.report.tables import PaperTable, Statistic, paper_tables, robustness_tables, subgroup_tables
-from segscore.report.tables_analysis import analysis_tables
-from segscore.report.tables_files import save_paper
-from segscore.report.tables_raters import rater_tables
-from segscore.report.tables_text import latex, markdown
+from segscore.report.tables.analysis import analysis_tables
+from segscore.report.tables.files import save_paper
+from segscore.report.tables.paper import PaperTable, Statistic, paper_tables, robustness_tables, subgroup_tables
+from segscore.report.tables.raters import rater_tables
+from segscore.report.tables.text import latex, markdown
 from segscore.study.pairing import name_methods
 from segscore.study.protocol import METRIC_GROUPS
 from segscore.study.run import Run, Sheet

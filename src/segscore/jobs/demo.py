@@ -4,8 +4,8 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
-from isal import igzip
 from numpy.typing import NDArray
+from zlib_ng import gzip_ng
 
 from segscore.base.errors import InputError
 from segscore.base.files import atomic_path, write_text
@@ -63,4 +63,4 @@ def _save(path: Path, voxels: NDArray[np.uint8], names: dict[int, str]) -> None:
         )
         image.header.extensions.append(nibabel.nifti1.Nifti1Extension(0, table.encode()))
     with atomic_path(path) as partial:
-        partial.write_bytes(igzip.compress(image.to_bytes(), mtime=0))
+        partial.write_bytes(gzip_ng.compress(image.to_bytes(), 2, mtime=0))  # type: ignore[no-untyped-call]

@@ -113,10 +113,7 @@ def evaluate_cohort(
     """
     protocol = _protocol(options, has_dose=dose is not None)
     reference = Path(reference)
-    if isinstance(predictions, Mapping):
-        methods = {str(name): Path(path) for name, path in predictions.items()}
-    else:
-        methods = name_methods([predictions] if isinstance(predictions, str | os.PathLike) else predictions, reference)
+    methods = name_methods(predictions, reference)
     if not methods:
         raise InputError("There is no prediction to score. Give at least one file or folder after the reference.")
     companions = {role: Path(path) for role, path in {"image": image, "regions": regions, "dose": dose}.items() if path}

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from segscore.analysis.qa import as_sheet, judgements
-from segscore.analysis.qa_baseline import fit_baseline, read_baseline, write_baseline
-from segscore.analysis.qa_causes import GrossErrors, gross_errors
-from segscore.analysis.qa_contours import Contour, contours_of
-from segscore.analysis.qa_findings import baseline_findings, fitting_findings, unapplied_rules
-from segscore.analysis.qa_stages import StageTable, stage_sheet, stage_tables
+from segscore.analysis.qa.baseline import fit_baseline, read_baseline, write_baseline
+from segscore.analysis.qa.causes import GrossErrors, gross_errors
+from segscore.analysis.qa.contours import Contour, contours_of
+from segscore.analysis.qa.findings import baseline_findings, fitting_findings, unapplied_rules
+from segscore.analysis.qa.stages import StageTable, stage_sheet, stage_tables
+from segscore.analysis.qa.verdicts import as_sheet, judgements
 from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import write_text

@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from segscore.analysis.rater_files import dense, remove_consensus, save_consensus
-from segscore.analysis.rater_range import pairs_run, pairs_sheet, range_sheet, tolerance_sheet
-from segscore.analysis.rater_scoring import Panel, Panelled
+from segscore.analysis.raters.files import dense, remove_consensus, save_consensus
+from segscore.analysis.raters.ranges import pairs_run, pairs_sheet, range_sheet, tolerance_sheet
+from segscore.analysis.raters.scoring import Panel, Panelled
 from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import write_text

@@ -13,18 +13,18 @@ BLOCK_WORDS = 32
 
 
 @kernel
-def find_changes(words: NDArray[np.uint64], item_bits: int, positions: Ints) -> int:
-    """Write where each stretch of equal items starts, and return how many there are.
+def find_changes(words: NDArray[np.uint64], item_bits: int) -> Ints:
+    """Where each stretch of equal items starts.
 
     Items of 8, 16, 32 or 64 bits are compared a machine word at a time, so one loop serves every
-    data type. `positions` has room for every item.
+    data type.
     """
     zero, bits = np.uint64(0), np.uint64(item_bits)
     item_mask = ~zero >> np.uint64(64 - item_bits)
     repeat = ~zero // item_mask
     item_shift = np.int64(trailing_zeros(bits))
     last = ~words[0] & item_mask
-    count = 0
+    positions, count = np.empty(min(len(words), 1 << 12) * 8, np.int64), 0
     for first in range(0, len(words), BLOCK_WORDS):
         block = words[first : first + BLOCK_WORDS]
         unchanged = last * repeat
@@ -33,6 +33,10 @@ def find_changes(words: NDArray[np.uint64], item_bits: int, positions: Ints) -> 
             differing |= block[index] ^ unchanged
         if differing == zero:
             continue
+        if count + 8 * len(block) > len(positions):
+            filled, positions = positions, np.empty(4 * len(positions), np.int64)
+            for index in range(count):
+                positions[index] = filled[index]
         for index in range(len(block)):
             word = block[index]
             # Two shifts, because one of 64 bits is undefined.
@@ -43,7 +47,7 @@ def find_changes(words: NDArray[np.uint64], item_bits: int, positions: Ints) -> 
                 positions[count] = ((first + index) << (6 - item_shift)) + item
                 count += 1
                 changed &= ~(item_mask << np.uint64(item << item_shift))
-    return count
+    return positions[:count].copy()
 
 
 @kernel

@@ -11,7 +11,7 @@ from segscore.base.limits import MAX_LABELS
 from segscore.base.types import Ints
 from segscore.kernels.scan import find_changes, group_runs
 
-PIECE_VOXELS = 1 << 21
+PIECE_VOXELS = 1 << 23
 
 
 def pieces_of(voxels: NDArray[Any]) -> Iterator[NDArray[Any]]:
@@ -27,17 +27,14 @@ def stretch_starts(piece: NDArray[Any]) -> Ints:
     """Where each stretch of bitwise equal items starts in a flat piece. A stretch may be cut in two."""
     whole_words = piece.nbytes // 8
     scanned = whole_words * 8 // piece.itemsize
-    positions = np.empty(len(piece), np.int64)
-    count = 0
-    if whole_words:
-        words = piece[:scanned].view(np.uint64)
-        if not words.flags.aligned:
-            words = words.copy()
-        words.flags.writeable = False  # one compiled version serves writable and read-only input
-        count = find_changes(words, 8 * piece.itemsize, positions)
-    if scanned < len(piece):
-        positions[count : count + len(piece) - scanned] = range(scanned, len(piece))
-    return positions[: count + len(piece) - scanned].copy()
+    if not whole_words:
+        return np.arange(len(piece))
+    words = piece[:scanned].view(np.uint64)
+    if not words.flags.aligned:
+        words = words.copy()
+    words.flags.writeable = False  # one compiled version serves writable and read-only input
+    starts = find_changes(words, 8 * piece.itemsize)
+    return starts if scanned == len(piece) else np.append(starts, range(scanned, len(piece)))
 
 
 def runs_by_label(starts: Ints, labels: Ints, shape: Sequence[int]) -> dict[int, Ints]:

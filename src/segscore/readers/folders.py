@@ -12,8 +12,8 @@ from segscore.masks.align import align, on_one_grid
 from segscore.masks.contours import Contours
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Segmentation, Structure
-from segscore.readers.dicom_file import header_of
-from segscore.readers.dicom_search import dicom_files, masks_in
+from segscore.readers.dicom.file import header_of
+from segscore.readers.dicom.search import dicom_files, masks_in
 from segscore.readers.options import Reading
 from segscore.readers.suffixes import file_stem, is_snapshot, reader_of, visible, voxel_files
 

@@ -10,9 +10,9 @@ from segscore.base.errors import InputError
 from segscore.masks.contours import Contours
 from segscore.masks.grid import Grid
 from segscore.masks.segmentation import Segmentation, Volume
-from segscore.readers import dicom_search
 from segscore.readers.arrays import stored_array, stored_object
-from segscore.readers.dicom_file import DicomHeader, header_of, read_dataset, text
+from segscore.readers.dicom import search as dicom_search
+from segscore.readers.dicom.file import DicomHeader, header_of, read_dataset, text
 from segscore.readers.folders import mask_files, read_folder
 from segscore.readers.options import Reading
 from segscore.readers.spacing import with_given_spacing
@@ -64,7 +64,7 @@ def read_volume(source: object, role: str, mask_source: object = None) -> Volume
     with parsing(source):
         path = _volume_file(Path(source), role, mask_source)
         if _reader(path, str(source)) == "dicom":
-            from segscore.readers.dicom_volume import read_dicom_volume
+            from segscore.readers.dicom.volume import read_dicom_volume
 
             return read_dicom_volume(path, str(source))
         with _opened(path) as stored:
@@ -78,7 +78,7 @@ def read_grid(source: object, named: str, mask_source: object = None) -> Grid:
     with parsing(named):
         path = _volume_file(Path(source), "image", mask_source)
         if _reader(path, named) == "dicom":
-            from segscore.readers.dicom_volume import read_dicom_grid
+            from segscore.readers.dicom.volume import read_dicom_grid
 
             return read_dicom_grid(path, named)
         with _opened(path) as stored:
@@ -138,8 +138,8 @@ def _volume_file(path: Path, role: str, mask_source: object) -> Path:
 
 
 def _read_dicom_masks(path: Path, named: str, reading: Reading) -> Segmentation | Contours:
-    from segscore.readers.dicom_seg import read_seg
-    from segscore.readers.rtstruct import read_rtstruct
+    from segscore.readers.dicom.rtstruct import read_rtstruct
+    from segscore.readers.dicom.seg import read_seg
 
     dataset = read_dataset(path, named)
     modality = text(dataset, "Modality")

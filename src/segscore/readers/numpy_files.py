@@ -8,9 +8,9 @@ from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
-from isal import igzip_lib, isal_zlib
 from numpy.lib import format as npy
 from numpy.typing import NDArray
+from zlib_ng import zlib_ng
 
 from segscore.base.errors import InputError
 from segscore.readers.stream import MAX_DEFLATE_RATIO, damaged
@@ -41,12 +41,12 @@ def load_array(path: Path) -> NDArray[Any]:
 
 
 def _inflated(path: Path, member: ZipInfo) -> bytes:
-    """By ISA-L, which is several times as fast as the zlib that `zipfile` uses."""
+    """By zlib-ng, which is several times as fast as the zlib that `zipfile` uses."""
     with path.open("rb") as raw:
         raw.seek(member.header_offset)
         raw.seek(sum(_ZIP_HEADER.unpack(raw.read(_ZIP_HEADER.size))), io.SEEK_CUR)
-        content = igzip_lib.decompress(raw.read(member.compress_size), bufsize=member.file_size + 1)
-    if isal_zlib.crc32(content) != member.CRC:
+        content = zlib_ng.decompress(raw.read(member.compress_size), -zlib_ng.MAX_WBITS, member.file_size + 1)
+    if zlib_ng.crc32(content) != member.CRC:
         raise damaged(path, "its checksum is wrong")
     return content
 

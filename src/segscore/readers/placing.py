@@ -11,7 +11,7 @@ from segscore.masks.contours import Contours
 from segscore.masks.filling import fill_contours, own_grid
 from segscore.masks.grid import Grid
 from segscore.masks.segmentation import Segmentation
-from segscore.readers.dicom_search import series_beside
+from segscore.readers.dicom.search import series_beside
 from segscore.readers.formats import mask_header, read_grid
 from segscore.readers.options import Reading
 from segscore.readers.stream import parsing

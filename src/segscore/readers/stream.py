@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from isal import igzip, igzip_lib
+from zlib_ng import gzip_ng, zlib_ng  # several times as fast on masks as zlib or ISA-L
 
 from segscore.base.errors import InputError
 from segscore.base.limits import MAX_LABELS
@@ -56,7 +56,7 @@ class VoxelStream:
 
             self._bytes, self._capacity = bz2.BZ2File(raw), float("inf")
         elif self.packed:
-            self._bytes = igzip.IGzipFile(fileobj=raw) if packing == "gzip" else _Inflating(raw)  # type: ignore[no-untyped-call]
+            self._bytes = gzip_ng.GzipNGFile(fileobj=raw, mode="rb") if packing == "gzip" else _Inflating(raw)  # type: ignore[no-untyped-call]
             self._capacity *= MAX_DEFLATE_RATIO
 
     @staticmethod
@@ -98,15 +98,14 @@ class _Inflating:
     """A zlib stream, for which the standard library has no file object."""
 
     def __init__(self, raw: io.BufferedReader) -> None:
-        self._raw, self._inflater = raw, igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
+        self._raw, self._inflater = raw, zlib_ng.decompressobj()
 
     def read(self, count: int) -> bytes:
         parts = []
         while count and not self._inflater.eof:
-            starved = self._inflater.needs_input
-            packed = self._raw.read(PIECE_BYTES) if starved else b""
+            packed = self._inflater.unconsumed_tail or self._raw.read(1 << 16)
             parts.append(self._inflater.decompress(packed, count))
-            if starved and not packed and not parts[-1]:
+            if not (packed or parts[-1]):
                 raise EOFError("it ends before the end of its compressed data")
             count -= len(parts[-1])
         return b"".join(parts)

@@ -7,9 +7,9 @@ from segscore.analysis.merging import setting_text
 from segscore.analysis.scores import OVERALL
 from segscore.base.version import __version__
 from segscore.metrics.catalogue import find_metric
-from segscore.report import tables_notes as notes
-from segscore.report.tables import main_metrics
-from segscore.report.tables_numbers import counted, in_sentence, listed
+from segscore.report.tables import notes
+from segscore.report.tables.numbers import counted, in_sentence, listed
+from segscore.report.tables.paper import main_metrics
 from segscore.study.case import WHOLE
 from segscore.study.protocol import VOLUMES, Protocol
 from segscore.study.protocol_file import protocol_differences

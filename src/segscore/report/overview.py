@@ -4,14 +4,14 @@ from collections import Counter
 from math import isfinite, isnan
 from typing import NamedTuple
 
-from segscore.analysis.qa import CATEGORIES
+from segscore.analysis.qa.verdicts import CATEGORIES
 from segscore.analysis.scores import OVERALL
 from segscore.base.types import Cell, Row
 from segscore.metrics.catalogue import find_metric
 from segscore.report.methods import conclusions
 from segscore.report.rows import key_of
 from segscore.report.subject import Subject, number
-from segscore.report.tables_numbers import leads_with_median
+from segscore.report.tables.numbers import leads_with_median
 from segscore.report.viewer.selection import Worst
 from segscore.study.case import WHOLE
 from segscore.study.run import FAILED

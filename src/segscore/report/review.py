@@ -6,11 +6,11 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from segscore.analysis.qa import CATEGORIES, Judgement
-from segscore.analysis.qa_baseline import Baseline
-from segscore.analysis.qa_causes import GrossErrors
-from segscore.analysis.qa_contours import number_in
-from segscore.analysis.qa_stages import StageTable
+from segscore.analysis.qa.baseline import Baseline
+from segscore.analysis.qa.causes import GrossErrors
+from segscore.analysis.qa.contours import number_in
+from segscore.analysis.qa.stages import StageTable
+from segscore.analysis.qa.verdicts import CATEGORIES, Judgement
 from segscore.base.findings import Finding
 from segscore.base.types import Row
 from segscore.base.version import __version__

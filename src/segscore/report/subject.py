@@ -1,13 +1,13 @@
 """A run as the subject of a report: its rows, with the statistics that every chart and table shares."""
 
 from segscore.analysis.comparison import Comparison
-from segscore.analysis.qa import can_judge, judge
+from segscore.analysis.qa.verdicts import can_judge, judge
 from segscore.analysis.scores import OVERALL
 from segscore.base.lazy import lazy
 from segscore.base.types import Cell, Row
 from segscore.metrics.catalogue import find_metric
 from segscore.report.rows import Key, Rows, key_of
-from segscore.report.tables_numbers import metric_heading, number_text
+from segscore.report.tables.numbers import metric_heading, number_text
 from segscore.study.case import WHOLE
 from segscore.study.run import Run
 

@@ -113,7 +113,7 @@ def _structures(results: Sequence[CaseResult], protocol: Protocol) -> Structures
     if protocol.labels or len(structures) == 1:
         return structures
     # Masks that are all empty still get a row, which says so.
-    in_order = sorted(structures.items(), key=lambda s: (s[1][1] is None, s[1][1] or natural_order(s[1][0])))
+    in_order = sorted(structures.items(), key=lambda s: (s[1][1] is None, s[1][1] or 0, natural_order(s[1][0])))
     return dict(in_order) or {"1": ("1", None)}
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segscore.base.errors import InputError
-from segscore.readers.dicom_file import MASK_MODALITIES, DicomHeader, header_of
-from segscore.readers.dicom_search import MAX_DEPTH, headers_in, volumes_among
+from segscore.readers.dicom.file import MASK_MODALITIES, DicomHeader, header_of
+from segscore.readers.dicom.search import MAX_DEPTH, headers_in, volumes_among
 from segscore.readers.folders import SCAN_NAMES, mask_files, own_name
 from segscore.readers.formats import mask_header
 from segscore.readers.suffixes import file_stem, reader_of, visible, voxel_files

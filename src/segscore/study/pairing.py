@@ -8,8 +8,8 @@ from pathlib import Path
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import natural_order
-from segscore.readers.dicom_file import DicomHeader
-from segscore.readers.dicom_search import first_header, linked
+from segscore.readers.dicom.file import DicomHeader
+from segscore.readers.dicom.search import first_header, linked
 from segscore.readers.options import Reading
 from segscore.readers.suffixes import READERS, file_stem
 from segscore.study.case import Case

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 
 from segscore.base.names import words_of
-from segscore.readers.dicom_file import DicomHeader
+from segscore.readers.dicom.file import DicomHeader
 
 MIN_EMBEDDED_LENGTH = 4  # a shorter name or ID is in many a word by chance, so it counts only as a word of its own
 

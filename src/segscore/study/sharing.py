@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from segscore.base.findings import Finding
-from segscore.readers.dicom_search import first_header
+from segscore.readers.dicom.search import first_header
 from segscore.readers.suffixes import image_suffix
 from segscore.study.case import Case
 from segscore.study.pseudonyms import shareable_name

@@ -32,7 +32,7 @@ FORMAT_VERSION = 1
 RECORD, PROTOCOL, LOCAL = "run.json", "protocol.toml", "inputs.local.json"
 # Made from the results, and so out of date once those change.
 DERIVED = ("summary.csv", "report.html", "qa.csv", "stage_confusion.csv", "review.html")
-LIBRARIES = ("numpy", "numba", "isal", "scipy", "scikit-image", "nibabel", "pynrrd", "pydicom", "pillow")
+LIBRARIES = ("numpy", "numba", "zlib-ng", "scipy", "scikit-image", "nibabel", "pynrrd", "pydicom", "pillow")
 
 
 class _Record(msgspec.Struct):

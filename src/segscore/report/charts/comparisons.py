@@ -12,7 +12,7 @@ from segscore.report.charts.scale import Groups, Scale
 from segscore.report.colours import FAINT, INK, method_colour
 from segscore.report.rows import numbers
 from segscore.report.subject import Subject, number, structure_title
-from segscore.report.tables_numbers import leads_with_median, p_text
+from segscore.report.tables.numbers import leads_with_median, p_text
 from segscore.study.case import WHOLE
 
 MAX_DIFFERENCES = 150  # beyond this, only those over all structures are drawn

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from segscore.analysis.qa import CATEGORIES
-from segscore.analysis.qa_stages import stage_tables
+from segscore.analysis.qa.stages import stage_tables
+from segscore.analysis.qa.verdicts import CATEGORIES
 from segscore.base.findings import Finding
 from segscore.base.version import __version__
 from segscore.report import colours
@@ -19,9 +19,9 @@ from segscore.report.page.blobs import Blobs
 from segscore.report.page.embedding import Embedded, embed_views
 from segscore.report.page.row_data import row_data
 from segscore.report.subject import Subject
-from segscore.report.tables import paper_tables
-from segscore.report.tables_raters import rater_tables
-from segscore.report.tables_text import latex, markdown
+from segscore.report.tables.paper import paper_tables
+from segscore.report.tables.raters import rater_tables
+from segscore.report.tables.text import latex, markdown
 from segscore.report.viewer.case_views import NO_INPUTS
 from segscore.report.viewer.selection import THUMBNAILS, worst_rows
 from segscore.study.protocol_file import protocol_toml

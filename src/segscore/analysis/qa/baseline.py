@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from segscore.analysis.qa_contours import Contour
+from segscore.analysis.qa.contours import Contour
 from segscore.base.by_structure import for_structure
 from segscore.base.errors import InputError
 from segscore.base.files import write_text

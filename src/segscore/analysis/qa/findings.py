@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from segscore.analysis.qa import Judgement
-from segscore.analysis.qa_baseline import Baseline
-from segscore.analysis.qa_contours import Contour, has_metrics, how_to_add
+from segscore.analysis.qa.baseline import Baseline
+from segscore.analysis.qa.contours import Contour, has_metrics, how_to_add
+from segscore.analysis.qa.verdicts import Judgement
 from segscore.base.by_structure import unused_names
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding

@@ -4,9 +4,9 @@ from segscore.analysis.comparison import Comparison
 from segscore.analysis.scores import Scores
 from segscore.base.types import Row
 from segscore.metrics.catalogue import find_metric
-from segscore.report import tables_notes as notes
-from segscore.report.tables import Entry, PaperTable, key_entry, main_metrics
-from segscore.report.tables_numbers import interval_text, metric_heading, number_of, number_text, p_text
+from segscore.report.tables import notes
+from segscore.report.tables.numbers import interval_text, metric_heading, number_of, number_text, p_text
+from segscore.report.tables.paper import Entry, PaperTable, key_entry, main_metrics
 from segscore.study.case import WHOLE
 from segscore.study.protocol import VOLUMES
 from segscore.study.run import Sheet

@@ -10,7 +10,7 @@ from segscore.base.findings import Finding
 from segscore.base.limits import MAX_CONTOUR_POINTS, MAX_LABELS
 from segscore.masks.align import frames_differ
 from segscore.masks.contours import Contours, Polygons, Roi
-from segscore.readers.dicom_file import decimals, items, number, text
+from segscore.readers.dicom.file import decimals, items, number, text
 from segscore.readers.stream import damaged
 
 if TYPE_CHECKING:

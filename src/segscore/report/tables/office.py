@@ -18,8 +18,8 @@ from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
 from segscore.base.types import Cell
-from segscore.report.tables import Entry, PaperTable
-from segscore.report.tables_text import column_widths, one_line
+from segscore.report.tables.paper import Entry, PaperTable
+from segscore.report.tables.text import column_widths, one_line
 from segscore.study.run import Sheet
 
 _TEXT_WIDTH_CM = 17

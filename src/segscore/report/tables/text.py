@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from segscore.report.tables import Entry, PaperTable
+from segscore.report.tables.paper import Entry, PaperTable
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from segscore.analysis.consensus import consensus
-from segscore.analysis.rater_masks import NOTHING, Drawings, Gathered, gathered
+from segscore.analysis.raters.consensus import consensus
+from segscore.analysis.raters.masks import NOTHING, Drawings, Gathered, gathered
 from segscore.base.errors import InputError
 from segscore.base.names import name_key
 from segscore.details.pair import Pair, Scene

@@ -12,7 +12,7 @@ from segscore.base.errors import InputError
 from segscore.base.types import Ints
 from segscore.masks.grid import Grid
 from segscore.masks.segmentation import Volume
-from segscore.readers.dicom_file import (
+from segscore.readers.dicom.file import (
     MASK_MODALITIES,
     DicomHeader,
     Planes,
@@ -25,8 +25,8 @@ from segscore.readers.dicom_file import (
     read_dataset,
     text,
 )
-from segscore.readers.dicom_geometry import complete_stack, normal_of
-from segscore.readers.dicom_search import series_of
+from segscore.readers.dicom.geometry import complete_stack, normal_of
+from segscore.readers.dicom.search import series_of
 from segscore.readers.stream import damaged
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from segscore.analysis.qa import Judgement
-from segscore.analysis.qa_contours import number_in
+from segscore.analysis.qa.contours import number_in
+from segscore.analysis.qa.verdicts import Judgement
 from segscore.base.types import Row
 from segscore.masks.grid import HEADER_ROUNDING
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from segscore.analysis.rater_scoring import Panelled
+from segscore.analysis.raters.scoring import Panelled
 from segscore.base.files import atomic_path
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
@@ -48,11 +48,11 @@ def _save_mask(folder: Path, name: str, mask: Mask, grid: Grid) -> None:
     with atomic_path(folder / f"{name}{suffix}") as path:
         if grid.placed:
             import nibabel
-            from isal import igzip
+            from zlib_ng import gzip_ng
 
             image = nibabel.Nifti1Image(voxels.view(np.uint8), grid.affine[:, [*_axes(grid), 3]])
             image.header.set_xyzt_units("mm")
-            with igzip.open(path, "wb", compresslevel=1) as stream:  # type: ignore[no-untyped-call]
+            with gzip_ng.open(path, "wb", compresslevel=2) as stream:  # type: ignore[no-untyped-call]
                 image.to_stream(stream)
         elif voxels.ndim == 2:
             from PIL import Image

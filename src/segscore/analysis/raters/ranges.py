@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from segscore.analysis.estimates import count_of, mean_of, quantiles_of
 from segscore.analysis.pairs import TOO_FEW, paired_statistics
-from segscore.analysis.rater_scoring import STEPS_PER_UNIT, Panel
+from segscore.analysis.raters.scoring import STEPS_PER_UNIT, Panel
 from segscore.analysis.scores import Scores, Values, cells_of
 from segscore.base.names import name_key
 from segscore.base.types import Floats, Row

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isfinite, nan
 
-from segscore.analysis.qa_baseline import Baseline
-from segscore.analysis.qa_contours import Contour, contours_of, has_metrics
+from segscore.analysis.qa.baseline import Baseline
+from segscore.analysis.qa.contours import Contour, contours_of, has_metrics
 from segscore.base.types import Row
 from segscore.masks.grid import HEADER_ROUNDING
 from segscore.study.case import KEY_COLUMNS

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from segscore.base.errors import InputError
-from segscore.readers.dicom_file import MASK_MODALITIES, DicomHeader, header_of
+from segscore.readers.dicom.file import MASK_MODALITIES, DicomHeader, header_of
 from segscore.readers.suffixes import reader_of, visible
 
 MAX_DEPTH = 4  # patient, study, series and one more

@@ -11,8 +11,8 @@ from segscore.analysis.scores import OVERALL, Scores
 from segscore.base.types import Cell, Row
 from segscore.metrics.catalogue import find_metric
 from segscore.metrics.metric import Metric
-from segscore.report import tables_notes as notes
-from segscore.report.tables_numbers import (
+from segscore.report.tables import notes
+from segscore.report.tables.numbers import (
     NOT_AVAILABLE,
     in_sentence,
     interval_text,

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from segscore.analysis.comparison import Comparison
-from segscore.analysis.rater_range import RANGE, WORSE_BY_CASE
+from segscore.analysis.raters.ranges import RANGE, WORSE_BY_CASE
 from segscore.base.types import Row
 from segscore.metrics.catalogue import find_metric
-from segscore.report.tables import Entry, PaperTable, main_metrics, score_tables
-from segscore.report.tables_notes import CONSENSUS_NAMES
-from segscore.report.tables_numbers import interval_text, metric_heading, number_of, number_text, p_text
+from segscore.report.tables.notes import CONSENSUS_NAMES
+from segscore.report.tables.numbers import interval_text, metric_heading, number_of, number_text, p_text
+from segscore.report.tables.paper import Entry, PaperTable, main_metrics, score_tables
 from segscore.study.run import Run, Sheet
 
 

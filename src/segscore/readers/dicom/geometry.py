@@ -10,7 +10,7 @@ from segscore.base.types import Floats, Ints
 from segscore.masks.align import MAX_CORNER_SHIFT_VOXELS
 from segscore.masks.grid import LPS_TO_RAS, Grid
 from segscore.masks.stacking import distinct_heights, even_step, gaps_text, slice_indices
-from segscore.readers.dicom_file import Planes
+from segscore.readers.dicom.file import Planes
 from segscore.readers.stored import file_grid
 
 MAX_FRAME_DIFFERENCE = 1e-3  # in a direction cosine, or in a pixel's size in millimetres

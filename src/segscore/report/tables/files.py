@@ -11,8 +11,8 @@ import msgspec
 from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError
 from segscore.base.files import atomic_path, checksum, write_text
-from segscore.report.tables import PaperTable
-from segscore.report.tables_text import latex, latex_document, markdown
+from segscore.report.tables.paper import PaperTable
+from segscore.report.tables.text import latex, latex_document, markdown
 from segscore.study.run import Sheet
 
 SUFFIXES = (".tex", ".md", ".docx", ".xlsx")
@@ -24,7 +24,7 @@ def save_paper(
     target: Path, tables: Sequence[PaperTable], paragraph: str, sheets: Mapping[str, Sheet], overwrite: bool
 ) -> list[Path]:
     """A target with one of the four suffixes is that one file. Any other is a folder for all of them."""
-    from segscore.report.tables_office import write_word, write_workbook
+    from segscore.report.tables.office import write_word, write_workbook
 
     def text(make: Callable[[], str]) -> Writer:
         return lambda path: path.write_text(make(), encoding="utf-8", newline="")

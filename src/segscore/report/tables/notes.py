@@ -6,7 +6,7 @@ from segscore.analysis.comparison import Comparison
 from segscore.analysis.pairs import TOO_FEW
 from segscore.analysis.scores import OVERALL, Scores, takes_penalty
 from segscore.analysis.summary import penalty_text
-from segscore.report.tables_numbers import counted, listed
+from segscore.report.tables.numbers import counted, listed
 from segscore.study.case import WHOLE
 
 CONSENSUS_NAMES = {"majority": "majority vote", "staple": "STAPLE consensus"}

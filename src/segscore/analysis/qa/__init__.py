@@ -1,0 +1,1 @@
+"""Which contours need a second look."""

@@ -1,0 +1,1 @@
+"""Agreement between raters, their consensus and their range."""
