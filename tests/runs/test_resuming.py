@@ -5,7 +5,8 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +116,27 @@ def test_processes_give_the_same_bytes_as_threads(cohort):
 def test_a_dead_pool_gets_a_message(cohort):
     with ThreadPoolExecutor(1, initializer=sys.exit) as pool, pytest.raises(segscore.InputError, match="worker died"):
         results_of("run", executor=pool)
+
+
+def test_a_cancelled_case_gets_a_message(cohort):
+    class Stopped(Executor):
+        def submit(self, *_):
+            future = Future()
+            future.cancel()
+            return future
+
+    with pytest.raises(segscore.InputError, match="scheduler stops"):
+        results_of("run", executor=Stopped())
+
+
+def test_a_file_that_workers_could_not_reach_is_tried_again(cohort):
+    class Unmounted(ThreadPoolExecutor):
+        def submit(self, score, case, *settings):
+            return super().submit(score, replace(case, predictions={"unet": cohort / "gone.nii.gz"}), *settings)
+
+    with Unmounted(1) as pool, pytest.raises(segscore.InputError, match="No case could be scored"):
+        results_of("run", executor=pool)
+    assert results_of("run") == results_of("fresh")
 
 
 def test_a_dask_cluster_survives_the_death_of_a_worker(cohort, command):

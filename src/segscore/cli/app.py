@@ -1,5 +1,6 @@
 """The `segscore` command."""
 
+import errno
 import gc
 import os
 import sys
@@ -11,6 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 from segscore.base.errors import InputError
 from segscore.base.version import __version__
 from segscore.cli.output import REFUSED, say
+from segscore.cli.usage import explained, parsed
 
 COMMANDS = ("evaluate", "check", "explain", "compare", "raters", "qa", "report", "demo", "selftest")
 INTERRUPTED = 130
@@ -33,19 +35,34 @@ def _app(words: Sequence[str]) -> App:
 def run(words: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     try:
-        command, bound, _ = _app(words).parse_args(words, exit_on_error=False, print_error=True)
-        return int(command(*bound.args, **bound.kwargs) or 0)
-    except CycloptsError:
+        status = int(parsed(_app(words), words)() or 0)
+        sys.stdout.flush()
+        return status
+    except CycloptsError as error:
+        say(f"segscore: {explained(error, words)}")
         return REFUSED
     except InputError as error:
         say(f"segscore: {error}")
         return REFUSED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return 0
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            _drop_output()
+        say(f"segscore: {error}. Put that right, then run the same command again.")
+        return REFUSED
+    except MemoryError:
+        say("segscore: Out of memory. Lower --jobs, or score fewer structures; a run with a folder resumes.")
+        return REFUSED
     except KeyboardInterrupt:
         say("Interrupted. If the run has a folder, the same command resumes it.")
         return INTERRUPTED
+
+
+def _drop_output() -> None:
+    """Python would try to write it once more on leaving, and print an error."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main() -> None:

@@ -7,9 +7,11 @@ from typing import Any
 
 from segscore.analysis.scores import OVERALL
 from segscore.cli.output import print_table, short
+from segscore.details.places import POSITION_COLUMNS
 from segscore.metrics.catalogue import find_metric
 from segscore.metrics.metric import Metric
 from segscore.report.tables.numbers import leads_with_median
+from segscore.study.case import KEY_COLUMNS
 from segscore.study.protocol import DEFAULT_METRICS, VOLUMES
 from segscore.study.run import STATUSES, Run, Sheet
 from segscore.surfaces.wording import described
@@ -23,15 +25,20 @@ TABLE_WIDTH = 118
 def print_run(run: Run, summary: Sheet | None) -> None:
     """A cohort's summary, or the rows of one case; then the worst errors, and what the numbers mean."""
     names = run.protocol.metrics
-    if names == DEFAULT_METRICS:
-        names = HEADLINE_METRICS if summary else HEADLINE_METRICS_OF_ONE_CASE
+    if set(names) >= set(DEFAULT_METRICS):
+        added = (name for name in names if name not in DEFAULT_METRICS)
+        names = (*(HEADLINE_METRICS if summary else HEADLINE_METRICS_OF_ONE_CASE), *added)
     metrics = [find_metric(name) for name in names if not (summary and name in VOLUMES)]
     notes = _print_summary(run, summary, metrics) if summary else _print_rows(run, metrics)
     # Missed and spurious structures have been shown, and would crowd out the errors that only this list shows.
     hotspots: list[Any] = run.details["hotspots"].rows if "hotspots" in run.details else []
     if worst := [row for row in hotspots if isfinite(row["distance_mm"])][:HOTSPOTS_SHOWN]:
-        places = [[row["method"], row["case"], row["structure"], row["description"], _position(row)] for row in worst]
-        print_table(["method", "case", "structure", "worst errors", "at (RAS)"], places)
+        frame, axes = ("index", ("i", "j")) if _unit(run) == "px" else ("RAS", POSITION_COLUMNS)
+        places = [
+            [*(row[key] for key in (*KEY_COLUMNS, "description")), ", ".join(f"{row[axis]:.0f}" for axis in axes)]
+            for row in worst
+        ]
+        print_table([*KEY_COLUMNS, "worst errors", f"at ({frame})"], places)
         print()
     tolerances = "/".join(sorted({f"{row['tolerance']:g}" for row in run.results.rows}))
     convention = run.protocol.convention
@@ -41,10 +48,6 @@ def print_run(run: Run, summary: Sheet | None) -> None:
             "For every row and column, pass --format csv" + (" or open results.csv." if run.folder else " or -o RUN.")
         )
     print("\n".join(textwrap.fill(note, TABLE_WIDTH) for note in notes))
-
-
-def _position(row: Any) -> str:
-    return ", ".join(f"{row[axis]:.0f}" for axis in ("x_mm", "y_mm", "z_mm"))
 
 
 def _unit(run: Run) -> str:
@@ -114,6 +117,8 @@ def _print_summary(run: Run, summary: Sheet, metrics: Sequence[Metric]) -> list[
 def _summary_cell(metric: Metric, row: Any) -> str:
     if row is None or not row["n"]:
         return "-"
+    if row["n"] == 1:
+        return short(row["median"])
     if leads_with_median(metric):
         return f"{short(row['median'])} [{short(row['q1'])}, {short(row['q3'])}]"
     return f"{short(row['mean'])} ± {short(row['sd'])}"

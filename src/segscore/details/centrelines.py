@@ -44,7 +44,7 @@ class _Tree:
 
     def __init__(self, keys: Ints, spacing: tuple[float, ...], radii: Floats) -> None:
         self.keys, self.radii = keys, radii
-        self.points = indices_of(keys) * spacing
+        self.points = (indices_of(keys) - indices_of(keys[:1])) * spacing  # ties fall alike wherever the image starts
         links = np.concatenate([self._links(step) for step in _HALF_OF_NEIGHBOURS])
         at_junction = np.bincount(links.ravel(), minlength=len(keys)) > 2
         link_lengths = np.sqrt(((self.points[links[:, 0]] - self.points[links[:, 1]]) ** 2).sum(axis=1))

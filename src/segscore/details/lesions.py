@@ -39,7 +39,7 @@ def find_lesions(pair: Pair) -> Lesions:
     if rules in BRATS_RULES:
         matches = _brats_matches(pair, *BRATS_RULES[rules])
         return Lesions(_as_pairs(pair, matches, PRESETS["deepmind"]), BRATS_PENALTY_MM)
-    return Lesions(_as_pairs(pair, _one_to_one(pair), pair.convention), pair.grid.diagonal)
+    return Lesions(_as_pairs(pair, _one_to_one(pair), pair.convention), pair.scene.image_grid.diagonal)
 
 
 def lesion_masks(pair: Pair) -> list[dict[int, Mask]]:
@@ -97,6 +97,7 @@ def _one_to_one(pair: Pair) -> list[Match]:
 def _brats_matches(pair: Pair, dilations: int, dropped_mm3: float) -> list[Match]:
     """A lesion is compared with all predicted pieces that meet its dilated form, and a piece may serve several."""
     grid, grown = pair.grid, pair.reference
+    grid.require_spacing()
     for _ in range(dilations):
         grown = grown.dilated(grid.ndim, 18)
     groups, pieces = components(grown & Mask.filling(grid.box), grid.ndim), components(pair.prediction, grid.ndim)

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import prod
 from typing import Literal, NamedTuple
 
 from segscore.base.findings import Finding
 from segscore.base.lazy import Remembering, lazy
 from segscore.details.settings import DetailSettings
-from segscore.details.slicing import distances_within_slices, slice_axis
-from segscore.masks.grid import Grid
+from segscore.details.slicing import distances_within_slices, plane_grid, slice_axis
+from segscore.masks.grid import Box, Grid
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Structure, Volume
 from segscore.surfaces.convention import Convention
@@ -43,6 +44,17 @@ class Scene(Remembering):
     regions: Mapping[str, Mask] = field(default_factory=dict)  # by name; they do not overlap
     dose: Volume | None = None
     cropped: bool = False  # the grid is a box around the masks, and not the scan's field of view
+    # The reference's image, where the grid reaches beyond it. Padding a prediction must change no score.
+    view: Box | None = None
+    ignored: tuple[str, ...] = ()  # the keys of the ignored structures and regions that were found
+
+    @property
+    def image_grid(self) -> Grid:
+        return self.grid.with_box(self.view) if self.view else self.grid
+
+    def image_voxels(self) -> Mask:
+        """The voxels of the reference's image that are scored, background included."""
+        return Mask.filling(self.view or self.grid.box) - (self.unknown or Mask.empty())
 
 
 @dataclass(eq=False)
@@ -75,16 +87,18 @@ class Pair(Remembering):
 
     @lazy
     def image_count(self) -> int:
-        """The voxels that are scored, background included."""
-        slices, rows, columns = self.grid.shape
-        return slices * rows * columns - (self.scene.unknown.count if self.scene.unknown else 0)
+        """The voxels that are scored: the reference's image, and whatever is predicted outside it."""
+        if self.scene.view:
+            return (self.scene.derived(Scene.image_voxels) | self.reference | self.prediction).count
+        return prod(self.grid.shape) - (self.scene.unknown.count if self.scene.unknown else 0)
 
     @lazy
     def distances(self) -> SurfaceDistances:
         if self.settings.slices.annotated_only != "off" and self.grid.ndim == 3:
             self.grid.require_spacing()
             axis = slice_axis(self.grid, self.settings.slices)
+            diagonal = plane_grid(self.scene.image_grid, axis).diagonal
             return distances_within_slices(
-                self.reference, self.prediction, self.grid, axis, self.convention, self.scene.unknown
+                self.reference, self.prediction, self.grid, axis, self.convention, self.scene.unknown, diagonal
             )
         return measure(self.reference, self.prediction, self.grid, self.convention, self.scene.unknown, self.jobs)

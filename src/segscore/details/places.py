@@ -30,7 +30,7 @@ def centroid(mask: Mask) -> Floats:
 
 def central_voxel(mask: Mask, grid: Grid) -> tuple[int, int, int]:
     """The mask's voxel nearest to its centroid, which a curved mask does not contain."""
-    return index_of(nearest_voxel(mask.runs, key_of(as_index(np.rint(centroid(mask)))), grid.spacing, inf)[1])
+    return index_of(nearest_voxel(mask.runs, key_of(as_index(np.floor(centroid(mask) + 0.5))), grid.spacing, inf)[1])
 
 
 def direction_words(grid: Grid, start: tuple[float, ...], end: tuple[float, ...]) -> str:

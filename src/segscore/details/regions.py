@@ -24,7 +24,7 @@ class RegionPair(Pair):
 
     @lazy
     def image_count(self) -> int:
-        return self.scene.derived(_image_by_region)[self.region].count
+        return (self.scene.derived(_image_by_region)[self.region] | self.reference | self.prediction).count
 
     @lazy
     def distances(self) -> SurfaceDistances:
@@ -50,7 +50,7 @@ def _elements_by_region(pair: Pair) -> dict[str, Mask]:
 
 
 def _image_by_region(scene: Scene) -> dict[str, Mask]:
-    return _divided(Mask.filling(scene.grid.box) - (scene.unknown or Mask.empty()), scene)
+    return _divided(scene.derived(Scene.image_voxels), scene)
 
 
 def _searchable_outline(region: Mask, ndim: int, spacing: tuple[float, float, float]) -> LatticePoints:

@@ -26,7 +26,5 @@ def slice_pairs(pair: Pair) -> dict[int, Pair]:
 def empty_slice_count(pair: Pair) -> int:
     """Slices that are scored, and empty on both sides."""
     axis = slice_axis(pair.grid, pair.settings.slices)
-    _, rows, columns = plane_grid(pair.grid, axis).shape
-    hidden = pair.scene.unknown.derived(slices_of, axis).values() if pair.scene.unknown else ()
-    left_out = sum(mask.count == rows * columns for mask in hidden)
-    return pair.grid.shape[axis] - left_out - len(pair.derived(slice_pairs))
+    scored = pair.scene.derived(Scene.image_voxels).derived(slices_of, axis)
+    return len(scored.keys() - pair.derived(slice_pairs).keys())

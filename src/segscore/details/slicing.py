@@ -53,9 +53,15 @@ def whole_slices(indices: list[int], grid: Grid, axis: int) -> Mask:
 
 
 def distances_within_slices(
-    reference: Mask, prediction: Mask, grid: Grid, axis: int, convention: Convention, unknown: Mask | None
+    reference: Mask,
+    prediction: Mask,
+    grid: Grid,
+    axis: int,
+    convention: Convention,
+    unknown: Mask | None,
+    farthest: float,
 ) -> SurfaceDistances:
-    """The 2D distances of all slices, pooled. A contour with no partner in its slice is a slice's diagonal away."""
+    """The 2D distances of all slices, pooled. A contour with no partner in its slice is `farthest` away."""
     plane, nothing = plane_grid(grid, axis), Mask.empty()
     ours, theirs, hidden = (mask.derived(slices_of, axis) for mask in (reference, prediction, unknown or nothing))
     planes = {
@@ -69,7 +75,7 @@ def distances_within_slices(
         offsets = np.concatenate([s.elements.indices - indices_of(s.elements.keys) for s in sides.values()])
         weighted = any(side.elements.weights is not None for side in sides.values())
         weights = np.concatenate([side.weights for side in sides.values()]) if weighted else None
-        distances = np.minimum(np.concatenate([side.distances for side in sides.values()]), plane.diagonal)
+        distances = np.minimum(np.concatenate([side.distances for side in sides.values()]), farthest)
         elements = Elements(keys_of(indices_of(keys)[:, back]), offsets[:, back], weights)
         return Directed(elements, distances, grid)[np.argsort(elements.keys, kind="stable")]
 

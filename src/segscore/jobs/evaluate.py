@@ -1,7 +1,7 @@
 """Scoring one pair or a cohort."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Unpack
@@ -21,7 +21,7 @@ from segscore.study.pairing import case_name, find_cases, name_methods
 from segscore.study.protocol import Protocol
 from segscore.study.protocol_file import with_implied_metrics
 from segscore.study.scoring import metrics_and_tables
-from segscore.study.store import refuse_other_run, save_run
+from segscore.study.store import refuse_file_as_folder, refuse_other_run, save_run
 
 
 def evaluate(
@@ -52,7 +52,11 @@ def evaluate(
         cases = batch_cases(reference, prediction, companions)
     else:
         cases = [single_case(reference, prediction, **companions)]
-    return Result.of(Runner(protocol, threads, strict=True, with_hotspots=hotspots).run(cases, []))
+    run = Runner(protocol, threads, strict=True, with_hotspots=hotspots).run(cases, [])
+    if run.findings and all(row["status"] == "error" for row in run.results.rows):
+        reason = next(finding.message for finding in run.findings if finding.severity == "error")
+        raise InputError(f"No structure could be scored. {reason} For folders of cases, call segscore.evaluate_cohort.")
+    return Result.of(run)
 
 
 def _protocol(options: Options, has_dose: bool) -> Protocol:
@@ -112,17 +116,27 @@ def evaluate_cohort(
     elsewhere, such as on a cluster.
     """
     protocol = _protocol(options, has_dose=dose is not None)
+    predictions = list(predictions) if isinstance(predictions, Iterator) else predictions
+    listed = predictions.values() if isinstance(predictions, Mapping) else predictions
+    paths = [reference, *([listed] if isinstance(listed, str | os.PathLike) else listed)]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError(
+            "evaluate_cohort takes one path for the reference and one per method. "
+            "For lists of masks, call segscore.evaluate with batched=True."
+        )
     reference = Path(reference)
     methods = name_methods(predictions, reference)
     if not methods:
-        raise InputError("There is no prediction to score. Give at least one file or folder after the reference.")
+        raise InputError("There is no prediction to score. Give at least one file or folder right after the reference.")
     companions = {role: Path(path) for role, path in {"image": image, "regions": regions, "dose": dose}.items() if path}
     protocol, notes = with_nnunet_names(protocol, reference, methods.values())
     cases, findings = find_cases(reference, methods, companions, protocol.reading)
     folder = Path(output) if output else None
     sources = {"reference": reference, **{f"prediction {name}": path for name, path in methods.items()}, **companions}
-    if folder and not overwrite:
-        refuse_other_run(folder, sources, protocol)
+    if folder:
+        refuse_file_as_folder(folder)
+        if not overwrite:
+            refuse_other_run(folder, sources, protocol)
     journal = Journal(folder, protocol) if folder else None
     strict = len(cases) == len(methods) == 1
     runner = Runner(protocol, thread_count(jobs), strict, hotspots or bool(folder), journal, executor, progress)

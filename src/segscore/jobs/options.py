@@ -9,11 +9,18 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 import msgspec
+import numpy as np
 
 from segscore.base.errors import InputError, unknown_choice
 from segscore.jobs.naming_options import alias_table, label_names
-from segscore.study.protocol import DEFAULT_METRICS, Protocol
-from segscore.study.protocol_file import Tables, protocol_from_tables, protocol_tables, read_protocol_tables
+from segscore.study.protocol import Protocol
+from segscore.study.protocol_file import (
+    Tables,
+    nearest_setting,
+    protocol_from_tables,
+    protocol_tables,
+    read_protocol_tables,
+)
 
 PathLike = str | os.PathLike[str]
 LabelValue = int | str | Sequence[int | str]
@@ -53,16 +60,30 @@ _SETTINGS = {
     "ignore_label": "reading.ignore_label",
     "instances": "lesions.instances",
 }
+_ELSEWHERE = {
+    "output": "segscore.evaluate_cohort writes a run folder, also for one pair of files.",
+    "percentile": "It is part of the metric's name, as in segscore.score('hd99', ...) or metrics=['hd99'].",
+}
 
 
 def build_protocol(options: Options) -> Protocol:
     """Options that are None or False count as not given."""
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None and value is not False}
     for key in given.keys() - Options.__optional_keys__:
+        if key in _ELSEWHERE:
+            raise InputError(f"Unknown option {key!r}. {_ELSEWHERE[key]}")
+        if setting := nearest_setting(key):
+            raise InputError(f"Unknown option {key!r}. Write settings={{{setting!r}: ...}}.")
         raise unknown_choice("option", key, Options.__annotations__)
     tables = _base_tables(given.get("protocol", {}))
-    if "task" in given:
+    settings = given.get("settings", {})
+    if not isinstance(settings, dict):
+        settings = dict(settings if isinstance(settings, Mapping) else map(_assignment, _listed(settings)))
+    # A saved protocol spells out its task's metrics and its preset's parts.
+    if "task" in given or "task" in settings:
         tables.pop("metrics", None)
+    if "convention.name" in settings:
+        tables.pop("convention", None)
     if "names" in given:
         names, ignore_label = label_names(given["names"])
         _set(tables, "reading.names", names)
@@ -83,8 +104,7 @@ def build_protocol(options: Options) -> Protocol:
         tables["convention"] = given["convention"]
     if "spacing" in given:
         _set(tables, "reading.spacing", _listed(given["spacing"]))
-    settings = given.get("settings", {})
-    for setting, value in settings.items() if isinstance(settings, Mapping) else map(_assignment, _listed(settings)):
+    for setting, value in settings.items():
         _set(tables, setting, value)
     if "tolerance" in given:
         _set_tolerances(tables, given["tolerance"])
@@ -118,8 +138,9 @@ def _listed(value: Any) -> list[Any]:
 
 def _label_texts(labels: Any) -> list[str]:
     if isinstance(labels, Mapping):
-        return [f"{name}={'+'.join(map(str, _listed(terms)))}" for name, terms in labels.items()]
-    return [str(label) for label in _listed(labels)]
+        return [f"{name}={'+'.join(_label_texts(terms))}" for name, terms in labels.items()]
+    # np.unique of a float mask gives 1.0, and of a boolean one True.
+    return [str(int(x) if isinstance(x, bool | float) and x % 1 == 0 else x) for x in _listed(labels)]
 
 
 def _set(tables: Tables, setting: str, value: Any) -> None:
@@ -139,8 +160,9 @@ def _assignment(text: str) -> tuple[str, Any]:
         raise InputError(f"Cannot understand the setting {text!r}. Write it like preprocessing.keep_largest=true.")
     try:
         return setting, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return setting, value  # a shell has removed the quotes around text
+    except tomllib.TOMLDecodeError:  # a shell has removed the quotes around text
+        is_list = value.startswith("[") and value.endswith("]")
+        return setting, [item.strip() for item in value[1:-1].split(",")] if is_list else value
 
 
 def _set_tolerances(tables: Tables, tolerance: Any) -> None:
@@ -160,6 +182,7 @@ def _set_tolerances(tables: Tables, tolerance: Any) -> None:
     if shared:
         tables["tolerance"] = shared[0]
     if len(shared) > 1:
-        metrics = protocol_from_tables(tables, "the options").metrics if tables else DEFAULT_METRICS
+        metrics = protocol_from_tables(tables, "the options").metrics
         kinds = [kind for kind in ("nsd", "boundary_f1") if kind in metrics] or ["nsd"]
-        tables["metrics"] = [*metrics, *(f"{kind}_at_{value:g}" for kind in kinds for value in shared)]
+        texts = [np.format_float_positional(value, trim="-") for value in shared]
+        tables["metrics"] = [*metrics, *(f"{kind}_at_{text}" for kind in kinds for text in texts)]

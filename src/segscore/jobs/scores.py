@@ -47,7 +47,10 @@ def score(
 
     If one mask is empty the result is the metric's failure value, such as 0 or infinity; if both are, NaN.
     """
-    return float(find_metric(metric).value(_only_pair(reference, prediction, jobs, options)))
+    found = find_metric(metric)
+    if found.needs_dose:
+        raise InputError(f"The metric {found.name} needs a dose. Call segscore.evaluate with dose=.")
+    return float(found.value(_only_pair(reference, prediction, jobs, options)))
 
 
 def surface_distances(

@@ -7,7 +7,7 @@ import numpy as np
 
 from segscore.base.errors import InputError
 from segscore.base.limits import MAX_AXIS_VOXELS, MAX_VOXELS
-from segscore.masks.grid import Box, Grid, as_index, box_corners
+from segscore.masks.grid import Box, Grid, Index, as_index, box_corners
 from segscore.masks.mask import Mask
 
 SLAB_VOXELS = 1 << 23
@@ -51,13 +51,14 @@ def resampled(mask: Mask, source: Grid, target: Grid) -> Mask:
     return Mask(np.concatenate(slabs))
 
 
-def isotropic_grid(grid: Grid, spacing_mm: float) -> Grid:
-    """Cubic voxels over the same field of view, starting at the same corner. A 2D grid stays 2D."""
+def isotropic_grid(grid: Grid, spacing_mm: float, anchor: Index = (0, 0, 0)) -> Grid:
+    """Cubic voxels over the same field of view, sharing the first corner of the voxel `anchor`. 2D stays 2D."""
     scale = spacing_mm / np.array(grid.spacing)
     scale[: 3 - grid.ndim] = 1
-    shape = as_index(np.maximum(np.ceil(grid.shape / scale - TIE_BREAK_VOXELS), np.minimum(grid.shape, 2)))
+    before, after = np.ceil(np.array([anchor, np.subtract(grid.shape, anchor)]) / scale - TIE_BREAK_VOXELS)
+    shape = as_index(np.maximum(before + after, np.minimum(grid.shape, 2)))
     if max(shape) > MAX_AXIS_VOXELS or prod(shape) > MAX_VOXELS:
         raise InputError(f"Resampling {grid} to {spacing_mm:g} mm gives too many voxels. Choose a larger size.")
     new_to_old = np.diag([*scale, 1.0])
-    new_to_old[:3, 3] = (scale - 1) / 2
+    new_to_old[:3, 3] = anchor - before * scale + (scale - 1) / 2
     return replace(grid, shape=shape, affine=grid.affine @ new_to_old)

@@ -15,11 +15,15 @@ SYNONYMS = {
     "dsc": "dice",
     "jaccard": "iou",
     "recall": "sensitivity",
+    "ppv": "precision",
     "hausdorff": "hd",
+    **dict.fromkeys(("hd_95", "95hd", "hausdorff95", "hausdorff_95"), "hd95"),
     "surface_dice": "nsd",
     "rms": "rms_distance",
 }
 AMBIGUOUS = {
+    "all": "would mean dozens of columns, some slow. Combine groups, as in default counts slices lesion vessel.",
+    "f1": "may mean the voxels, the boundary or the lesions. Ask for dice, boundary_f1 or lesion_f1.",
     "msd": "means the maximum surface distance to some authors and the mean to others. Ask for hd (maximum), "
     "assd (mean over both surfaces pooled) or masd (mean of the two directed means).",
     "asd": "is directed to some authors and symmetric to others. Ask for assd, masd, "

@@ -15,16 +15,17 @@ _PER_SLICE = {m.name: m for m in (*overlap.METRICS, *boundary.METRICS) if m.name
 
 
 def slice_rows(pair: Pair) -> list[Row]:
-    pair.grid.require_spacing()
     grid, axis = pair.grid, slice_axis(pair.grid, pair.settings.slices)
     stored, normal = pair.scene.reference_grid, grid.directions[:, axis]
     world_axis = int(abs(normal).argmax())
     stored_axis = int(abs(normal @ stored.directions).argmax())
+    metrics = {name: m for name, m in _PER_SLICE.items() if name == "dice" or (grid.unit, grid.ndim) != ("px", 3)}
     rows = []
     for index, plane in pair.derived(slice_pairs).items():
         middle = grid.position_of(tuple(index if a == axis else size // 2 for a, size in enumerate(grid.shape)))
         row: Row = {"slice": stored.index_at(middle)[stored_axis], "position_mm": middle[world_axis]}
-        rows.append(row | {"status": plane.status} | {name: m.value(plane) for name, m in _PER_SLICE.items()})
+        row |= {"status": plane.status} | dict.fromkeys(_PER_SLICE, nan)
+        rows.append(row | {name: metric.value(plane) for name, metric in metrics.items()})
     return rows
 
 
@@ -37,6 +38,7 @@ def slice_dice(pair: Pair) -> float:
 
 def _mean_where_both(name: str) -> Callable[[Pair], float]:
     def mean(pair: Pair) -> float:
+        pair.grid.require_spacing()
         values = [float(row[name] or 0) for row in pair.derived(slice_rows) if row["status"] == "ok"]
         return fmean(values) if values else nan
 

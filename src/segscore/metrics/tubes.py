@@ -11,6 +11,7 @@ from segscore.details.places import POSITION_COLUMNS, central_voxel, position_ce
 from segscore.details.regions import RegionPair
 from segscore.kernels.keys import key_of
 from segscore.masks.components import betti_numbers, component_labels
+from segscore.masks.grid import HEADER_ROUNDING
 from segscore.masks.mask import Mask
 from segscore.masks.skeletons import centreline, cldice_skeleton
 from segscore.metrics.metric import Metric, Table
@@ -50,7 +51,7 @@ def branch_rows(pair: Pair) -> list[Row]:
     for number, branch in enumerate(tree, 1):
         inside, length = reached.contains(branch.keys), float(branch.lengths.sum())
         share = float(branch.lengths[inside].sum()) / length
-        found = share >= settings.min_found_share
+        found = share * HEADER_ROUNDING >= settings.min_found_share
         place = central_voxel(Mask.from_keys(branch.keys if found else branch.keys[~inside]), pair.grid)
         row: Row = {"branch": number, "status": "found" if found else "missed", "length_mm": length}
         row |= {"found_share": share, "region": region_at(pair.scene, key_of(place))}

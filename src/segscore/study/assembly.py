@@ -64,7 +64,7 @@ def assemble(
     if unpaired:
         names = ", ".join(name for key, (name, _) in structures.items() if key in unpaired)
         findings.append(Finding("unpaired", "warning", f"No reference declares these predicted structures: {names}."))
-    findings += _unused_names(protocol, structures) + _large_gaps(rows)
+    findings += _unused_names(protocol, structures, results) + _large_gaps(rows)
     return Run(protocol, Sheet(columns, rows), details, findings, {r.name: r.facts for r in results}, list(cases))
 
 
@@ -129,6 +129,9 @@ def _completed(
             scored[row["method"], result.name, key, region] = row
             regions[key][region] = None
     unscored = dict.fromkeys(set(protocol.metrics) - set(VOLUMES), nan) if unpaired else {}
+    # A case's blank row is that of a whole image.
+    metrics = metrics_and_tables(protocol.metrics, False)[0] if by_region else ()
+    whole_only = {m.name: nan for m in metrics if not m.by_region or m.name == "tn"}
     for method in results[0].blanks:
         for result in results:
             for key, (name, label) in structures.items():
@@ -138,6 +141,7 @@ def _completed(
                         found = _blank(result.blanks[method], name, label, protocol)
                         if by_region:
                             found |= _region_blank(scored.get((method, result.name, key, WHOLE)), str(region))
+                            found |= whole_only if region != WHOLE else {}
                     found["structure"] = name
                     if key in unpaired:
                         found.update(unscored, status="unpaired")
@@ -166,10 +170,11 @@ def _detail_rows(results: Sequence[CaseResult], table: str, structures: Structur
     return sorted(rows, key=lambda row: methods.index(str(row["method"])))
 
 
-def _unused_names(protocol: Protocol, structures: Structures) -> list[Finding]:
+def _unused_names(protocol: Protocol, structures: Structures, results: Sequence[CaseResult]) -> list[Finding]:
     """A misspelt name would get the default without a word. A protocol may also name more than a run holds."""
     named = [*protocol.tolerances, *protocol.preprocessing.reference_slices_only, *protocol.clinical.structure_names]
     unused = unused_names(named, structures.values()) if named else []
+    unused += [name for name in protocol.preprocessing.ignore if not any(name_key(name) in r.ignored for r in results)]
     message = f"The protocol has settings for {', '.join(unused)}, but no structure of the run is called that."
     return [Finding("unused-setting", "warning", message)] if unused else []
 

@@ -60,3 +60,4 @@ class CaseResult(Struct):
     terms_found: list[str]  # the terms of --labels that occur here
     took_255_as_1: bool = False
     holds_255_beside_others: bool = False
+    ignored: tuple[str, ...] = ()  # the keys of `preprocessing.ignore` that occur here

@@ -14,6 +14,7 @@ def cluster_executor(address: str) -> Iterator[Executor]:
     """The workers of a running scheduler. They need segscore and the same paths to the inputs."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
     except ImportError as error:
         raise InputError('--scheduler needs Dask. In the checkout, run: pip install ".[cluster]"') from error
     try:
@@ -30,4 +31,8 @@ def cluster_executor(address: str) -> Iterator[Executor]:
             raise InputError(
                 "One case killed every worker that tried it, perhaps for lack of memory. "
                 "Give the workers more; a run with an output folder then resumes."
+            ) from error
+        except ClosedClientError as error:
+            raise InputError(
+                f"The scheduler at {address} has stopped. Start it again; a run with an output folder resumes."
             ) from error

@@ -1,7 +1,7 @@
 """Running the cases of a cohort, on threads or on any executor."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -78,6 +78,11 @@ class Runner:
             future = self.executor.submit(score_case, case.with_absolute_paths(), *settings, 1)
             self._submitted.add(future)
             result = future.result()
+        except CancelledError as error:
+            raise InputError(
+                f"Case {case.name} was cancelled, as happens when a cluster's scheduler stops. "
+                "Start the cluster again; a run with an output folder resumes."
+            ) from error
         except BrokenExecutor as error:
             raise InputError(
                 f"A worker died while case {case.name} was waiting or running, perhaps for lack of memory. "

@@ -55,7 +55,7 @@ class Journal:
         path = self._folder / f"{_digest((case.name, binary_255))}.msgpack"
         with suppress(OSError, msgspec.DecodeError):
             entry = msgspec.msgpack.decode(path.read_bytes(), type=_Entry)
-            if entry.inputs == inputs:
+            if entry.inputs == inputs and not _failed_on_a_file(case, entry.result):
                 return entry.result
         result = compute()
         result.facts.checksums = checksums
@@ -66,6 +66,11 @@ class Journal:
     def forget_other_protocols(self) -> None:
         for other in set(self._folder.parent.iterdir()) - {self._folder}:
             shutil.rmtree(other, ignore_errors=True)
+
+
+def _failed_on_a_file(case: Case, result: CaseResult) -> bool:
+    """The cause may have passed while the file is unchanged, as when a worker could not reach it."""
+    return any(row["status"] == "error" and case.predictions[method] for method, row in result.blanks.items())
 
 
 def _digest(value: object) -> str:

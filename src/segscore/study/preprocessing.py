@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
@@ -12,7 +11,7 @@ from segscore.details.slicing import slice_axis, slices_of, whole_slices
 from segscore.masks.cleanup import eroded, largest_component, without_small_components
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
-from segscore.masks.resample import isotropic_grid, resampled
+from segscore.masks.resample import covering_box, isotropic_grid, resampled
 from segscore.masks.segmentation import Segmentation, Structure
 from segscore.study.companions import Companions
 from segscore.study.protocol import Preprocessing, Protocol
@@ -34,14 +33,12 @@ def prepared_scene(
         raise InputError(
             f"Preprocessing in millimetres needs a spacing, and {reference.source} has none. Give --spacing."
         )
-    if steps.isotropic_mm:
-        grid = isotropic_grid(reference.grid, steps.isotropic_mm)
-        onto_grid = partial(resampled, source=reference.grid, target=grid)
-        reference, prediction = reference.moved(grid, onto_grid), prediction.moved(grid, onto_grid)
-
     ignored = {*map(name_key, steps.ignore), str(protocol.reading.ignore_label)} - {"None"}
-    hidden = [s.mask for s in reference.structures if _is_named(s, ignored)] if ignored else []
+    hidden: list[Mask] = []
+    found: tuple[str, ...] = ()
     if ignored:
+        hidden = [s.mask for s in reference.structures if _is_named(s, ignored)]
+        found = tuple(key for key in sorted(ignored) if any(_is_named(s, {key}) for s in reference.structures))
         reference, prediction = (
             replace(side, structures=tuple(s for s in side.structures if not _is_named(s, ignored)))
             for side in (reference, prediction)
@@ -57,10 +54,33 @@ def prepared_scene(
     if instances:
         matches = tuple(m._replace(name=INSTANCES, label=None, instances=instances) for m in matches)
 
-    regions = dict(companions.regions(scene.reference_grid, grid))
-    hidden += [regions.pop(name) & Mask.filling(grid.box) for name in list(regions) if name_key(name) in ignored]
+    stored, view = scene.reference_grid, None
+    if grid.shape != stored.shape and sorted(grid.shape) != sorted(stored.shape):
+        view = covering_box(stored.box, stored, grid)
+    if steps.isotropic_mm:
+        # The new voxels start at the reference's corner, so that every method meets the same reference.
+        source, view = grid, view or grid.box
+        grid = isotropic_grid(source, steps.isotropic_mm, anchor=view[0])
+        view = covering_box(view, source, grid)
+
+        def onto_grid(mask: Mask) -> Mask:
+            return mask.derived(resampled, source, grid)
+
+        reference, hidden = reference.moved(grid, onto_grid), list(map(onto_grid, hidden))
+        matches = tuple(_moved(match, onto_grid) for match in matches)
+
+    regions = dict(companions.regions(stored, grid))
+    for name in [name for name in regions if name_key(name) in ignored]:
+        hidden.append(regions.pop(name) & Mask.filling(grid.box))
+        found += (name_key(name),)
+    findings = scene.findings
     if steps != _UNTOUCHED:
         matches = tuple(_cleaned(match, grid, steps) for match in matches)
+        if lost := [
+            new.name for old, new in zip(scene.matches, matches, strict=True) if old.reference and not new.reference
+        ]:
+            message = f"Preprocessing leaves nothing of the reference's {', '.join(lost)}, which counts as empty."
+            findings += (Finding("erased", "warning", message),)
     if protocol.slices.annotated_only != "off":
         matches, undrawn = _on_annotated_slices(matches, reference, protocol)
         hidden.append(undrawn)
@@ -74,15 +94,23 @@ def prepared_scene(
         others = (s for s in reference.structures if s.label not in named)
         anatomy += tuple(Match(s.name or str(s.label), s.label, s.mask, Mask.empty()) for s in others)
     try:
-        dose, findings = companions.dose(scene.reference_grid), scene.findings
+        dose = companions.dose(stored)
     except InputError as error:  # the contours can be scored without it
-        dose, findings = None, (*scene.findings, Finding("no-dose", "error", str(error)))
+        dose, findings = None, (*findings, Finding("no-dose", "error", str(error)))
     cropped = reference.cropped and prediction.cropped
-    return Scene(grid, matches, scene.reference_grid, findings, unknown or None, anatomy, regions, dose, cropped)
+    view = None if reference.cropped else view
+    return Scene(grid, matches, stored, findings, unknown or None, anatomy, regions, dose, cropped, view, found)
 
 
 def _is_named(structure: Structure | Match, keys: set[str]) -> bool:
     return str(structure.label) in keys or name_key(structure.name or "") in keys
+
+
+def _moved(match: Match, move: Callable[[Mask], Mask]) -> Match:
+    instances = match.instances and tuple(
+        tuple(replace(instance, mask=move(instance.mask)) for instance in side) for side in match.instances
+    )
+    return match._replace(reference=move(match.reference), prediction=move(match.prediction), instances=instances)
 
 
 def _with_masks(match: Match, reference: Mask, prediction: Mask) -> Match:

@@ -46,13 +46,20 @@ def _protocol(tables: Tables) -> Protocol:
     task = tables.pop("task", None)
     if task is not None and str(task).lower() not in TASKS:
         raise unknown_choice("task", str(task), TASKS)
-    if task and isinstance(tables.get("metrics", []), list | tuple):
+    tables = _with_name_lists(tables, "labels", "metrics")
+    if isinstance(tables.get("preprocessing"), dict):
+        tables["preprocessing"] = _with_name_lists(tables["preprocessing"], "ignore", "reference_slices_only")
+    if task and isinstance(tables.get("metrics", []), list):
         tables["metrics"] = [task, *tables.get("metrics", [])]
-    if isinstance(tables.get("labels"), list | tuple):
-        tables["labels"] = [str(label) for label in tables["labels"]]
     if "convention" in tables:
         tables["convention"] = with_preset(tables["convention"])
     return with_implied_metrics(msgspec.convert(tables, Protocol, strict=False), has_dose=False)
+
+
+def _with_name_lists(tables: Tables, *keys: str) -> Tables:
+    """A lone name stands for a list of one, and a label's number for its text."""
+    values = {key: [tables[key]] if isinstance(tables[key], str | int) else tables[key] for key in tables.keys() & keys}
+    return tables | {key: list(map(str, names)) for key, names in values.items() if isinstance(names, list | tuple)}
 
 
 def with_implied_metrics(protocol: Protocol, has_dose: bool) -> Protocol:
@@ -78,10 +85,18 @@ def _explained(message: str) -> str:
         fields = {field.name: field.type for field in getattr(expected, "fields", ())}
         expected = fields.get(step) or getattr(expected, "value_type", None) or getattr(expected, "item_type", None)
     if unknown := re.search(r"unknown field `(.*)`", cause):
+        if not place and (setting := nearest_setting(unknown[1])):
+            return f"Unknown setting {unknown[1]!r}. Did you mean {setting!r}?"
         names = [field.name for field in expected.fields] + ["task"] * (not place)
         return str(unknown_choice(f"[{place}] setting" if place else "setting", unknown[1], names))
     choices = f" Choose from: {', '.join(map(str, expected.values))}." if hasattr(expected, "values") else ""
     return f"`{place}` is not valid. {cause}.{choices}" if place else f"{cause}."
+
+
+def nearest_setting(name: str) -> str | None:
+    """The dotted name of the setting that `name` spells without its section, or without its unit."""
+    settings = (setting for setting, _ in _flattened(msgspec.to_builtins(Protocol())))
+    return next((s for s in settings if re.fullmatch(rf".+\.{re.escape(name)}(_mm|_ml)?", s)), None)
 
 
 def protocol_tables(protocol: Protocol) -> Tables:

@@ -105,6 +105,7 @@ class Scorer:
             findings += noticed
             for table, detail_rows in zip(self.tables, details, strict=True):
                 result.tables.setdefault(table.name, []).extend(detail_rows)
+        result.ignored += scene.ignored
         result.undeclared += [name_key(match.name) for match in matches if match.undeclared]
         result.findings += [replace(finding, case=result.name, method=method) for finding in findings]
         result.blanks[method] = self._row(method, self._pair(Match("", None, _NOTHING, _NOTHING), scene))

@@ -27,6 +27,7 @@ from segscore.study.protocol_file import (
     protocol_toml,
 )
 from segscore.study.run import Run, Sheet
+from segscore.study.scoring import metrics_and_tables
 
 FORMAT_VERSION = 1
 RECORD, PROTOCOL, LOCAL = "run.json", "protocol.toml", "inputs.local.json"
@@ -58,12 +59,22 @@ class _Local(msgspec.Struct):
     cases: dict[str, _LocalCase]
 
 
+def refuse_file_as_folder(folder: Path) -> None:
+    if folder.is_file() or (folder.suffix.lower() in (".csv", ".json", ".xlsx", ".html") and not folder.is_dir()):
+        raise InputError(
+            f"The output is a folder, and {folder} names a file. Write -o run, which will hold results.csv "
+            "and report.html, or print the rows with --format csv."
+        )
+
+
 def refuse_other_run(folder: Path, sources: Mapping[str, Path], protocol: Protocol) -> None:
     """Refuse a folder that holds anything but an earlier attempt at this run."""
     reason = ""
     if not (folder / LOCAL).is_file():
-        if any((folder / name).exists() for name in (RECORD, PROTOCOL, "results.csv", *DERIVED)):
-            reason = "holds results or a protocol from elsewhere"
+        sheets = (f"{table.name}.csv" for table in metrics_and_tables(protocol.metrics, True)[1])
+        names = (RECORD, PROTOCOL, "results.csv", *sheets, *DERIVED)
+        if taken := [name for name in names if (folder / name).exists()]:
+            reason = f"holds results or a protocol from elsewhere ({taken[0]})"
     elif _decoded(folder / LOCAL, _Local).sources != _resolved(sources):
         reason = "holds a run on other inputs"
     elif (folder / RECORD).is_file():
@@ -117,7 +128,8 @@ def save_run(run: Run, folder: Path, sources: Mapping[str, Path]) -> None:
     for name, sheet in sheets.items():
         write_text(folder / f"{name}.csv", csv_text(sheet.columns, sheet.rows))
     write_text(folder / RECORD, record)
-    for partial in folder.rglob(f"{PARTIAL_PREFIX}*"):  # left by a kill
+    # Left by a kill. Other subfolders may hold runs that are being written now.
+    for partial in (*folder.glob(f"{PARTIAL_PREFIX}*"), *(folder / JOURNAL).rglob(f"{PARTIAL_PREFIX}*")):
         partial.unlink(missing_ok=True)
     run.folder = folder
 
