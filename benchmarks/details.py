@@ -33,7 +33,8 @@ def panoptica_lesions(reference, prediction):
 
 
 def lesions():
-    times = []
+    times, speck = [], np.pad(np.ones((2, 2, 2), np.uint8), 20)
+    segscore.evaluate(speck, np.roll(speck, 1), spacing=(1, 1, 1), metrics=COUNTS), panoptica_lesions(speck, speck)
     for file in sorted((DATA / "liver-tumours/reference").iterdir()):
         images = nibabel.load(file), nibabel.load(DATA / "liver-tumours/DiceCE" / file.name)
         masks, spacing = [np.asanyarray(image.dataobj).T for image in images], images[0].header.get_zooms()[::-1]
