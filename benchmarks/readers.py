@@ -3,7 +3,8 @@
     python benchmarks/readers.py
 
 We go from a file to every structure as a mask. The usual reader stops at a dense array, so it is timed both alone
-and with the least further work, which is counting each label's voxels. Those counts must agree with ours.
+and with the least work that gets as far: finding the labels by `bincount`, and making a mask of each.
+The masks' sizes must agree with ours.
 It needs the `dev` extra. With --cpu it counts processor time.
 """
 
@@ -48,55 +49,55 @@ def by_pillow(path):
         return np.asarray(picture)
 
 
-def label_counts(voxels):
+def label_masks(voxels):
     flat = voxels.ravel("K")
-    counts = np.bincount(flat[flat != 0])
-    return sorted(counts[counts > 0].tolist())
+    return [flat == label for label in np.flatnonzero(np.bincount(flat[flat != 0])).tolist()]
 
 
-def layer_counts(layers):
-    return sorted(count for layer in layers for count in label_counts(layer))
+def layer_masks(layers):
+    return [mask for layer in layers for mask in label_masks(layer)]
 
 
 def mask_files(folder):
-    """(title, path, the usual reader's name, the reader, what counts the labels of its result)."""
+    """(title, path, the usual reader's name, the reader, what turns its result into masks)."""
     source = DATA / "abdomen-8-organs/reference/case_055.nii.gz"
     image, itk = nibabel.load(source), sitk.ReadImage(source)
     voxels = np.asanyarray(image.dataobj)
-    yield "NIfTI, gzip", source, "nibabel", by_nibabel, label_counts
+    yield "NIfTI, gzip", source, "nibabel", by_nibabel, label_masks
     for title, name, kind in [("NIfTI, plain", "a.nii", nibabel.Nifti1Image), ("MGZ", "a.mgz", nibabel.MGHImage)]:
         nibabel.save(kind(voxels, image.affine), folder / name)
-        yield title, folder / name, "nibabel", by_nibabel, label_counts
+        yield title, folder / name, "nibabel", by_nibabel, label_masks
     for name, packed in [("a.nrrd", True), ("a.mha", True), ("a.mhd", False)]:
         sitk.WriteImage(itk, folder / name, packed)
-    yield "NRRD, gzip", folder / "a.nrrd", "pynrrd", lambda path: nrrd.read(str(path))[0], label_counts
+    yield "NRRD, gzip", folder / "a.nrrd", "pynrrd", lambda path: nrrd.read(str(path))[0], label_masks
     layered = DATA / "slicer-seg-nrrd/SegmentationOverlapping.seg.nrrd"
-    yield "Slicer, two layers", layered, "pynrrd", lambda path: nrrd.read(str(path))[0], layer_counts
-    yield "MHA, zlib", folder / "a.mha", "SimpleITK", by_simpleitk, label_counts
-    yield "MHD, raw", folder / "a.mhd", "SimpleITK", by_simpleitk, label_counts
+    yield "Slicer, two layers", layered, "pynrrd", lambda path: nrrd.read(str(path))[0], layer_masks
+    yield "MHA, zlib", folder / "a.mha", "SimpleITK", by_simpleitk, label_masks
+    yield "MHD, raw", folder / "a.mhd", "SimpleITK", by_simpleitk, label_masks
     np.save(folder / "a.npy", voxels)
     np.savez_compressed(folder / "a.npz", voxels)
-    yield ".npy", folder / "a.npy", "NumPy", np.load, label_counts
-    yield ".npz", folder / "a.npz", "NumPy", lambda path: np.load(path)["arr_0"], label_counts
+    yield ".npy", folder / "a.npy", "NumPy", np.load, label_masks
+    yield ".npz", folder / "a.npz", "NumPy", lambda path: np.load(path)["arr_0"], label_masks
     vessels = DATA / "chase-db1/observer1/Image_01L.png"
-    yield "PNG, 1 bit", vessels, "Pillow", by_pillow, label_counts
+    yield "PNG, 1 bit", vessels, "Pillow", by_pillow, label_masks
     for ending in ("png", "tif", "bmp", "gif"):
         Image.open(vessels).convert("L").save(folder / f"a.{ending}")
-        yield f"{ending.upper()}, grey", folder / f"a.{ending}", "Pillow", by_pillow, label_counts
+        yield f"{ending.upper()}, grey", folder / f"a.{ending}", "Pillow", by_pillow, label_masks
 
     def by_highdicom(path):
         return np.moveaxis(highdicom.seg.segread(path).get_volume().array, -1, 0)
 
-    yield "DICOM SEG", DATA / "dicom-seg-dcmqi/partial_overlaps.dcm", "highdicom", by_highdicom, layer_counts
+    yield "DICOM SEG", DATA / "dicom-seg-dcmqi/partial_overlaps.dcm", "highdicom", by_highdicom, layer_masks
 
 
 def time_masks(folder):
-    for title, path, peer, read, count in mask_files(folder):
+    for title, path, peer, read, split in mask_files(folder):
         ours, found = timed(lambda: read_segmentation(path, Reading(), "reference"), 0.5, CLOCK)
         alone, voxels = timed(lambda: read(path), 0.5, CLOCK)
-        counting, counts = timed(lambda: count(voxels), 0.3, CLOCK)
+        splitting, masks = timed(lambda: split(voxels), 0.3, CLOCK)
+        counts = sorted(map(np.count_nonzero, masks))
         assert sorted(structure.mask.count for structure in found.structures) == counts, title
-        print_row(title, ours * 1e3, peer, alone * 1e3, alone / ours, (alone + counting) / ours)
+        print_row(title, ours * 1e3, peer, alone * 1e3, alone / ours, (alone + splitting) / ours)
 
 
 def time_contours():
@@ -133,6 +134,10 @@ def time_volumes(folder):
         dataset = pydicom.dcmread(dose)
         return dataset.pixel_array * float(dataset.DoseGridScaling)
 
+    def dose_by_simpleitk():
+        image = sitk.ReadImage(dose)
+        return sitk.GetArrayViewFromImage(image) * float(image.GetMetaData("3004|000e"))
+
     for title, path, role, peer, read in [
         (
             "DICOM series",
@@ -141,7 +146,8 @@ def time_volumes(folder):
             "SimpleITK",
             lambda: by_simpleitk(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(series)),
         ),
-        ("RTDOSE", dose, "dose", "pydicom", dose_by_pydicom),
+        ("RTDOSE", dose, "dose", "SimpleITK", dose_by_simpleitk),
+        ("RTDOSE", dose, "dose", "pydicom, without a grid", dose_by_pydicom),
     ]:
         ours, found = timed(lambda: read_afresh(path, role), 1, CLOCK)
         theirs, expected = timed(read, 1, CLOCK)
@@ -175,7 +181,9 @@ def time_folder_of_masks(folder):
 if __name__ == "__main__":
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
     with tempfile.TemporaryDirectory() as scratch:
-        print_row("Format", "Ours, ms", "Usual reader", "Its ms", "Ratio", "Ratio with counting", heading=True)
+        print_row(
+            "Format", "Ours, ms", "Usual reader", "Its ms", "Ratio to it alone", "With its labels found", heading=True
+        )
         time_masks(Path(scratch))
         time_contours()
         time_volumes(Path(scratch))

@@ -410,3 +410,28 @@ def test_every_real_mask_opens(shared):
     assert len(masks) > 45
     for path in masks:
         assert any(structure.mask for structure in read(path, threshold=0.5).structures), path
+
+
+def test_same_grid_keeps_omitted_frames_in_place(tmp_path):
+    masks = organs() == 1, np.roll(organs() == 1, 2, axis=2)
+    segs = [Scan().save_seg(tmp_path / f"{number}.dcm", {"1": mask}) for number, mask in enumerate(masks)]
+    files = [save(tmp_path / f"{number}.nii.gz", mask.astype(np.uint8)) for number, mask in enumerate(masks)]
+    for reference in (segs[0], files[0]):
+        assert scores(reference, segs[1], same_grid=True) == pytest.approx(scores(*files))
+
+
+def test_the_image_gives_a_seg_its_omitted_frames_back(tmp_path):
+    scan, mask = Scan(), (organs() == 1).astype(np.uint8)
+    seg, series = scan.save_seg(tmp_path / "a.dcm", {"Liver": mask}), scan.save_series(tmp_path / "ct")
+    lost = save(tmp_path / "lost.nii.gz", mask, np.eye(4))
+    for other, options in ((mask, {}), (lost, {"resample": True})):
+        with pytest.raises(InputError, match="--image"):
+            segscore.evaluate(seg, other, **options)
+    for other, options in ((mask, {}), (lost, {"same_grid": True})):
+        assert rows_of(seg, other, image=series, **options)["Liver"]["dice"] == 1
+
+
+def test_a_borrowed_grid_must_meet_a_contour(tmp_path):
+    path = Scan().save_rtstruct(tmp_path / "a.dcm", {"Liver": [square((5, 6), 2.5, k) for k in (3, 4)]})
+    with pytest.raises(InputError, match="a header looks lost"):
+        segscore.evaluate(path, save(tmp_path / "a.nii.gz", organs() % 2, LPS @ AFFINE))

@@ -30,7 +30,9 @@ from format_support import (
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
+import segscore
 from segscore import InputError
 from segscore.readers.formats import files_read, read_grid, read_segmentation, read_volume
 from segscore.readers.options import Reading
@@ -271,3 +273,23 @@ def test_a_nifti_run_loads_no_other_reader(tmp_path):
     program = f"import sys, segscore; segscore.evaluate_cohort({str(path)!r}, {str(path)!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"nibabel", "pydicom", "nrrd", "PIL"} & set(loaded)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8])
+def test_a_tiff_that_shows_0_as_white_keeps_its_values(tmp_path, dtype):
+    mask = organs()[:, :, 3].astype(dtype)
+    Image.fromarray(mask).save(path := tmp_path / "a.tif")
+    before, tag, after = path.read_bytes().partition(b"\6\1\3\0\1\0\0\0")  # PhotometricInterpretation, one short
+    assert after[0] == 1
+    path.write_bytes(before + tag + b"\0" + after[1:])
+    assert {row["dice"] for row in segscore.evaluate(mask, path).results.rows} == {1}
+
+
+def test_a_blurred_mask_with_straight_edges_is_no_label_map():
+    mask = np.pad(np.full((70, 110), 255.0), 30)
+    soft = gaussian_filter(mask, 3).round()
+    with pytest.raises(InputError, match="--threshold 128"):
+        segscore.evaluate(mask, soft)
+    assert segscore.dice(mask, soft, threshold=128) == pytest.approx(
+        2 * (soft[mask > 0] >= 128).sum() / (70 * 110 + (soft >= 128).sum())
+    )

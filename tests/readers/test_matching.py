@@ -107,8 +107,9 @@ def test_structures_that_share_a_name(tmp_path, named):
     assert dice(twice, whole) == {"Lesion": 1}
     assert "same-name" in codes(segscore.evaluate(twice, whole))
     assert dice(twice, twice, labels=["1:1", "2:2"]) == {"Lesion (1)": 1, "Lesion (2)": 1}
-    assert statuses(named({"PTV_1": 1}), named({"PTV_1": 1, "ptv1": 2})) == {"PTV_1": "error"}
-    assert statuses(named({"Heart": 1}), named({"Heart": 1, "Cor": 2}), aliases={"Cor": "Heart"}) == {"Heart": "error"}
+    for name, other, aliases in (("PTV_1", "ptv1", {}), ("Heart", "Cor", {"Cor": "Heart"})):
+        found = statuses(named({name: 1, "Lung": 4}), named({name: 1, other: 2, "Lung": 4}), aliases=aliases)
+        assert found == {name: "error", "Lung": "ok"}
 
 
 def test_one_side_has_names_and_the_same_numbers(named, plain):
@@ -190,3 +191,22 @@ def test_255_stays_where_the_user_names_it():
     assert statuses(white, white, names={"vessel": 255}, spacing=SPACING) == {"vessel": "ok"}
     assert statuses(white, BINARY, names={"vessel": 1}, spacing=SPACING) == {"vessel": "ok"}
     assert statuses(white, organs() == 2, ignore_label=255, spacing=SPACING) == {"1": "spurious"}
+
+
+@pytest.mark.parametrize("named_first", [True, False])
+def test_a_name_with_a_number_overrides_equal_sets_of_labels(tmp_path, named_first):
+    voxels = organs() % 4
+    sides = [save_named(tmp_path / "a.seg.nrrd", voxels, {"Bladder": 1, "Rectum": 2})]
+    sides.insert(named_first, save(tmp_path / "b.nii.gz", np.choose(voxels, np.uint8([0, 2, 1]))))
+    rows = rows_of(*sides, labels=["Bladder=2", "Rectum=1"])
+    assert [rows[name]["dice"] for name in ("Bladder", "Rectum")] == [1, 1]
+    assert rows["Bladder"]["reference_volume_ml"] == pytest.approx((voxels == 1).sum() * 0.8 * 1.1 * 2.5 / 1000)
+    warning = next(f.message for f in segscore.evaluate(*sides).findings if f.code == "labels-permuted")
+    assert list(dice(*sides, labels=warning.split("'")[-2]).values()) == [1]
+
+
+def test_labels_of_a_float_array():
+    voxels = organs().astype(float)
+    assert dice(voxels, voxels, spacing=SPACING, labels=np.unique(voxels)[1:]) == {"1": 1, "2": 1, "4": 1}
+    with pytest.raises(InputError, match="0 is the background"):
+        dice(voxels, voxels, spacing=SPACING, labels=np.unique(voxels))

@@ -5,6 +5,7 @@ import pytest
 from dicom_support import PATIENT, Scan, square
 from format_support import (
     AFFINE,
+    codes,
     make_affine,
     organs,
     rows_of,
@@ -250,3 +251,36 @@ def test_a_nifti_named_after_the_patient_is_hidden_too(tmp_path):
     reference = save(tmp_path / "PX4711.nii", (organs() == 1).astype(np.uint8))
     result = segscore.evaluate(reference, Scan().save_seg(tmp_path / "seg.dcm", {"Liver": organs() == 1}))
     assert "PX4711" not in f"{result.results.rows}{result.findings}"
+
+
+def test_left_cases_do_not_pair_with_right_ones():
+    assert pair_names(["k1_left", "k2_left"], ["k1_right", "k2_right"]) == {}
+
+
+def test_names_without_a_header_are_hidden_where_their_neighbours_are(tmp_path):
+    for name in ("PX4711", "PX4712"):
+        save(tmp_path / "reference" / f"{name}.nii.gz", organs() % 2)
+    save(tmp_path / "auto" / "PX4713.nii.gz", organs() % 2)
+    Scan().save_seg(tmp_path / "auto" / "PX4711.dcm", {"Liver": organs() == 1})
+    checked = segscore.check(tmp_path / "reference", tmp_path / "auto")
+    assert {"no-reference", "not-scored"} <= codes(checked)
+    assert "PX47" not in repr((checked.inputs.rows, checked.findings))
+
+
+def test_a_method_named_after_the_patient_is_hidden(tmp_path):
+    series = Scan().save_series(tmp_path / "ct")
+    for inputs in ([series], [tmp_path / "reference.nii.gz", series]):
+        assert next(iter(name_methods([tmp_path / "PX4711_auto.nii.gz"], *inputs))).startswith("method-")
+
+
+def test_structure_names_lose_the_patients_name_id_and_dates(tmp_path):
+    rois = {
+        name: [square((5, 6), 2.5, k) for k in (3, 4)]
+        for name in ("GTV 17.03.2019", "px4711_Bladder", "Synthetic Phantomas PTV", "Synthetic")
+    }
+    path = Scan().save_rtstruct(tmp_path / "a.dcm", rois | {"Iso PX4711": [("POINT", np.zeros((1, 3)))]})
+    result = segscore.evaluate(path, path, spacing=1)
+    assert [row["structure"] for row in result.results.rows] == ["GTV date1", "id1_Bladder", "patient PTV", "Synthetic"]
+    assert {row["dice"] for row in result.results.rows} == {1}
+    assert "Iso id1" in repr(result.findings)
+    assert "4711" not in segscore.check(path).inputs.rows[0]["structures"]

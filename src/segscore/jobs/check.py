@@ -52,7 +52,7 @@ def check(
     The options are those of `segscore evaluate`. An input that would be refused gives an `error` finding.
     """
     reference = Path(reference)
-    methods = name_methods(predictions, reference)
+    methods = name_methods(predictions, reference, image)
     protocol, findings = with_nnunet_names(build_protocol(options), reference, methods.values())
     cases, unpaired = find_cases(reference, methods, {"image": Path(image)} if image else {}, protocol.reading)
     surveys = []

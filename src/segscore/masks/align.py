@@ -30,8 +30,11 @@ def align(
             prediction = replace(prediction, grid=reference.grid)
         elif _is_placeholder(reference):
             reference = replace(reference, grid=prediction.grid)
-        elif same_grid or not (reference.grid.placed and prediction.grid.placed):
+        elif not (reference.grid.placed and prediction.grid.placed):
             reference, prediction = _sharing_geometry(reference, prediction, same_grid)
+        elif same_grid:
+            if not _are_crops_of_one_image(reference, prediction):
+                reference, prediction = _sharing_geometry(reference, prediction, same_grid)
         else:
             _refuse_unrelated(reference, prediction)
         refuse_shear(prediction)
@@ -114,6 +117,18 @@ def _is_placeholder(side: Segmentation) -> bool:
     return side.cropped and side.grid.shape == (1, 1, 1) and not any(s.mask for s in side.structures)
 
 
+def _are_crops_of_one_image(reference: Segmentation, prediction: Segmentation) -> bool:
+    """A file that leaves out empty slices starts at another voxel, so equal indices do not correspond."""
+    ours, theirs = reference.grid, prediction.grid
+    if reference.cropped + prediction.cropped <= (ours.array_shape == theirs.array_shape):
+        return False
+    try:
+        low, high = _on_lattice(reference, prediction, resample=False)[1]
+    except InputError:
+        return False
+    return sum(high[axis] > 0 and low[axis] < ours.shape[axis] for axis in range(3)) >= 2  # slices need not meet
+
+
 def _mismatch(reference: Segmentation, prediction: Segmentation, cause: str, remedy: str) -> InputError:
     return InputError(
         f"The grids of {reference.source} and {prediction.source} {cause}.\n"
@@ -140,6 +155,8 @@ def _sharing_geometry(
     if shape != other_shape:
         hint = "One seems to have its axes reversed: transpose it, or pass --same-grid." * (shape == other_shape[::-1])
         cause = "differ in shape, so they cannot be compared voxel by voxel"
+        if not hint and (reference.cropped or prediction.cropped):
+            hint = "One may leave out empty slices: pass --image with the scan that it was drawn on."
         raise _mismatch(reference, prediction, cause, hint or "Give files whose headers place them, or equal shapes.")
     if not same_grid:
         sizes = zip((ours.spacing[a] for a in our_axes), (theirs.spacing[a] for a in their_axes), strict=True)
@@ -149,7 +166,11 @@ def _sharing_geometry(
             raise _mismatch(reference, prediction, "cannot be matched: one header has lost its position", _SAME_GRID)
         if one_placed and shape == shape[::-1]:
             cause = "cannot be matched: one has no geometry, and its shape does not show its axis order"
-            raise _mismatch(reference, prediction, cause, "If both have the same axis order, pass --same-grid.")
+            remedy = (
+                "If both have the same axis order, pass --same-grid. Pictures and SimpleITK's arrays "
+                "have the axes of ITK's files reversed: transpose them first."
+            )
+            raise _mismatch(reference, prediction, cause, remedy)
     borrows = (theirs.placed, theirs.unit == "mm") > (ours.placed, ours.unit == "mm")
     donor, donor_axes = (prediction, their_axes) if borrows else (reference, our_axes)
 
@@ -171,6 +192,11 @@ def _refuse_unrelated(reference: Segmentation, prediction: Segmentation) -> None
         cause = "have different DICOM frames of reference, so their coordinates are unrelated"
         raise _mismatch(reference, prediction, cause, f"Register them first. {_SAME_GRID}")
     if ours.array_shape != theirs.array_shape:
+        for whole, part in ((reference, prediction), (prediction, reference)):
+            same_slices = whole.grid.array_shape[:2] == part.grid.array_shape[:2]
+            if part.cropped and same_slices and has_identity_affine(whole.grid) and not has_unit_spacing(part.grid):
+                cause = "have slices of equal shape, but one has an identity affine: a header looks lost"
+                raise _mismatch(reference, prediction, cause, f"Pass --image with the scan. {_SAME_GRID}")
         return
     low, high = covering_box(theirs.box, theirs, ours)
     lost = ""

@@ -50,7 +50,10 @@ def mask_files(folder: Path) -> list[Path]:
 def read_folder(folder: Path, read_file: ReadFile, reading: Reading, jobs: int) -> Segmentation | Contours:
     files = mask_files(folder)
     if not files or len(files) > MAX_LABELS:
-        raise InputError(f"{folder} holds {len(files):,} masks, and a case needs 1 to {MAX_LABELS:,}. Check the path.")
+        raise InputError(
+            f"{folder} holds {len(files):,} masks, and a case needs 1 to {MAX_LABELS:,}. "
+            "Check the path; if its subfolders are the cases, leave out --one-case."
+        )
     if reader_of(files[0]) == "dicom":
         # Messages leave out the names of DICOM files, which often hold the patient's.
         return _from_dicom(folder, [read_file(path, str(folder)) for path in files], reading)

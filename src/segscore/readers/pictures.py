@@ -16,6 +16,7 @@ from segscore.readers.stored import Piece, Stored
 
 FORMATS = ("PNG", "BMP", "GIF", "TIFF")
 MAX_COLOURS = 256
+PHOTOMETRIC_TAG = 262
 
 
 @contextmanager
@@ -59,8 +60,13 @@ def _pages(picture: Image.Image, stored: Stored) -> Iterator[Piece]:
         elif len(page.getbands()) > 1:
             pixels = _from_colours(page, stored)
         else:
-            pixels = np.asarray(page)
+            pixels = ~np.asarray(page) if _was_inverted(page) else np.asarray(page)
         yield 0, pixels.reshape(-1)
+
+
+def _was_inverted(page: Image.Image) -> bool:
+    """Pillow inverts a TIFF that shows 0 as white. ImageJ and tifffile save masks so, and mean the stored values."""
+    return page.mode in ("1", "L") and hasattr(page, "tag_v2") and not page.tag_v2.get(PHOTOMETRIC_TAG)
 
 
 def _from_palette(page: Image.Image, stored: Stored) -> NDArray[Any]:
@@ -74,7 +80,7 @@ def _from_palette(page: Image.Image, stored: Stored) -> NDArray[Any]:
     used = palette if is_clear else palette[np.flatnonzero(page.histogram())]
     if (used == used[:, :1]).all():
         if page.format == "GIF":
-            return np.frombuffer(page.tobytes().translate(palette[:, 0].tobytes()), np.uint8)
+            return np.asarray(page.point(palette[:, 0].tolist()))
         if palette[0, 0] > used.min():
             message = f"Palette index 0 of {stored.source} is read as background, although it is not the darkest."
             stored.findings = (Finding("light-background", "warning", message),)

@@ -59,7 +59,7 @@ class Placer:
         filled = fill_contours(contours, target, is_scan=not is_borrowed, resample=reading.resample)
         if scan or other_was_filled:
             return replace(filled, cropped=filled.cropped or not scan)
-        why = f" {self._unusable_series}" if self._unusable_series else ""
+        why = f" The reason: {self._unusable_series}" if self._unusable_series else ""
         sizes = " × ".join(f"{size:.4g}" for size in filled.grid.array_spacing)
         message = f"Without --image, the contours of {contours.source} were filled on voxels of {sizes} mm.{why}"
         return replace(filled, cropped=True).noting(Finding("contour-grid", "note", message))

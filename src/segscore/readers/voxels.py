@@ -17,9 +17,10 @@ from segscore.readers.stored import UNSCALED
 # Float labels drift by rounding. Header scaling adds up to half its step, allowed for separately.
 MAX_LABEL_DRIFT = 1e-3
 MAX_SCALED_DRIFT = 0.25
-# A scan has many values, and most voxels differ from their neighbour. So has the soft edge of a 0/255 mask.
+# A scan has many values, and most of its stretches are one voxel long. So has the soft edge of a 0/255 mask.
 INTENSITY_VALUES = 100
 SOFT_EDGE_VALUES = 16
+SOFT_CORE_SHARE = 0.1  # of a soft mask that is 255
 INTENSITY_CHANGE_SHARE = 0.5
 INTENSITY_SAMPLE = 10_000
 WHITE = 255
@@ -116,9 +117,10 @@ class Decoder:
     def _refuse_intensities(self, starts: Ints, labels: Ints) -> None:
         lengths, before, after = np.diff(starts), labels[:-1], labels[1:]
         graded, least_values = before != 0, INTENSITY_VALUES
-        if labels.max() == WHITE and 2 * lengths[before == WHITE].sum() > lengths[graded].sum():
+        if labels.max() == WHITE and lengths[before == WHITE].sum() > SOFT_CORE_SHARE * lengths[graded].sum():
             graded, least_values = graded & (before != WHITE), SOFT_EDGE_VALUES
-        if np.count_nonzero(graded & (after != 0) & (after != before)) > INTENSITY_CHANGE_SHARE * lengths[graded].sum():
+        lone_voxels = np.count_nonzero(graded & (lengths == 1) & (after != 0))
+        if lone_voxels > INTENSITY_CHANGE_SHARE * np.count_nonzero(graded):
             distinct = len(np.unique(labels[:: 1 + len(labels) // INTENSITY_SAMPLE]))
             if distinct > least_values:
                 raise InputError(

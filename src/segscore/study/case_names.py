@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from segscore.base.names import side_of
+
 _SEPARATORS = r"[_\-. ]+"
 _DIGIT = re.compile(r"\d")
 
@@ -18,9 +20,13 @@ def pair_names(references: Sequence[str], others: Sequence[str]) -> dict[str, st
         for ours in _cores(references)
         for theirs in their_cores
     ]
-    pairings = [pairing for pairing in pairings if equal.items() <= pairing.items()]
+    pairings = [pairing for pairing in pairings if equal.items() <= pairing.items() and not _crosses_sides(pairing)]
     best = max(pairings, key=len)
     return equal if any(len(pairing) == len(best) and pairing != best for pairing in pairings) else best
+
+
+def _crosses_sides(pairing: dict[str, str]) -> bool:
+    return any({side_of(own), side_of(other)} == {"left", "right"} for own, other in pairing.items())
 
 
 def _cores(names: Sequence[str]) -> list[dict[str, str]]:

@@ -176,9 +176,12 @@ def confusion_findings(matcher: Matcher, matches: Sequence[Match]) -> tuple[Find
     ):
         if couples:
             listed = _some([f"{own} as {other}" for own, other in couples])
+            own, other = couples[0]
+            prediction = next(rival.prediction for rival in rivals if rival.name == other)
+            example = f"{matcher.ours.term_for(references[own]) or own}:{matcher.theirs.term_for(prediction) or other}"
             message = (
                 f"{what}: {matcher.theirs.source} has {listed}. They are scored as they are; if only the labels "
-                f"differ, pass --labels '{couples[0][0]}:{couples[0][1]}' and so on."
+                f"differ, pass --labels '{example}' and so on."
             )
             findings.append(Finding(code, "warning", message))
     return tuple(findings)

@@ -11,10 +11,11 @@ from segscore.base.lazy import lazy
 from segscore.base.names import name_key
 from segscore.base.threads import map_in_threads
 from segscore.details.pair import Match, Scene
-from segscore.masks.align import align
+from segscore.masks.align import align, on_one_grid
 from segscore.masks.contours import Contours
 from segscore.masks.segmentation import Segmentation
-from segscore.readers.formats import read_masks
+from segscore.readers.dicom.file import DicomHeader
+from segscore.readers.formats import mask_header, read_masks
 from segscore.readers.spacing import with_given_spacing
 from segscore.study.case import Case
 from segscore.study.companions import Companions
@@ -23,6 +24,7 @@ from segscore.study.matching import Matcher
 from segscore.study.naming import declared_keys, holds_255_beside_others, with_255_as_1, with_user_names
 from segscore.study.preprocessing import prepared_scene
 from segscore.study.protocol import Protocol
+from segscore.study.pseudonyms import without_identifiers
 from segscore.study.selection import parse_labels, terms_of
 
 if TYPE_CHECKING:
@@ -84,7 +86,19 @@ class LoadedCase:
         return 255 in (reading.ignore_label, *reading.names.values()) or any("255" in terms_of(text) for text in texts)
 
     def _named(self, side: Segmentation) -> Segmentation:
-        return side if self.protocol.lesions.instances else with_user_names(side, self.protocol.reading)
+        if not self.protocol.lesions.instances:
+            side = with_user_names(side, self.protocol.reading)
+        if not (side.has_names and self.headers):
+            return side
+        structures = (replace(s, name=s.name and without_identifiers(s.name, self.headers)) for s in side.structures)
+        return replace(side, structures=tuple(structures))
+
+    @lazy
+    def headers(self) -> list[DicomHeader]:
+        """Those of the masks that are DICOM."""
+        with suppress(InputError):  # a folder that cannot be listed is reported when it is read
+            return list(filter(None, map(mask_header, (self.case.reference, *self.case.predictions.values()))))
+        return []
 
     @lazy
     def _placer(self) -> "Placer":
@@ -112,7 +126,14 @@ class LoadedCase:
         if isinstance(prediction, Contours):
             is_own = isinstance(self._reference, Contours)
             prediction = self._named(self._placer.filled(prediction, reference, other_was_filled=is_own))
-        return reference, prediction
+        return self._uncropped(reference, prediction), self._uncropped(prediction, reference)
+
+    def _uncropped(self, side: Segmentation, other: Segmentation) -> Segmentation:
+        """To be compared voxel by voxel, a file that leaves out empty slices gets them back from `--image`."""
+        by_index = self.protocol.reading.same_grid or not other.grid.placed
+        lacks_voxels = side.cropped and side.grid.placed and side.grid.array_shape != other.grid.array_shape
+        scan = self._placer.scan if by_index and lacks_voxels and not other.cropped else None
+        return on_one_grid([scan, side])[1] if scan else side
 
     def _filled_reference(self, contours: Contours, other: Segmentation | Contours | None) -> Segmentation:
         """Once for all methods, unless each lends it another grid."""

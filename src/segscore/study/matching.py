@@ -139,18 +139,18 @@ class Matcher:
         certain = self.couples_by_number or []
         known: dict[str, Couple] = {str(own.label): (own, other) for own, other in certain if own}
         known |= {name_key(s.name): couple for couple in certain for s in couple if s and s.name}
-        if all(name_key(term) in known for term in terms):
+        are_known = all(name_key(term) in known for term in terms)
+        are_numbers = all(term.isdecimal() for term in terms)
+        namesake = named.named(name) if name and are_numbers else None
+        if namesake and not (str(namesake.label) in terms and (named is ours or are_known)):
+            # liver=6 gives one side's name for a structure, and the other side's number.
+            return [(namesake, other) if named is ours else (other, namesake) for other in map(plain.find, terms)]
+        if are_known:
             return [known[name_key(term)] for term in terms]
-        if not all(term.isdecimal() for term in terms):
+        if not are_numbers:
             if self.couples_by_number is None or (plain.held and not named.held):
                 raise self._doubt()
             return [known.get(name_key(term), (None, None)) for term in terms]
-        namesake = named.named(name) if name else None
-        if namesake and not (
-            named is ours and str(namesake.label) in terms
-        ):  # liver=6: its name, and the other's number
-            plains = [plain.find(term) for term in terms]
-            return [(namesake, other) if named is ours else (other, namesake) for other in plains]
         if named.held and not named.by_label:
             raise self._doubt()
         return [(ours.find(term), theirs.find(term)) for term in terms]
@@ -172,6 +172,8 @@ def refuse_terms_not_found(selections: Sequence[Selection], found: set[str]) -> 
     """A requested label that occurs nowhere in the run is a mistake, not an absent structure."""
     for selection in selections:
         for term in terms_of(selection.reference) + terms_of(selection.prediction or ""):
+            if term == "0" and term not in found:
+                raise InputError("The label 0 is the background, which is not scored. Leave it out of --labels.")
             if term not in found:
                 raise InputError(
                     f"The label {term!r} occurs in no reference and no prediction. "

@@ -122,6 +122,10 @@ class Side:
             self.numbered(int(term)) if term.isdecimal() else None
         )
 
+    def term_for(self, mask: Mask) -> str | None:
+        """What `--labels` calls the structure that has this very mask."""
+        return next((title_of(structure) for structure in self.held if structure.mask is mask), None)
+
     def _one_of(self, namesakes: list[Structure]) -> Structure:
         """Several lesions may share one name. Names that are merely alike are not known to mean the same."""
         drawn = [structure for structure in namesakes if structure.mask or structure.error] or namesakes[:1]

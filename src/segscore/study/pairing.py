@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from segscore.base.errors import InputError
@@ -15,9 +16,10 @@ from segscore.readers.suffixes import READERS, file_stem
 from segscore.study.case import Case
 from segscore.study.case_names import pair_names
 from segscore.study.listing import VOLUME_ROLES, Entry, entries_of, whole_entry
-from segscore.study.pseudonyms import shareable_name
+from segscore.study.pseudonyms import shareable_name, shareable_names
 
 _Path = str | os.PathLike[str]
+_RIVAL = "is one of several for the same scan, so none is used"
 
 
 def case_name(path: Path, *others: object) -> str:
@@ -26,8 +28,13 @@ def case_name(path: Path, *others: object) -> str:
     return shareable_name(file_stem(path), map(first_header, paths))
 
 
-def name_methods(predictions: _Path | Sequence[_Path] | Mapping[str, _Path], reference: Path) -> dict[str, Path]:
-    """`NAME=PATH` or a mapping names a method. Otherwise the last part of its path that tells it from the others."""
+def name_methods(
+    predictions: _Path | Sequence[_Path] | Mapping[str, _Path], reference: Path | None, *companions: object
+) -> dict[str, Path]:
+    """`NAME=PATH` or a mapping names a method. Otherwise the last part of its path that tells it from the others.
+
+    That part becomes a pseudonym if the DICOM headers of any input, such as a scan, show that it names the patient.
+    """
     if isinstance(predictions, Mapping):
         return {str(name): Path(path) for name, path in predictions.items()}
     if isinstance(predictions, str | os.PathLike):
@@ -40,15 +47,16 @@ def name_methods(predictions: _Path | Sequence[_Path] | Mapping[str, _Path], ref
         else:
             named.append(("", Path(text)))
             whole = Path(os.path.normpath(Path(text).absolute()))
-            own_name = [] if whole.is_file() and file_stem(whole) == file_stem(reference) else [file_stem(whole)]
+            is_case_name = reference and whole.is_file() and file_stem(whole) == file_stem(reference)
+            own_name = [] if is_case_name else [file_stem(whole)]
             unnamed.append([*whole.parent.parts[1:], *own_name] or ["prediction"])
     depth = 1
     while depth < max(map(len, unnamed), default=0) and len({tuple(p[-depth:]) for p in unnamed}) < len(unnamed):
         depth += 1
     derived = ("/".join(parts[-depth:]) for parts in unnamed)
-    patient = first_header(reference) if reference.is_file() else None
+    others = [first_header(Path(path)) for path in (reference, *companions) if isinstance(path, str | os.PathLike)]
     methods = {
-        name or shareable_name(next(derived), [first_header(path), patient], "method"): path for name, path in named
+        name or shareable_name(next(derived), [first_header(path), *others], "method"): path for name, path in named
     }
     if len(methods) < len(named):
         raise InputError("Two predictions have the same name. Name each one: unet=PATH resunet=PATH.")
@@ -68,7 +76,7 @@ def find_cases(
             f"{reference} holds no masks. Looked for SEG, RTSTRUCT and files ending in {', '.join(READERS)}."
         )
     is_single = reading.one_case or not reference.is_dir()
-    findings: list[Finding] = []
+    left_over: list[tuple[str, Entry, str]] = []  # the method, its file, and why that is not used
 
     def paired(path: Path, role: str, method: str = "") -> dict[Path, Entry]:
         is_whole = not path.is_dir() or (reading.one_case and role not in VOLUME_ROLES)
@@ -83,39 +91,48 @@ def find_cases(
         used = {entry.path for entry in pairs.values()}
         for entry in entries if method and not is_single else ():
             if entry.path not in used:
-                name = shareable_name(entry.name, [entry.header], "file")
-                cause = (
-                    "is one of several for the same scan, so none is used"
-                    if entry.path in rivals
-                    else "has no reference"
-                )
-                findings.append(Finding("no-reference", "warning", f"{method}/{name} {cause}.", "", method))
+                left_over.append((method, entry, _RIVAL if entry.path in rivals else "has no reference"))
         return pairs
 
     by_method = {method: paired(path, "prediction", method) for method, path in predictions.items()}
     by_role = {role: paired(path, role) for role, path in companions.items()}
-
-    def paths(tables: Mapping[str, dict[Path, Entry]], entry: Entry) -> dict[str, Path | None]:
-        return {key: pairs[entry.path].path if entry.path in pairs else None for key, pairs in tables.items()}
-
-    cases = []
-    renamed: set[str] = set()
-    for entry in references:
-        others = [pairs[entry.path].header for pairs in (*by_method.values(), *by_role.values()) if entry.path in pairs]
-        name = shareable_name(entry.name, [entry.header, *others])
-        for method, pairs in by_method.items() if name == entry.name and not is_single else ():
-            other = pairs.get(entry.path, entry)
-            if other.name != name and not (entry.header and other.header) and method not in renamed:
-                renamed.add(method)
-                example = shareable_name(other.name, [entry.header, *others], "file")
-                message = (
-                    f"Names differ by a shared prefix or suffix: {method}/{example} is paired with {name}, and so on."
-                )
-                findings.append(Finding("paired-by-name", "note", message, "", method))
-        cases.append(Case(name, entry.path, paths(by_method, entry), paths(by_role, entry)))
+    tables = [*by_method.values(), *by_role.values()]
+    headers = {
+        entry.path: [entry.header, *(pairs[entry.path].header for pairs in tables if entry.path in pairs)]
+        for entry in references
+    }
+    named = [(entry.name, headers[entry.path], "case") for entry in references]
+    names = shareable_names(named + [(entry.name, [entry.header], "file") for _, entry, _ in left_over])
+    findings = [
+        Finding("no-reference", "warning", f"{method}/{name} {cause}.", "", method)
+        for (method, _, cause), name in zip(left_over, names[len(references) :], strict=True)
+    ]
+    cases = [
+        Case(name, entry.path, _paths(by_method, entry), _paths(by_role, entry))
+        for entry, name in zip(references, names, strict=False)
+    ]
     if repeated := [name for name, count in Counter(case.name for case in cases).items() if count > 1]:
         raise InputError(f"Two references in {reference} are named {repeated[0]!r}. Keep one of them, or rename it.")
+    shown = [entry for entry, case in zip(references, cases, strict=True) if case.name == entry.name]
+    for method, pairs in by_method.items():
+        if predictions[method].is_dir() and not is_single:
+            findings += islice(_renaming_notes(method, shown, pairs, headers), 1)
     return sorted(cases, key=lambda case: natural_order(case.name)), sorted(findings, key=lambda f: f.message)
+
+
+def _renaming_notes(
+    method: str, references: list[Entry], pairs: dict[Path, Entry], headers: dict[Path, list[DicomHeader | None]]
+) -> Iterator[Finding]:
+    for entry in references:
+        other = pairs.get(entry.path, entry)
+        if other.name.casefold() != entry.name.casefold() and not (entry.header and other.header):
+            example = f"{method}/{shareable_name(other.name, headers[entry.path], 'file')}"
+            message = f"Names differ by a shared prefix or suffix: {example} is paired with {entry.name}, and so on."
+            yield Finding("paired-by-name", "note", message, "", method)
+
+
+def _paths(tables: Mapping[str, dict[Path, Entry]], reference: Entry) -> dict[str, Path | None]:
+    return {key: pairs[reference.path].path if reference.path in pairs else None for key, pairs in tables.items()}
 
 
 def _pair_entries(references: list[Entry], others: list[Entry]) -> tuple[dict[Path, Entry], set[Path]]:

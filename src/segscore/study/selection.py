@@ -1,10 +1,13 @@
 """The grammar of `--labels`: `[NAME=]TERM[+TERM...][:TERM[+TERM...]]`."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from segscore.base.errors import InputError
 from segscore.base.names import name_key
+
+_WHOLE_FLOAT = re.compile(r"(?<![^=+:])(\d+)\.0(?![^+:])")  # as the labels of a float array are written
 
 
 class Selection(NamedTuple):
@@ -17,7 +20,8 @@ class Selection(NamedTuple):
 
 @lru_cache(maxsize=64)
 def parse_labels(labels: tuple[str, ...]) -> tuple[Selection, ...]:
-    selections = tuple(_parse(part.strip()) for text in labels for part in text.split(",") if part.strip())
+    parts = (part.strip() for text in labels for part in text.split(","))
+    selections = tuple(_parse(_WHOLE_FLOAT.sub(r"\1", part)) for part in parts if part)
     names = [name_key(selection.name or selection.reference) for selection in selections]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise InputError(f"--labels names {min(repeated)!r} twice. To unite labels, write name=1+2.")

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from segscore.base.findings import Finding
 from segscore.readers.dicom.search import first_header
-from segscore.readers.suffixes import image_suffix
 from segscore.study.case import Case
-from segscore.study.pseudonyms import shareable_name
+from segscore.study.pseudonyms import shareable_file_name, without_identifiers
 
 
 def shareable_findings(findings: list[Finding], case: Case) -> list[Finding]:
@@ -19,12 +18,7 @@ def shareable_findings(findings: list[Finding], case: Case) -> list[Finding]:
     sources = [("reference", case.reference), *case.predictions.items(), *case.companions.items()]
     paths = [(role, source) for role, source in sources if isinstance(source, Path)]
     headers = [first_header(path) for _, path in paths]
-
-    def shareable(role: str, path: Path) -> str:
-        is_safe = path.name and shareable_name(path.name, headers) == path.name
-        return f"{role}/{path.name if is_safe else case.name + image_suffix(path)}"
-
-    names = {str(path): shareable(role, path) for role, path in paths[::-1]}
+    names = {str(path): f"{role}/{shareable_file_name(path, case.name, headers)}" for role, path in paths[::-1]}
     any_path = re.compile(rf"(?<![\w/.])(?:{'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})(?![\w-])")
     unique: dict[tuple[str, str], Finding] = {}
     for finding in findings:
@@ -32,7 +26,7 @@ def shareable_findings(findings: list[Finding], case: Case) -> list[Finding]:
         if names:
             if finding.severity != "error" and set(any_path.findall(message)) == {str(case.reference)}:
                 method = ""
-            message = any_path.sub(lambda path: names[path[0]], message)
+            message = without_identifiers(any_path.sub(lambda path: names[path[0]], message), headers)
         key = message, method if finding.severity == "error" else ""
         same_method = key not in unique or unique[key].method == method
         unique[key] = replace(finding, message=message, method=method if same_method else "")

@@ -13,11 +13,11 @@ from segscore.base.types import Row
 from segscore.details.pair import Scene
 from segscore.masks.contours import Contours
 from segscore.masks.segmentation import Segmentation
-from segscore.readers.formats import mask_header
+from segscore.readers.dicom.file import DicomHeader
 from segscore.study.case import Case
 from segscore.study.loading import LoadedCase
 from segscore.study.protocol import Protocol
-from segscore.study.pseudonyms import shareable_name
+from segscore.study.pseudonyms import shareable_file_name, without_identifiers
 from segscore.study.sharing import shareable_findings
 
 COLUMNS = ("case", "input", "file", "status", "shape", "spacing", "orientation", "count", "structures")
@@ -38,7 +38,6 @@ class Survey:
 def survey_case(case: Case, protocol: Protocol, binary_255: bool = True) -> Survey:
     loaded = LoadedCase(case, protocol, binary_255=binary_255)
     survey = Survey(loaded.holds_255_beside_others, loaded.took_255_as_1)
-    headers = [mask_header(source) for source in (case.reference, *case.predictions.values())]
     for method, source in [(None, case.reference), *case.predictions.items()]:
         masks = loaded.as_read(method)
         with suppress(InputError):  # contours show their grid if they have one; the scene says why not
@@ -53,9 +52,9 @@ def survey_case(case: Case, protocol: Protocol, binary_255: bool = True) -> Surv
                 # A prediction may lend what the reference lacks. If there are any, their rows tell.
                 status, findings = "ok", [] if case.predictions else [Finding("needs-geometry", "warning", str(error))]
         survey.findings += [replace(finding, case=case.name, method=method or "") for finding in findings]
-        file = shareable_name(source.name, headers, "file") if isinstance(source, Path) else None
+        file = shareable_file_name(source, case.name, loaded.headers) if isinstance(source, Path) else None
         row: Row = {"case": case.name, "input": method or "reference", "file": file, "status": status}
-        survey.rows.append(row | _described(masks))
+        survey.rows.append(row | _described(masks, loaded.headers))
     survey.findings = shareable_findings(survey.findings, case)
     survey.declared, survey.terms_found = loaded.declared, loaded.terms_found
     return survey
@@ -72,7 +71,7 @@ def _noted(survey: Survey, scene: Scene) -> list[Finding]:
     return [*scene.findings, *errors]
 
 
-def _described(masks: Segmentation | Contours | InputError) -> Row:
+def _described(masks: Segmentation | Contours | InputError, headers: list[DicomHeader]) -> Row:
     if isinstance(masks, InputError):
         return {}
     if isinstance(masks, Contours):
@@ -88,7 +87,8 @@ def _described(masks: Segmentation | Contours | InputError) -> Row:
             "orientation": grid.orientation if grid.placed else None,
         }
     titles = (
-        "=".join(str(part) for part in (name, label) if part is not None) + " (empty)" * (not is_drawn)
+        "=".join(str(part) for part in (name and without_identifiers(name, headers), label) if part is not None)
+        + " (empty)" * (not is_drawn)
         for label, name, is_drawn in held
     )
     return geometry | {"count": len(held), "structures": ", ".join(titles)}

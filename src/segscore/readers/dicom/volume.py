@@ -43,15 +43,14 @@ def read_dicom_grid(path: Path, source: str) -> Grid:
 
 def read_dicom_volume(path: Path, source: str) -> Volume:
     """In the scan's own unit, such as HU, or in gray."""
-    header = header_of(path)
-    if header and header.plane:
+    dataset = read_dataset(path, source)
+    is_dose = text(dataset, "Modality") == "RTDOSE"
+    dtype = np.float64 if is_dose else np.float32
+    if not is_dose and (header := header_of(path)) and header.plane:
         grid, slices, members = _series(header, source)
         datasets: Iterator[Dataset] = (read_dataset(member.path, source) for member in members)
-        dtype: type = np.float32
     else:
-        dataset = read_dataset(path, source)
         (grid, slices), datasets = _multi_frame(dataset, source), iter([dataset])
-        dtype = np.float64 if text(dataset, "Modality") == "RTDOSE" else np.float32
     frames = (pair for each in datasets for pair in zip(frames_of(each, source), _scalings(each, source), strict=True))
     values: NDArray[Any] | None = None
     for index, (pixels, (slope, intercept)) in zip(slices, frames, strict=True):
