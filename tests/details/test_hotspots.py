@@ -4,7 +4,7 @@ import nibabel
 import numpy as np
 import pytest
 from hypothesis import given
-from support import ball, mask_pairs
+from support import ball, blobs, mask_pairs
 
 import segscore
 
@@ -99,3 +99,23 @@ def test_a_large_gap_between_hd_and_hd95_is_flagged():
 
     assert "hd-gap" in codes(7)
     assert "hd-gap" not in codes(8)
+
+
+@pytest.mark.parametrize("convention", ["voxel", "surfel", "mesh"])
+@pytest.mark.parametrize("shape", [(18, 15, 11), (18, 15)])
+def test_a_prediction_within_its_reference_is_too_small_everywhere(convention, shape):
+    reference = blobs(shape, 52) > 0
+    prediction = reference & (np.random.default_rng(0).random(shape) < 0.8)
+    options = {"spacing": (0.8, 1.1, 2.5)[: len(shape)], "convention": convention, "tolerance": 0}
+    run = segscore.evaluate(
+        reference,
+        prediction,
+        metrics="assd signed_distance",
+        hotspots=True,
+        settings=["hotspots.per_row=99"],
+        **options,
+    )
+    (row,), spots = run.results.rows, run.details["hotspots"].rows
+    assert row["signed_distance"] == pytest.approx(-row["assd"])
+    assert {spot["kind"] for spot in spots} == {"missing"}
+    assert all(0 <= spot[name] < size for spot in spots for name, size in zip("ijk", shape, strict=False))

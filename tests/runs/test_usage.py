@@ -121,3 +121,9 @@ def test_metrics_of_the_whole_stay_empty_in_the_regions_of_a_failed_case():
         (True, 0, False),
         (False, 0, True),
     }
+
+
+def test_a_run_with_an_unreadable_reference_opens_as_it_was_returned():
+    Path("reference/b.nii.gz").write_bytes(b"x")
+    run = segscore.evaluate_cohort("reference", "unet", output="run", report=False)
+    assert segscore.load_run("run").results.rows == [pytest.approx(row, nan_ok=True) for row in run.results.rows]

@@ -17,6 +17,7 @@ from segscore.details.places import (
     position_cells,
     region_at,
 )
+from segscore.details.signs import inside_other
 from segscore.kernels.components import component_peaks, runs_beyond
 from segscore.kernels.extent import exposed_faces, nearest_voxel
 from segscore.kernels.keys import index_of, key_of
@@ -50,7 +51,7 @@ class _Cluster:
 def hotspot_rows(pair: Pair) -> list[Row]:
     """The worst few errors of a pair. A missed or spurious structure is one error, infinitely far."""
     settings, grid = pair.settings.hotspots, pair.grid
-    if pair.status in ("absent", "error") or (grid.unit, grid.ndim) == ("px", 3):
+    if pair.status in ("absent", "error") or not pair.has_lengths:
         return []
     if pair.status != "ok":
         kind = "missing" if pair.reference else "excess"
@@ -82,9 +83,10 @@ def _clusters(pair: Pair, limit: float) -> Iterator[_Cluster]:
         side, (runs, labels, peaks) = sides[not on_reference], found[not on_reference]
         label = position if on_reference else position - len(found[0][2])
         key = side.elements.keys[peaks[label]]
-        inside_other = bool((pair.prediction if on_reference else pair.reference).contains(key))
+        own, other = (pair.reference, pair.prediction) if on_reference else (pair.prediction, pair.reference)
+        is_inside = bool(inside_other(side.elements[peaks[label : label + 1]], own, other)[0])
         voxels = Mask(runs.compress(labels == label, axis=0))
-        yield _Cluster(on_reference, side, voxels, peaks[label], int(key), float(heights[position]), inside_other)
+        yield _Cluster(on_reference, side, voxels, peaks[label], int(key), float(heights[position]), is_inside)
 
 
 def _same_error(cluster: _Cluster, worse: _Cluster, limit: float, grid: Grid) -> bool:
@@ -135,6 +137,8 @@ def _row(
         how_near = "next to" if near_mm <= NEXT_TO_MM else f"{near_mm:.0f} {grid.unit} from"
         words.append(f"{how_near} {'label ' * near.isdecimal()}{near}")
     in_file = stored.index_at(grid.position_of(index))
+    if any(at % 1 for at in index):  # a point on the image's far face belongs to its last voxel
+        in_file = [at - (at == size) for at, size in zip(in_file, stored.shape, strict=True)]
     return {
         **dict.fromkeys(COLUMNS),
         **{"rank": rank, "kind": kind, "distance_mm": distance, "area_mm2": area},

@@ -10,6 +10,7 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key, natural_order
 from segscore.base.types import Cell, Row
+from segscore.base.wording import counted
 from segscore.study.case import KEY_COLUMNS, WHOLE, Case, CaseResult
 from segscore.study.inspection import cohort_findings
 from segscore.study.matching import refuse_terms_not_found
@@ -193,7 +194,7 @@ def _large_gaps(rows: list[Any]) -> list[Finding]:
         return []
     worst = max(gaps, key=lambda row: row["hd"] - row["hd95"])
     message = (
-        f"HD is far above HD95 in {len(gaps)} row{'s' * (len(gaps) > 1)}: a small part, such as a branch or an island, "
+        f"HD is far above HD95 in {counted(len(gaps), 'row')}: a small part, such as a branch or an island, "
         f"is far off. The widest gap is in {worst['method']}, {worst['case']}, structure {worst['structure']}: "
         f"HD {worst['hd']:.1f} and HD95 {worst['hd95']:.1f} {worst['unit']}."
     )

@@ -1,5 +1,6 @@
 """A Dask cluster as an executor."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ def cluster_executor(address: str) -> Iterator[Executor]:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address}: {error}. Give the address that `dask scheduler` printed."
         ) from error
+    # Dask logs a traceback of its own when the scheduler stops.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     with client:
         try:
             # Not pure: the files behind a case's paths may have changed since the cluster last saw them.

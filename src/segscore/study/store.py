@@ -213,6 +213,8 @@ def _read_sheet(path: Path, text_columns: Sequence[str]) -> Sheet:
             f"{path} is missing or was changed ({error}). "
             "Repeat the run's `segscore evaluate` command to write it again."
         ) from error
+    if "unit" in columns:  # a case whose reference is unreadable has none
+        columns["unit"] = [unit or None for unit in columns["unit"]]
     return Sheet(
         tuple(columns), [dict(zip(columns, line, strict=True)) for line in zip(*columns.values(), strict=True)]
     )
