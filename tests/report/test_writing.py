@@ -45,10 +45,12 @@ def test_changed_and_moved_files_are_named_and_the_rest_is_built(run, command, t
     assert b"private-folder" not in everything_in(run.folder / "report.html")
 
 
-def test_a_run_folder_from_elsewhere_still_gives_its_numbers(run):
+def test_a_run_folder_from_elsewhere_still_gives_its_numbers(run, command):
     (run.folder / "inputs.local.json").unlink()
-    html = segscore.write_report(run.folder).read_text(encoding="utf-8")
-    assert "no record of input files" in html and "5 of 5 cases paired" in html
+    status, _, said = command("report", run.folder)
+    assert status == 0 and "warning: No pictures" in said
+    html = (run.folder / "report.html").read_text(encoding="utf-8")
+    assert '"alert">No pictures. The run has no record of input files' in html and "5 of 5 cases paired" in html
 
 
 def test_a_scan_can_be_added_later_and_a_bad_one_costs_only_itself(command, tmp_path):
@@ -166,3 +168,19 @@ def test_changed_constraints_and_stages_are_listed(tmp_path):
     assert "changes the result of 1 of 1 check" in html and "Dmax &lt; 20 Gy" in html
     assert "<td>met (18" in html and "<td>broken (22" in html
     assert "the stage changes in 1 of 1" in html
+
+
+def test_a_case_table_gives_the_report_statistics_by_patient(run, command, tmp_path):
+    table = tmp_path / "cases.csv"
+    table.write_text("case,patient\n" + "".join(f"{name},secret{n // 2}\n" for n, name in enumerate(NAMES)))
+    assert command("report", run.folder, "--case-table", table)[0] == 0
+    scores = next(own for _, own in run.to_frame().groupby(["method", "structure"]).dice)
+    by_patient = scores.groupby(np.arange(5) // 2).mean()
+    page = everything_in(run.folder / "report.html").decode(errors="replace")
+    assert f"{by_patient.mean():.3f} ± {by_patient.std():.3f}" in page
+    assert "the cases come from 3 patients" in page and "RUN --case-table TABLE --case c0" in page
+    assert "secret" not in page
+
+    table.write_text("case,centre\n" + "".join(f"{name},north\n" for name in NAMES))
+    status, _, said = command("report", run.folder, "--case-table", table)
+    assert status == 2 and "no column named patient" in said

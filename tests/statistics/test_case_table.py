@@ -18,7 +18,7 @@ def written(path, rows=ROWS, header=HEADER, separator=",", above=""):
 
 
 def test_repeated_scans_are_tested_by_patient(tmp_path):
-    result = segscore.compare(made_run(SCORES), cases=written(tmp_path / "cases.csv"), output=tmp_path / "paper")
+    result = segscore.compare(made_run(SCORES), case_table=written(tmp_path / "cases.csv"), output=tmp_path / "paper")
     a, b = (np.array(own["s"])[:, 0].reshape(8, 2).mean(1) for own in SCORES.values())
     test, summary = result.to_frame().iloc[0], result.summary().iloc[0]
     assert (test.n, test.p) == (8, pytest.approx(stats.wilcoxon(a, b).pvalue))
@@ -30,7 +30,7 @@ def test_repeated_scans_are_tested_by_patient(tmp_path):
 def test_copies_of_a_scan_add_no_certainty():
     doubled = {method: {"s": [case for case in own["s"] for _ in "12"]} for method, own in SCORES.items()}
     table = pd.DataFrame({"case": range(32), "subject": np.arange(32) // 2})
-    once, twice = segscore.compare(made_run(SCORES)), segscore.compare(made_run(doubled), cases=table)
+    once, twice = segscore.compare(made_run(SCORES)), segscore.compare(made_run(doubled), case_table=table)
     pd.testing.assert_frame_equal(once.to_frame(), twice.to_frame())
     pd.testing.assert_frame_equal(once.ranking(), twice.ranking())
 
@@ -38,7 +38,7 @@ def test_copies_of_a_scan_add_no_certainty():
 def test_subgroups(tmp_path):
     volumes = {"a": {"s": [(n / 20, 1, n + 1, 1) for n in range(15)] + ["spurious"]}}
     by = ["Centre", "age", "slice thickness", "size"]
-    frame = segscore.compare(made_run(volumes), cases=written(tmp_path / "c.csv"), by=by).subgroups()
+    frame = segscore.compare(made_run(volumes), case_table=written(tmp_path / "c.csv"), by=by).subgroups()
     dice = frame.query("metric == 'dice'").set_index("group")
     assert list(dice.index) == [
         *("North", "South", "40.5 to 45.5", "46.5 to 50.5", "51.5 to 55.5", "1 mm", "2 mm"),
@@ -72,7 +72,9 @@ def test_tables_as_people_save_them(tmp_path):
         ),
         pd.DataFrame(ROWS, columns=HEADER).set_index("case"),
     ]
-    first, *others = (segscore.compare(made_run(SCORES), cases=s, by=["centre", "age"]).subgroups() for s in sources)
+    first, *others = (
+        segscore.compare(made_run(SCORES), case_table=s, by=["centre", "age"]).subgroups() for s in sources
+    )
     for other in others:
         pd.testing.assert_frame_equal(first, other)
 
@@ -90,14 +92,14 @@ def test_tables_as_people_save_them(tmp_path):
 )
 def test_refusals(tmp_path, rows, by, cause):
     with pytest.raises(segscore.InputError, match=cause):
-        segscore.compare(made_run(SCORES), cases=written(tmp_path / "cases.csv", rows, separator=";"), by=by)
+        segscore.compare(made_run(SCORES), case_table=written(tmp_path / "cases.csv", rows, separator=";"), by=by)
 
 
 def test_a_table_whose_patients_go_unnoticed_is_refused(tmp_path):
     with pytest.raises(segscore.InputError, match="no column named patient"):
-        segscore.compare(made_run(SCORES), cases=written(tmp_path / "cases.csv", header=("case", "who", "a", "b")))
+        segscore.compare(made_run(SCORES), case_table=written(tmp_path / "cases.csv", header=("case", "who", "a", "b")))
 
 
 def test_a_damaged_workbook_is_refused(tmp_path):
     with pytest.raises(segscore.InputError, match="as a workbook"):
-        segscore.compare(made_run(SCORES), cases=written(tmp_path / "cases.xlsx"))
+        segscore.compare(made_run(SCORES), case_table=written(tmp_path / "cases.xlsx"))

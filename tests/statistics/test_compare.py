@@ -158,7 +158,7 @@ def test_runs_that_cannot_stand_side_by_side_are_refused(command, tmp_path):
         (["--metrics", "assd"], "The run has no assd"),
         (["--baseline", "goood"], "Did you mean 'good'"),
         (["--test", "anova"], "wilcoxon"),
-        (["--by", "centre"], "--cases"),
+        (["--by", "centre"], "--case-table"),
         (["--set", "tolerance=3"], "cannot change after scoring"),
         (["--set", "statistics.limits.hd59x=3"], "Unknown metric"),
         (["--set", "statistics.consensus=staple"], "segscore raters"),
@@ -191,3 +191,10 @@ def test_real_cohort_has_scipys_p_values(shared):
     tests = segscore.compare(run).to_frame().set_index("structure")
     for structure in map(str, range(1, 9)):
         assert tests.p[structure] == pytest.approx(stats.wilcoxon(*dice.loc[structure].to_numpy().T).pvalue)
+
+
+def test_runs_that_name_a_structure_differently_are_refused():
+    """Otherwise each method would count as rightly absent, and so perfect, under the other's name."""
+    named, numbered = made_run({"a": {"liver": skewed(0, 8)}}), made_run({"b": {"6": skewed(1, 8)}})
+    with pytest.raises(segscore.InputError, match="name their structures differently"):
+        segscore.compare([named, numbered])

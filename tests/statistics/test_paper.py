@@ -2,6 +2,7 @@ import shutil
 import subprocess
 
 import docx
+import numpy as np
 import openpyxl
 import pytest
 from made_runs import made_run, skewed
@@ -115,3 +116,12 @@ def test_only_files_that_nobody_edited_are_replaced(command, tmp_path):
     assert status == 2 and "--overwrite" in error and (tmp_path / "paper/methods.txt").read_text() == "Polished."
     assert command(*words, "--overwrite")[0] == 0 and "segscore" in (tmp_path / "paper/methods.txt").read_text("utf-8")
     assert command("compare", tmp_path / "run", "-o", tmp_path / "table.pdf")[0] == 2
+
+
+def test_the_methods_paragraph_of_a_2d_run_speaks_of_pixels_and_true_unions():
+    mask = np.repeat(np.arange(4, dtype=np.uint8), 16).reshape(8, 8)
+    options = {"labels": ["CTV+5mm=1", "both=2+3"], "metrics": ["hd95", "apl"], "tolerance": 3, "spacing": (1, 1)}
+    paragraph = segscore.compare(segscore.evaluate(mask, mask, **options)).methods_paragraph()
+    assert "centres of boundary pixels (4 neighbours)" in paragraph
+    assert "Labels were united as follows: both = 2+3." in paragraph
+    assert "The tolerance of APL was 3 mm." in paragraph

@@ -1,11 +1,13 @@
 """The user's table of cases: whose scan each is, and covariates for subgroups."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
+from segscore.analysis.lookups import file_names
 from segscore.base.errors import InputError
 from segscore.base.names import name_key
 from segscore.base.text_table import Line, TextTable, read_text_table
@@ -14,6 +16,8 @@ from segscore.study.run import Run
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    CaseTableSource = str | os.PathLike[str] | pd.DataFrame
 
 CASE_HEADINGS = ("case", "case_id", "case_name", "scan", "scan_id", "file", "filename")
 PATIENT_HEADINGS = tuple(who + what for who in ("patient", "subject", "participant") for what in ("", "_id", "_name"))
@@ -27,8 +31,12 @@ class CaseTable:
     covariates: dict[str, dict[str, str]]  # by heading
 
 
-def read_case_table(source: "Path | pd.DataFrame", run: Run) -> CaseTable:
+def read_case_table(source: "CaseTableSource | None", run: Run, *, for_subgroups: bool = False) -> CaseTable | None:
     """A CSV file, an xlsx file or a data frame with a row for each case of the run."""
+    if source is None:
+        return None
+    if isinstance(source, str | os.PathLike):
+        source = Path(source)
     if not isinstance(source, Path):
         frame = source.reset_index(drop=source.index.name is None).astype(object)
         table = _table_of(Path("the case table"), [frame.columns, *frame.where(frame.notna(), None).to_numpy()])
@@ -43,6 +51,11 @@ def read_case_table(source: "Path | pd.DataFrame", run: Run) -> CaseTable:
         patients = {case: line.cells[patient_column].casefold() for case, line in lines.items()}
         for case in (case for case, patient in patients.items() if not patient):
             raise table.refusal(lines[case], f"case {case} has no patient. Fill in that cell.")
+    elif not for_subgroups:
+        raise InputError(
+            "The case table would change nothing: it has no column named patient. "
+            "Rename the column that says whose scan each case is, or give `segscore compare` a covariate with --by."
+        )
     identifying = {name_key(heading) for heading in CASE_HEADINGS + PATIENT_HEADINGS}
     covariates = {
         heading: {case: line.cells[column] for case, line in lines.items()}
@@ -100,8 +113,7 @@ def _lines_by_case(table: TextTable, column: int, run: Run) -> dict[str, Line]:
         exact.setdefault(line.cells[column], []).append(line)
         if line.cells[column] not in names:
             loose.setdefault(_loosely(line.cells[column]), []).append(line)
-    # A case that has a pseudonym is known to its owner by its file's name.
-    files = {case.name: case.reference.name for case in run.cases if isinstance(case.reference, Path)}
+    files = file_names(run)
     found, missing = {}, []
     for case in cases:
         lines = exact.get(case) or loose.get(_loosely(case)) or loose.get(_loosely(files.get(case, case)))

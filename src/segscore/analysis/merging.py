@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
+from segscore.analysis.lookups import is_whole
 from segscore.base.errors import InputError
 from segscore.base.names import name_key
 from segscore.base.types import Row
@@ -29,7 +30,7 @@ def relevant_differences(first: Protocol, second: Protocol) -> dict[str, tuple[o
 
 def setting_text(value: object) -> str:
     if isinstance(value, list):
-        return " ".join(map(setting_text, value)) or "none"
+        return ", ".join(map(setting_text, value)) or "none"
     return "not set" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -65,9 +66,15 @@ def merged(runs: Mapping[str, Run]) -> Run:
 
 def _unpredicted(other: Row, method: str, lost: bool, run: Run) -> Row:
     """This method's row for a structure that only another run's methods predict."""
+    if other["status"] in ("ok", "missed") and is_whole(other):
+        raise InputError(
+            f"The runs name their structures differently: {other['method']} has {other['structure']} in "
+            f"{other['case']}, and {method} has not. Evaluate all methods in one run, or name them with --labels."
+        )
     status = "unpaired" if other["status"] == "unpaired" else "error" if lost else "absent"
     scores = {name: find_metric(name).failure if status == "error" else None for name in run.protocol.metrics}
-    return other | scores | dict.fromkeys(VOLUMES, 0.0) | {"method": method, "status": status}
+    volumes = dict(zip(VOLUMES, (other[VOLUMES[0]], None if status == "error" else 0.0), strict=True))
+    return other | scores | {"method": method, "status": status} | volumes
 
 
 def _refuse_other_protocol(first_name: str, first: Run, name: str, run: Run) -> None:

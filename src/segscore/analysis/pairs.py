@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from segscore.analysis.estimates import BLOCK_CELLS, count_of, mean_interval, mean_of, median_interval, quantiles_of
 from segscore.analysis.hypotheses import adjusted, differences, paired_t, smallest_wilcoxon_p, wilcoxon
+from segscore.analysis.lookups import is_whole
 from segscore.analysis.scores import OVERALL, Scores, Values, cells_of
 from segscore.base.errors import InputError
 from segscore.base.types import Bools, Floats, Row
 from segscore.metrics.metric import Metric
-from segscore.study.case import WHOLE
 from segscore.study.run import Sheet
 from segscore.study.statistics_settings import StatisticsSettings
 
@@ -86,7 +86,7 @@ def _family(row: Row, rule: str) -> str:
     """Segments and the mean over structures repeat the structures' data, and so are corrected apart."""
     if rule == "all":
         return "all tests"
-    whole = row.get("region", WHOLE) == WHOLE
+    whole = is_whole(row)
     if rule == "structure":
         return f"{row['metric']}, {row['structure']}" + ("" if whole else f", {row['region']}")
     return (

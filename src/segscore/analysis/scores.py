@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segscore.analysis.estimates import mean_of
+from segscore.analysis.lookups import is_of_raters
 from segscore.base.types import Bools, Floats, Ints, Row
 from segscore.metrics.catalogue import find_metric
 from segscore.metrics.metric import Metric
@@ -48,19 +49,21 @@ class Scores:
     def __init__(self, run: Run, patients: Mapping[str, str] | None = None) -> None:
         self.run, self.settings = run, run.protocol.statistics
         self.metrics = [find_metric(name) for name in run.protocol.metrics if name in run.results.columns]
+        self.of_raters = is_of_raters(run)
+        self.ndim = 3 if any(facts.ndim == 3 for facts in run.facts.values()) else 2
         self.has_regions = "region" in run.results.columns
         self.part_columns = ("structure", "region") if self.has_regions else ("structure",)
         rows = run.results.rows
-        self.methods, by_method = _numbered([str(row["method"]) for row in rows])
-        self.cases, by_case = _numbered([str(row["case"]) for row in rows])
-        parts, by_part = _numbered([(str(row["structure"]), str(row.get("region", WHOLE))) for row in rows])
+        self.methods, by_method = numbered([str(row["method"]) for row in rows])
+        self.cases, by_case = numbered([str(row["case"]) for row in rows])
+        parts, by_part = numbered([(str(row["structure"]), str(row.get("region", WHOLE))) for row in rows])
         self.measured_parts = [Part(*part) for part in parts]
         self._rows = np.full((len(self.methods), len(parts), len(self.cases)), _NO_ROW)
         self._rows[by_method, by_part, by_case] = range(len(rows))
         self._columns: dict[str, Floats] = {}
         codes = {status: code for code, status in enumerate(STATUSES)}
         self._statuses = np.array([codes[str(row["status"])] for row in rows] + [_NO_ROW], np.int8)
-        self._patients = _numbered([patients[case] if patients else case for case in self.cases])[1]
+        self._patients = numbered([patients[case] if patients else case for case in self.cases])[1]
         self.length_unit = " or ".join(
             sorted({str(unit) for row in rows if isinstance(unit := row.get("unit"), str)} - {""})
         )
@@ -146,6 +149,12 @@ class Scores:
         return Values(*(np.where(idle, metric.perfect, side) for side in self.values(metric))), idle
 
     @property
+    def scored_structures(self) -> list[str]:
+        """Without those that are only ever unpaired or absent."""
+        scored = np.flatnonzero(self.is_any("ok", "missed", "spurious").any((0, 2)))
+        return list(dict.fromkeys(self.measured_parts[place].structure for place in scored))
+
+    @property
     def patient_count(self) -> int:
         return len(np.unique(self._patients))
 
@@ -166,15 +175,14 @@ class Scores:
         return np.asarray(np.where(np.isnan(total), -inf, total) / np.add.reduceat(present * 1, firsts, axis=-1))
 
     def unit(self, metric: Metric) -> str:
-        flat = all(facts.ndim != 3 for facts in self.run.facts.values())
-        volume = ("px" if self.length_unit == "px" else "mm²") if flat else "ml"
+        volume = ("px" if self.length_unit == "px" else "mm²") if self.ndim == 2 else "ml"
         return {"length": self.length_unit, "volume": volume, "count": ""}.get(metric.unit, metric.unit)
 
     def part_cells(self, part: Part) -> Row:
         return dict(zip(self.part_columns, part, strict=False))
 
 
-def _numbered(keys: Sequence[Any]) -> tuple[list[Any], Ints]:
+def numbered(keys: Sequence[Any]) -> tuple[list[Any], Ints]:
     """The distinct keys in order of appearance, and each key's place among them."""
     places: dict[Any, int] = {}
     numbers = np.array([places.setdefault(key, len(places)) for key in keys], np.int64)

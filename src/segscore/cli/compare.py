@@ -31,7 +31,7 @@ def compare(
     correction: str | None = None,
     family: str | None = None,
     baseline: str | None = None,
-    cases: Path | None = None,
+    case_table: Path | None = None,
     by: list[str] | None = None,
     robustness: list[str] | None = None,
     statistic: Literal["auto", "mean", "median", "mean-ci", "median-ci"] = "auto",
@@ -62,7 +62,7 @@ def compare(
         (structure), or all.
     baseline
         Compare each method with this one only.
-    cases
+    case_table
         A CSV or xlsx table with a case column, and optionally a patient column and covariates.
     by
         Summarise by subgroup: size, slice_thickness, or columns of the case table.
@@ -86,7 +86,7 @@ def compare(
         correction=correction,
         family=family,
         baseline=baseline,
-        cases=cases,
+        case_table=case_table,
         by=by,
         robustness=robustness,
         statistic=statistic,
@@ -113,7 +113,7 @@ def compare(
     elif format != "table" and (note := too_few_note(result.comparison)):
         say(note)
     if result.comparison.cases and not result.comparison.cases.patients:
-        say(f"{cases} has no column named patient, so each case counts as one patient.")
+        say(f"{case_table} has no column named patient, so each case counts as one patient.")
     if written:
         say(
             f"Wrote {written[0]}."

@@ -15,6 +15,7 @@ def report(
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     case: list[str] | None = None,
     image: Path | None = None,
+    case_table: Path | None = None,
     figures: list[Literal["png", "svg", "pdf"]] | None = None,
 ) -> int:
     """Write a run's report as one offline HTML file, and figures for a paper.
@@ -29,6 +30,8 @@ def report(
         Cases to hold in full, beside the worst and a random few. The report opens at the first.
     image
         The scan, or a folder of scans, to show beneath the contours.
+    case_table
+        A CSV or xlsx table with the columns case and patient, so that statistics are by patient.
     figures
         Also save every chart and the pictures in these formats, in a folder `figures` beside the report.
     """
@@ -36,14 +39,14 @@ def report(
     from segscore.jobs.result import load_run
 
     loaded = load_run(run)
-    path, findings = report_with_findings(loaded, output, case or (), image)
+    path, findings = report_with_findings(loaded, output, case or (), image, case_table)
     say_findings(findings)
     print(path)
     if figures:
         from segscore.jobs.figures import save_figures
 
         folder = path.parent / "figures"
-        saved = save_figures(loaded, folder, formats=figures, cases=case or (), image=image)
+        saved = save_figures(loaded, folder, formats=figures, cases=case or (), image=image, case_table=case_table)
         say(f"Saved {len(saved)} figure files.")
         print(folder)
     return DONE

@@ -26,6 +26,8 @@ from segscore.study.run import Run, Sheet
 if TYPE_CHECKING:
     import pandas as pd
 
+    from segscore.analysis.case_table import CaseTableSource
+
 Runs = Run | PathLike | Sequence[Run | PathLike] | Mapping[str, Run | PathLike]
 # The only sections that can change once the cases are scored.
 _SECTIONS = ("statistics", "empty")
@@ -39,6 +41,9 @@ class ComparisonResult:
     comparison: Comparison
     others: dict[str, Comparison]  # the robustness runs, by label
     statistic: Statistic
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.conclusions(), "See .to_frame(), .summary(), .table() and .save()."])
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per structure, metric and pair of methods."""
@@ -99,7 +104,7 @@ class ComparisonResult:
             *robustness_tables(self.comparison, self.others, self.statistic),
             *subgroup_tables(self.comparison, self.statistic),
             *analysis_tables(self.comparison),
-            *(rater_tables(self.comparison.run) if "rater_range" in self.comparison.run.details else ()),
+            *(rater_tables(self.comparison.run) if self.comparison.scores.of_raters else ()),
         ]
 
     def tables_named(self, names: Sequence[str]) -> list[PaperTable]:
@@ -127,7 +132,7 @@ def compare(
     correction: str | None = None,
     family: str | None = None,
     baseline: str | None = None,
-    cases: "PathLike | pd.DataFrame | None" = None,
+    case_table: "CaseTableSource | None" = None,
     by: str | Iterable[str] | None = None,
     robustness: Runs | None = None,
     statistic: Statistic = "auto",
@@ -147,14 +152,7 @@ def compare(
         return {name: _resettled(_resettled(as_run(run), settings), options) for name, run in _named(sources).items()}
 
     main = merged(opened([*([runs] if isinstance(runs, Run | str | os.PathLike) else runs), *more] if more else runs))
-    table = None
-    if cases is not None:
-        table = read_case_table(Path(cases) if isinstance(cases, str | os.PathLike) else cases, main)
-        if not (table.patients or by):
-            raise InputError(
-                "The case table would change nothing: it has no column named patient. "
-                "Rename the column that says whose scan each case is, or name a covariate with --by."
-            )
+    table = read_case_table(case_table, main, for_subgroups=bool(by))
     held = main.protocol.metrics
     words = [word for text in _listed(metrics) for word in text.replace(",", " ").split()]
     chosen = [name for word in words for name in [n for n in METRIC_GROUPS.get(word, ()) if n in held] or [word]]

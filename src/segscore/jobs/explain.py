@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from segscore.analysis.explanation.changes import Change
 from segscore.analysis.explanation.reasons import reasons
-from segscore.analysis.explanation.search import ALL_STRUCTURES, Attempt, Search, run_attempts
+from segscore.analysis.explanation.search import ALL_STRUCTURES, LIBRARY_OPTIONS, Attempt, Search, run_attempts
 from segscore.analysis.explanation.trials import Trials
 from segscore.analysis.explanation.typed_value import TypedValue
 from segscore.analysis.explanation.verdict import verdict
@@ -18,6 +18,7 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.threads import map_in_threads
 from segscore.base.types import Row
+from segscore.base.wording import structure_title
 from segscore.details.pair import Match, Pair, Scene
 from segscore.jobs.evaluate import single_case, thread_count
 from segscore.jobs.options import Options, build_protocol
@@ -34,8 +35,6 @@ from segscore.study.selection import parse_labels
 from segscore.surfaces.convention import PRESETS, Convention, with_preset
 
 SHOWN_METRICS = ("dice", "hd", "hd95", "assd", "masd", "nsd")
-# What libraries compute when their options are changed.
-LIBRARY_OPTIONS = ("medpy(neighbours=18)", "medpy(neighbours=26)", "seg-metrics(neighbours=6 target_neighbours=26)")
 
 
 @dataclass(repr=False)
@@ -45,6 +44,12 @@ class Explanation(Sheet):
     reasons: dict[str, list[str]]  # by structure: why the conventions differ on it
     verdict: list[str]  # what gives the value, if one was sought
     findings: list[Finding]
+
+    def __repr__(self) -> str:
+        said = self.verdict or [
+            f"{structure_title(name)}: {text}" for name, own in self.reasons.items() for text in own
+        ]
+        return "\n".join([*said, "See .to_frame()."])
 
     @property
     def matches(self) -> list[Row]:
@@ -90,7 +95,7 @@ def explain(
     if sought and typed:
         rows = Search(trials, typed, threads, progress).rows(pairs, _merged(case, protocol, pairs, threads))
         rows = [row | {"matches": typed.matches(row)} for row in rows]
-        said, concerned = verdict(rows, trials, sought, typed)
+        said, concerned = verdict(rows, trials, sought, typed, scene.grid.ndim)
         pairs = [pair for pair in pairs if pair.match.name in concerned and not counts_voxels]
     else:
         attempts = [Attempt(Change("", "", pair), Trials.scored, trials) for pair in pairs]

@@ -7,15 +7,17 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from math import inf, radians
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from segscore.analysis.case_table import read_case_table
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.names import name_key
 from segscore.base.types import Bools, Row
 from segscore.jobs.options import PathLike
-from segscore.jobs.report import known_name
+from segscore.jobs.report import known_cases, known_name
 from segscore.jobs.result import as_run
 from segscore.jobs.scans import with_scans
 from segscore.report.charts.topics import topics
@@ -30,16 +32,22 @@ from segscore.report.viewer.selection import THUMBNAILS, visible_contours, worst
 from segscore.report.viewer.view import Panel, View
 from segscore.study.run import Run
 
+if TYPE_CHECKING:
+    from segscore.analysis.case_table import CaseTableSource
+
 FORMATS = ("png", "svg", "pdf")
 MAX_STEM_LETTERS = 60  # of up to four bytes each, within any file system's limit
 
 
-def chart(run: Run | PathLike, kind: str = "box", of: str | None = None) -> Figure:
+def chart(
+    run: Run | PathLike, kind: str = "box", of: str | None = None, *, case_table: "CaseTableSource | None" = None
+) -> Figure:
     """One of the report's charts, such as `chart(run, "box", "hd95")`.
 
     `of` is a metric, a structure, or for a chart of one contour "case/structure". By default it is the first.
     """
-    subject = Subject(as_run(run))
+    run = as_run(run)
+    subject = Subject(run, read_case_table(case_table, run))
     found = {topic.name: topic for topic in topics(subject, visible_contours(subject.rows))}
     if not found:
         raise InputError("One contour makes no chart. Draw it with contour_figure or distance_figure.")
@@ -95,6 +103,7 @@ def _refuse_unless_positive(name: str, distance: float | None) -> None:
 def _chosen(
     rows: Rows, case: str | None, structure: str | int | None, method: str | None
 ) -> tuple[CaseViews, View, Panel]:
+    case = None if case is None else known_cases(rows.run, [str(case)])[0]
     among = np.ones(len(rows.all), bool)
     for column, name in (("case", case), ("structure", structure), ("method", method)):
         if name is not None:
@@ -129,18 +138,20 @@ def save_figures(
     formats: Sequence[str] = FORMATS,
     cases: Sequence[str] = (),
     image: PathLike | None = None,
+    case_table: "CaseTableSource | None" = None,
 ) -> list[Path]:
     """Save every chart, with the pictures of the named `cases` or else of the worst contours.
 
     The folder is by default `figures` in the run folder. A case whose files have changed is left out.
     """
-    subject = Subject(with_scans(as_run(run), image))
+    run = as_run(run)
+    subject = Subject(with_scans(run, image), read_case_table(case_table, run))
     suffixes = [known_name("format", name.lower().lstrip("."), FORMATS) for name in formats]
-    if folder is None and subject.run.folder is None:
+    if folder is None and run.folder is None:
         raise InputError('This run was not saved to a folder, so say where its figures go: folder="figures".')
-    target = Path(folder) if folder else Path(subject.run.folder or "") / "figures"
+    target = Path(folder) if folder else Path(run.folder or "") / "figures"
     rows = subject.rows
-    named = [subject.cases.index(known_name("case", name, subject.cases)) for name in cases]
+    named = [subject.cases.index(name) for name in known_cases(run, cases)]
     if named:
         pictured = [
             _worst_row(rows, (rows.codes("case") == case) & (rows.codes("structure") == structure))

@@ -17,6 +17,7 @@ from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import write_text
 from segscore.base.names import name_key
+from segscore.base.wording import counted
 from segscore.jobs.evaluate import thread_count
 from segscore.jobs.options import Options, PathLike, build_protocol
 from segscore.jobs.result import Result
@@ -42,6 +43,10 @@ class RatersResult:
     raters: list[str]
     models: list[str]
     _cases: dict[str, Panelled]
+
+    def __repr__(self) -> str:
+        panel = f"{counted(len(self.raters), 'rater')}, {counted(len(self.models), 'model')}"
+        return f"<segscore.RatersResult: {panel}; see .to_frame(), .range() and .tolerances()>"
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per pair, case and structure. A model is `rater_b`."""
@@ -114,7 +119,6 @@ def raters(
     panel = Panel(protocol, thread_count(jobs), progress=progress, raters=list(people), models=list(models))
     run = Result.of(panel.run(cases, findings))
     pairs = pairs_run(panel, cases)
-    run.cases = []  # no input file is the reference of these results
     run.details["rater_pairs"], run.details["rater_range"] = pairs_sheet(panel, pairs), range_sheet(panel, pairs)
     run.details["rater_tolerances"] = tolerance_sheet(panel, run)
     result = RatersResult(run, panel.raters, panel.models, panel.extras)

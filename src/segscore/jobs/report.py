@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from segscore.analysis.case_table import read_case_table
+from segscore.analysis.lookups import file_names
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import write_text
 from segscore.base.findings import Finding
@@ -10,22 +13,31 @@ from segscore.base.threads import usable_cores
 from segscore.jobs.options import PathLike
 from segscore.jobs.result import as_run
 from segscore.jobs.scans import with_scans
+from segscore.readers.suffixes import image_suffix
 from segscore.report.page.document import report_html
 from segscore.report.subject import Subject
 from segscore.study.run import Run
+
+if TYPE_CHECKING:
+    from segscore.analysis.case_table import CaseTableSource
 
 REPORT = "report.html"
 
 
 def write_report(
-    run: Run | PathLike, *, output: PathLike | None = None, cases: Sequence[str] = (), image: PathLike | None = None
+    run: Run | PathLike,
+    *,
+    output: PathLike | None = None,
+    cases: Sequence[str] = (),
+    image: PathLike | None = None,
+    case_table: "CaseTableSource | None" = None,
 ) -> Path:
     """Write one HTML file that needs no network, by default `report.html` in the run folder.
 
     Every structure of the named `cases` gets its pictures, and the page opens at the first. `image` is a scan,
-    or a folder of them, to show beneath the contours.
+    or a folder of them, to show beneath the contours. With a `case_table`, statistics are by patient.
     """
-    return report_with_findings(as_run(run), output, cases, image)[0]
+    return report_with_findings(as_run(run), output, cases, image, case_table)[0]
 
 
 def report_with_findings(
@@ -33,15 +45,13 @@ def report_with_findings(
     output: PathLike | None = None,
     cases: Sequence[str] = (),
     image: PathLike | None = None,
+    case_table: "CaseTableSource | None" = None,
     jobs: int | None = None,
 ) -> tuple[Path, list[Finding]]:
     """The findings say which pictures could not be made."""
     path = _destination(run, output)
-    subject = Subject(with_scans(run, image))
-    cases = [cases] if isinstance(cases, str) else cases
-    html, findings = report_html(
-        subject, [known_name("case", name, subject.cases) for name in cases], jobs or usable_cores()
-    )
+    subject = Subject(with_scans(run, image), read_case_table(case_table, run))
+    html, findings = report_html(subject, known_cases(run, cases), jobs or usable_cores())
     write_text(path, html)
     return path, findings
 
@@ -65,6 +75,15 @@ def _destination(run: Run, output: PathLike | None) -> Path:
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report cannot be called {path}. Give a name that ends in .html, or an existing folder.")
     return path
+
+
+def known_cases(run: Run, names: Sequence[str]) -> list[str]:
+    """The run's names for cases given by those, or by their reference's file name, with or without its ending."""
+    cases, files = run.distinct("case"), file_names(run).items()
+    spellings = {name: case for case, file in files for name in (file, file.removesuffix(image_suffix(Path(file))))}
+    spellings |= {case: case for case in cases}
+    names = [names] if isinstance(names, str) else names
+    return [known_name("case", spellings.get(name, name), cases) for name in names]
 
 
 def known_name(kind: str, name: str, names: Sequence[str]) -> str:

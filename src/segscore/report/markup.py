@@ -4,9 +4,9 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from segscore.base.wording import counted, structure_title
 from segscore.metrics.catalogue import find_metric
-from segscore.report import colours, overview
-from segscore.report.subject import structure_title
+from segscore.report import colours
 
 
 @cache
@@ -15,9 +15,9 @@ def _environment() -> Environment:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.globals.update(colours=colours, overview=overview, find_metric=find_metric)
+    environment.globals.update(colours=colours, find_metric=find_metric)
     environment.globals.update(source=lambda name: loader.get_source(environment, name)[0])
-    environment.filters.update(structure=structure_title, counted=overview.counted)
+    environment.filters.update(structure=structure_title, counted=counted)
     return environment
 
 

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 
 from segscore.analysis.comparison import Comparison
+from segscore.analysis.lookups import is_whole
 from segscore.analysis.merging import setting_text
-from segscore.analysis.scores import OVERALL
+from segscore.analysis.scores import OVERALL, Scores
 from segscore.base.version import __version__
+from segscore.base.wording import counted, listed
 from segscore.metrics.catalogue import find_metric
 from segscore.report.tables import notes
-from segscore.report.tables.numbers import counted, in_sentence, listed
+from segscore.report.tables.numbers import in_sentence
 from segscore.report.tables.paper import main_metrics
-from segscore.study.case import WHOLE
 from segscore.study.protocol import VOLUMES, Protocol
 from segscore.study.protocol_file import protocol_differences
-from segscore.surfaces.convention import Convention
+from segscore.study.selection import parse_labels, terms_of
 from segscore.surfaces.wording import described
 
 _NAMES_LISTED = 8
@@ -23,11 +24,11 @@ def methods_paragraph(comparison: Comparison) -> str:
     run, scores = comparison.run, comparison.scores
     metrics = [metric for metric in scores.metrics if metric.name not in VOLUMES] or scores.metrics
     names = [metric.name for metric in metrics]
-    structures = list(dict.fromkeys(part.structure for part in scores.measured_parts))
+    structures = scores.scored_structures
     cases = counted(len(scores.cases), "case") + f" from {counted(scores.patient_count, 'patient')}" * scores.repeated
-    which = f" ({listed(structures)})" if len(structures) <= _NAMES_LISTED else ""
+    which = f" ({listed(structures)})" if 0 < len(structures) <= _NAMES_LISTED else ""
     reference = "the reference"
-    if "rater_range" in run.details:
+    if scores.of_raters:
         reference = (
             f"the raters' {notes.CONSENSUS_NAMES[scores.settings.consensus]}, from which a scored rater was left out,"
         )
@@ -38,7 +39,7 @@ def methods_paragraph(comparison: Comparison) -> str:
         f"We measured {listed([in_sentence(metric.title) for metric in metrics])}.",
     ]
     if any(metric.unit == "length" or metric.name.startswith(("nsd", "boundary_f1")) for metric in metrics):
-        sentences += _distances(run.protocol.convention, scores.length_unit, names)
+        sentences += _distances(scores, names)
     sentences += [_tolerances(comparison, names), *_detail_settings(run.protocol, names)]
     if scores.has_regions:
         sentences.append("Each structure was also scored within each region of a region map.")
@@ -58,7 +59,11 @@ def _preparation(protocol: Protocol) -> list[str]:
     reading, steps = protocol.reading, protocol.preprocessing
     cleaned = "both masks" if steps.apply_to == "both" else "the prediction"
     ignored = [*steps.ignore, *[f"label {reading.ignore_label}"] * (reading.ignore_label is not None)]
-    unions = [label.replace("=", " = ") for label in protocol.labels if "+" in label]
+    unions = [
+        f"{selection.name} = {selection.reference}"
+        for selection in parse_labels(protocol.labels)
+        if selection.name and len(terms_of(selection.reference)) > 1
+    ]
     optional = [
         (unions, f"Labels were united as follows: {'; '.join(unions)}."),
         (reading.spacing, f"The voxel spacing was given as {' × '.join(f'{size:g}' for size in reading.spacing)} mm."),
@@ -83,10 +88,11 @@ def _preparation(protocol: Protocol) -> list[str]:
     return [sentence for used, sentence in optional if used] or ["The masks were not preprocessed."]
 
 
-def _distances(convention: Convention, unit: str, names: list[str]) -> list[str]:
+def _distances(scores: Scores, names: list[str]) -> list[str]:
+    convention, unit = scores.run.protocol.convention, scores.length_unit
     units = {"mm": "millimetres", "px": "pixels"}.get(unit, unit)
     return [
-        f"Distances are in {units} and follow the {convention.name} convention: {described(convention)}.",
+        f"Distances are in {units} and follow the {convention.name} convention: {described(convention, scores.ndim)}.",
         "ASSD is the mean distance of both directions pooled." * ("assd" in names),
         "MASD is the mean of the two directed mean distances." * ("masd" in names),
     ]
@@ -94,11 +100,13 @@ def _distances(convention: Convention, unit: str, names: list[str]) -> list[str]
 
 def _tolerances(comparison: Comparison, names: list[str]) -> str:
     """From the rows, which hold the tolerance that each structure really had."""
-    users = {"nsd": "NSD", "boundary_f1": "boundary F1"}
+    users = {"nsd": "NSD", "boundary_f1": "boundary F1", "apl": "APL", "apl_relative": "relative APL"}
     if not (titles := [title for name, title in users.items() if name in names]):
         return ""
+    rows = comparison.run.results.rows
+    tolerances = {row["structure"]: row["tolerance"] for row in rows if row["status"] != "unpaired"}
     by_value: dict[object, list[str]] = {}
-    for structure, tolerance in {row["structure"]: row["tolerance"] for row in comparison.run.results.rows}.items():
+    for structure, tolerance in tolerances.items():
         by_value.setdefault(tolerance, []).append(str(structure))
     unit = comparison.scores.length_unit
     values = [f"{value:g} {unit}" + f" for {listed(own)}" * (len(by_value) > 1) for value, own in by_value.items()]
@@ -131,7 +139,7 @@ def _detail_settings(protocol: Protocol, names: list[str]) -> list[str]:
     if clinical := [
         f"{key.removeprefix('clinical.')} = {setting_text(value)}"
         for key, (_, value) in changed.items()
-        if key.startswith("clinical.")
+        if key.startswith("clinical.") and value != []
     ]:
         sentences.append(f"The clinical settings were: {'; '.join(clinical)}.")
     return sentences
@@ -142,13 +150,13 @@ def conclusions(comparison: Comparison, metrics: Sequence[str] = ()) -> list[str
     titles = {metric.name: metric.title for metric in [*map(find_metric, metrics)] or main_metrics(comparison)}
     pairs: dict[tuple[str, str], dict[str, dict[str, list[str]]]] = {}
     for row in comparison.tests.rows:
-        if row["metric"] in titles and row.get("region", WHOLE) == WHOLE:
+        if row["metric"] in titles and is_whole(row):
             wins = pairs.setdefault((str(row["method_a"]), str(row["method_b"])), {})
             if row["better"]:
                 wins.setdefault(str(row["better"]), {}).setdefault(titles[str(row["metric"])], []).append(
                     str(row["structure"])
                 )
-    sentences, total = [], len({part.structure for part in comparison.scores.measured_parts})
+    sentences, total = [], len(comparison.scores.scored_structures)
     for pair, wins in pairs.items():
         for winner, by_metric in wins.items():
             where = [title + f" ({_places(own, total)})" * (total > 1) for title, own in by_metric.items()]

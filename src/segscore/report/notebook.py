@@ -1,5 +1,6 @@
 """A run in a notebook."""
 
+from segscore.report import overview
 from segscore.report.markup import render
 from segscore.report.subject import Subject
 from segscore.study.run import Run
@@ -7,4 +8,4 @@ from segscore.study.run import Run
 
 def notebook_html(run: Run) -> str:
     """The health of the data and a table of scores, with no script and no picture."""
-    return render("notebook", subject=Subject(run))
+    return render("notebook", subject=Subject(run), overview=overview)

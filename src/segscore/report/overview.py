@@ -4,13 +4,15 @@ from collections import Counter
 from math import isfinite, isnan
 from typing import NamedTuple
 
+from segscore.analysis.lookups import key_of, number_of
 from segscore.analysis.qa.verdicts import CATEGORIES
 from segscore.analysis.scores import OVERALL
 from segscore.base.types import Cell, Row
+from segscore.base.wording import counted
 from segscore.metrics.catalogue import find_metric
 from segscore.report.methods import conclusions
-from segscore.report.rows import key_of
-from segscore.report.subject import Subject, number
+from segscore.report.subject import Subject
+from segscore.report.tables.notes import RATERS_NOTE
 from segscore.report.tables.numbers import leads_with_median
 from segscore.report.viewer.selection import Worst
 from segscore.study.case import WHOLE
@@ -35,10 +37,6 @@ class Figure(NamedTuple):
     best: bool
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def health_line(subject: Subject) -> str:
     """Such as "18 of 18 cases paired; of 432 contours, 2 absent from both, 1 missed"."""
     rows = subject.rows
@@ -51,7 +49,10 @@ def health_line(subject: Subject) -> str:
     odd = ", ".join(f"{statuses[status]:,} {words}" for status, words in _STATUS_WORDS.items() if statuses[status])
     contours = counted(statuses.total(), "contour")
     cases = f"{paired:,} of {counted(len(subject.cases), 'case')} paired and scored"
-    return f"{cases}; {f'of {contours}, {odd}' if odd else f'{contours}, none missed or spurious'}."
+    line = f"{cases}; {f'of {contours}, {odd}' if odd else f'{contours}, none missed or spurious'}."
+    scores = subject.comparison.scores
+    patients = f" Statistics are by patient: the cases come from {counted(scores.patient_count, 'patient')}."
+    return line + patients * scores.repeated
 
 
 def verdicts(subject: Subject) -> list[str]:
@@ -79,7 +80,7 @@ def _rater_verdicts(subject: Subject) -> list[str]:
         f"{'; '.join(f'{count} {verdict}' for verdict, count in counts.most_common())}."
         for model, counts in by_model.items()
     ]
-    return [*sentences, "Each rater is scored against the consensus of the others, and a model against that of all."]
+    return [*sentences, RATERS_NOTE]
 
 
 def statistic(subject: Subject, metric: str) -> str:
@@ -89,17 +90,17 @@ def statistic(subject: Subject, metric: str) -> str:
 
 def figures(subject: Subject, structure: str, metric: str, region: str = WHOLE) -> list[Figure | None]:
     """One for each method, or None where it has no score."""
-    column, better = statistic(subject, metric), find_metric(metric).better
+    column, better = statistic(subject, metric), not subject.of_raters and find_metric(metric).better
     summaries = [subject.summary.get((method, structure, region, metric)) for method in subject.methods]
-    values = [number(row[column]) for row in summaries if row and row["n"]]
+    values = [number_of(row[column]) for row in summaries if row and row["n"]]
     best = (max if better == "higher" else min)(values) if better and len(set(values)) > 1 else None
     return [
         Figure(
             subject.text(metric, row[column]),
             " to ".join(subject.text(metric, row[f"{column}_{end}"]) for end in ("low", "high"))
-            if not isnan(number(row[f"{column}_low"]))
+            if not isnan(number_of(row[f"{column}_low"]))
             else "",
-            int(number(row["n"])),
+            int(number_of(row["n"])),
             _failures(row),
             row[column] == best,
         )
@@ -110,7 +111,7 @@ def figures(subject: Subject, structure: str, metric: str, region: str = WHOLE) 
 
 
 def _failures(summary: Row) -> str:
-    counts = {_STATUS_WORDS[status]: int(number(summary[status])) for status in FAILED if summary[status]}
+    counts = {_STATUS_WORDS[status]: int(number_of(summary[status])) for status in FAILED if summary[status]}
     if summary["structure"] == OVERALL and counts:
         return f"{sum(counts.values())} with a failure"
     return ", ".join(f"{count} {words}" for words, count in counts.items())
@@ -124,6 +125,6 @@ def reason(subject: Subject, worst: Worst) -> str:
     score = f"{find_metric(worst.metric).title} {subject.text(worst.metric, row[worst.metric])}"
     score += f" {row['unit']}" if find_metric(worst.metric).unit == "length" else ""
     spots = subject.rows.details("hotspots").get(key_of(row))
-    if not spots or not isfinite(number(spots[0]["distance_mm"])):
+    if not spots or not isfinite(number_of(spots[0]["distance_mm"])):
         return score
     return str(spots[0]["description"]) if worst.metric == "hd" else f"{score}; {spots[0]['description']}"

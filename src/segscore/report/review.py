@@ -2,18 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
-
+from segscore.analysis.lookups import number_in
 from segscore.analysis.qa.baseline import Baseline
 from segscore.analysis.qa.causes import GrossErrors
-from segscore.analysis.qa.contours import number_in
 from segscore.analysis.qa.stages import StageTable
 from segscore.analysis.qa.verdicts import CATEGORIES, Judgement
 from segscore.base.findings import Finding
 from segscore.base.types import Row
 from segscore.base.version import __version__
+from segscore.report.markup import render
 from segscore.study.qa_limits import QaSettings
 from segscore.study.run import Run
 
@@ -43,11 +41,11 @@ def review_html(review: Review) -> str:
     for finding in review.run.findings:
         if finding.severity != "note":
             problems.setdefault(finding.case, []).append(finding)
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(fixed=_fixed, place=_place)
-    template = environment.from_string(files(__package__).joinpath("review.html.j2").read_text(encoding="utf-8"))
-    return template.render(
+    return render(
+        "review",
         **vars(review),
+        fixed=_fixed,
+        place=_place,
         version=__version__,
         categories=CATEGORIES,
         tallies=tallies,

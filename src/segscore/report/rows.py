@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from segscore.analysis.lookups import Key, details_by_key, is_whole, key_of
+from segscore.analysis.scores import numbered
 from segscore.base.lazy import Remembering, lazy
 from segscore.base.types import Bools, Floats, Ints, Row
-from segscore.study.case import WHOLE
 from segscore.study.run import FAILED, Run
-
-Key = tuple[str, str, str]  # method, case, structure
 
 
 class Contour(NamedTuple):
@@ -36,8 +35,7 @@ class Rows(Remembering):
         return self.derived(Rows._coded, column)[1]
 
     def _coded(self, column: str) -> tuple[list[str], Ints]:
-        known: dict[object, int] = {}
-        codes = np.array([known.setdefault(row[column], len(known)) for row in self.all], np.int64)
+        known, codes = numbered([row[column] for row in self.all])
         return ["" if name is None else str(name) for name in known], codes
 
     def values(self, column: str) -> Floats:
@@ -57,7 +55,7 @@ class Rows(Remembering):
     @lazy
     def whole(self) -> Bools:
         """The rows of whole structures, as opposed to regions."""
-        return np.array([row.get("region", WHOLE) == WHOLE for row in self.all])
+        return np.array([is_whole(row) for row in self.all])
 
     @lazy
     def scored(self) -> Bools:
@@ -77,14 +75,7 @@ class Rows(Remembering):
         return self.derived(Rows._grouped, sheet)
 
     def _grouped(self, sheet: str) -> dict[Key, list[Row]]:
-        groups: dict[Key, list[Row]] = {}
-        for row in self.run.details[sheet].rows if sheet in self.run.details else ():
-            groups.setdefault(key_of(row), []).append(row)
-        return groups
-
-
-def key_of(row: Row) -> Key:
-    return str(row["method"]), str(row["case"]), str(row["structure"])
+        return details_by_key(self.run, sheet)
 
 
 def numbers(rows: Sequence[Row], column: str) -> Floats:

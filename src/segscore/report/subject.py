@@ -1,12 +1,16 @@
 """A run as the subject of a report: its rows, with the statistics that every chart and table shares."""
 
+from segscore.analysis.case_table import CaseTable
 from segscore.analysis.comparison import Comparison
+from segscore.analysis.lookups import Key, key_of, number_of
 from segscore.analysis.qa.verdicts import can_judge, judge
 from segscore.analysis.scores import OVERALL
 from segscore.base.lazy import lazy
 from segscore.base.types import Cell, Row
+from segscore.base.wording import structure_title
 from segscore.metrics.catalogue import find_metric
-from segscore.report.rows import Key, Rows, key_of
+from segscore.report.rows import Rows
+from segscore.report.tables.notes import confidence_text
 from segscore.report.tables.numbers import metric_heading, number_text
 from segscore.study.case import WHOLE
 from segscore.study.run import Run
@@ -16,15 +20,11 @@ _HEADLINE = ("dice", "hd95", "hd", "assd", "nsd")
 
 
 class Subject:
-    def __init__(self, run: Run) -> None:
-        self.run, self.rows, self.comparison = run, Rows(run), Comparison(run)
+    def __init__(self, run: Run, case_table: CaseTable | None = None) -> None:
+        self.run, self.rows, self.comparison = run, Rows(run), Comparison(run, cases=case_table)
+        self.of_raters = self.comparison.scores.of_raters
         self.methods, self.cases, self.structures = map(self.rows.names, ("method", "case", "structure"))
         self.ranked = [name for name in self.rows.metrics if find_metric(name).better]
-
-    @property
-    def of_raters(self) -> bool:
-        """Then each method has another reference, and none can be said to beat another."""
-        return "rater_range" in self.run.details
 
     @lazy
     def headline(self) -> list[str]:
@@ -62,7 +62,7 @@ class Subject:
 
     @property
     def level(self) -> str:
-        return f"{100 * self.run.protocol.statistics.confidence:g}%"
+        return confidence_text(self.comparison.scores)
 
     def unit(self, metric: str) -> str:
         return self.comparison.scores.unit(find_metric(metric))
@@ -71,17 +71,8 @@ class Subject:
         return metric_heading(find_metric(metric), self.unit(metric))
 
     def text(self, metric: str, value: Cell) -> str:
-        return number_text(find_metric(metric), number(value))
-
-
-def number(cell: Cell) -> float:
-    return float("nan") if cell is None else float(cell)
+        return number_text(find_metric(metric), number_of(value))
 
 
 def region_title(name: Cell) -> str:
     return f"region {name}" if str(name).isdecimal() else str(name)
-
-
-def structure_title(name: Cell) -> str:
-    """A bare number would be taken for a count."""
-    return f"label {name}" if str(name).isdecimal() else str(name)

@@ -7,27 +7,32 @@ _PERCENTILES = {
     "linear": "interpolated linearly",
     "index": "at the nearest rank",
     "index-floor": "at the rank rounded down",
-    "area": "by cumulative area",
+    "area": "by cumulative weight",
 }
 _REMARKS = {"plastimatch": "these are Plastimatch's rules on exact distances, whereas its own are approximate"}
 
 
-def described(convention: Convention) -> str:
+def described(convention: Convention, ndim: int = 3) -> str:
     """Every part, as clauses that can follow the convention's name."""
+    voxel, area, mesh = ("voxel", "area", "cubes mesh") if ndim == 3 else ("pixel", "length", "squares outline")
+
+    def neighbours(in_3d: int) -> str:
+        return f"{in_3d if ndim == 3 else 4 if in_3d == 6 else 8} neighbours"
+
     surface = {
-        "voxel": f"centres of boundary voxels ({convention.neighbours} neighbours)",
-        "surfel": "voxel corners weighted by area",
-        "mesh": "a marching-cubes mesh weighted by area",
-        "volume": "every voxel, at distance 0 inside the other mask",
+        "voxel": f"centres of boundary {voxel}s ({neighbours(convention.neighbours)})",
+        "surfel": f"{voxel} corners weighted by {area}",
+        "mesh": f"a marching-{mesh} weighted by {area}",
+        "volume": f"every {voxel}, at distance 0 inside the other mask",
     }[convention.surface]
     clauses = [
         surface,
-        convention.target_neighbours != "same" and f"measured to those with {convention.target_neighbours} neighbours",
-        convention.triangles == "lorensen" and "Lorensen's triangles, which depend on the orientation",
-        convention.flat == "slab" and "a 2D mask as a slab 1 mm thick",
+        convention.target_neighbours != "same" and f"measured to those with {neighbours(convention.target_neighbours)}",
+        convention.triangles == "lorensen" and ndim == 3 and "Lorensen's triangles, which depend on the orientation",
+        convention.flat == "slab" and ndim == 2 and "a 2D mask as a slab 1 mm thick",
         convention.border == "open" and "no surface at the image border",
         f"percentiles of {_DIRECTIONS[convention.directions]}, {_PERCENTILES[convention.percentile]}",
-        convention.means == "volume" and "mean distances over all voxels",
+        convention.means == "volume" and f"mean distances over all {voxel}s",
         convention.nsd == "mean" and "NSD as the mean of the two directed shares",
         _REMARKS.get(convention.name.partition("(")[0]),
     ]

@@ -56,8 +56,8 @@ def with_spacing(pair: Pair, array_spacing: Sequence[float]) -> Pair:
     return changed(pair, pair.reference, pair.prediction, scene)
 
 
-def small_components_removed(pair: Pair) -> Iterator[Change]:
-    """The limit is not known, so each that leaves other masks is tried."""
+def small_components_removed(pair: Pair, by_size: bool = True) -> Iterator[Change]:
+    """All but the largest; and `by_size`, each limit that leaves other masks, since the true one is not known."""
     ndim, masks = pair.grid.ndim, (pair.reference, pair.prediction)
     seen = {tuple(mask.count for mask in masks)}
     for whose, sides in ("the prediction", (1,)), ("both masks", (0, 1)):
@@ -71,6 +71,7 @@ def small_components_removed(pair: Pair) -> Iterator[Change]:
             rules = {"all but the largest": largest} | {
                 f"those under {limit:,} voxels": dict.fromkeys(sides, limit)
                 for limit in (limits.tolist() if len(limits) <= len(USUAL_LIMITS) else USUAL_LIMITS)
+                if by_size
             }
             for rule, least in rules.items():
                 kept = [Mask(m.runs[run_sizes[n] >= least[n]]) if n in sides else m for n, m in enumerate(masks)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from segscore.analysis.explanation.trials import under_conventions
+from segscore.base.wording import counted
 from segscore.details.pair import Pair
 from segscore.masks.components import component_labels
 from segscore.masks.mask import Mask
@@ -103,7 +104,7 @@ class _Causes:
                 else "HD95 sees what strays only at a share over 5%, so it jumps from one convention to the next."
             )
             yield (
-                f"Stray components. The {whose} has {count:,} component{'s' * (count > 1)} that the other mask does "
+                f"Stray components. The {whose} has {counted(count, 'component')} that the other mask does "
                 f"not overlap, up to {self.length(float(distances.max()))} away. That is {shares[0]:.1%} of its "
                 f"surface {self.voxels}, {shares[1]:.1%} of its surfel {'area' if self.grid.ndim == 3 else 'length'} "
                 f"and {shares[2]:.1%} of both surfaces pooled. {effect}"

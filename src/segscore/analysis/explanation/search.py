@@ -19,6 +19,8 @@ from segscore.details.pair import Pair
 from segscore.study.execution import Progress
 
 ALL_STRUCTURES = "all"
+# What libraries compute when their options are changed. Mistakes with many variants are not tried under these.
+LIBRARY_OPTIONS = ("medpy(neighbours=18)", "medpy(neighbours=26)", "seg-metrics(neighbours=6 target_neighbours=26)")
 # How far a mesh's share, such as NSD, may be from the nearest on other surfaces. For a length it is a voxel.
 MESH_SHARE_MARGIN = 0.2
 
@@ -40,8 +42,9 @@ class Search:
 
     def __post_init__(self) -> None:
         conventions = self.trials.conventions
-        self._quick = replace(self.trials, conventions=[c for c in conventions if c.surface != "mesh"] or conventions)
-        self._meshes = replace(self.trials, conventions=[c for c in conventions if c not in self._quick.conventions])
+        quick = [c for c in conventions if c.surface != "mesh" and c.name not in LIBRARY_OPTIONS]
+        self._quick = replace(self.trials, conventions=quick or conventions)
+        self._meshes = replace(self.trials, conventions=[c for c in conventions if c.surface == "mesh" and quick])
 
     def rows(self, pairs: Sequence[Pair], merged: Sequence[Change]) -> list[Row]:
         attempts = list(self._single(pairs, merged))
@@ -76,7 +79,10 @@ class Search:
         for first in filter(None, map(spacing_ignored, pairs)):
             yield Attempt(first, Trials.misread, self._quick)
             yield Attempt(first, Trials.slice_averages, self._quick)
-        for second in (*merged, *(change for pair in pairs for change in small_components_removed(pair))):
+        for second in (
+            *merged,
+            *(change for pair in pairs for change in small_components_removed(pair, by_size=False)),
+        ):
             if ignored := spacing_ignored(second.pair):
                 both = Change(joined(ignored.mistake, second.mistake), second.detail, ignored.pair)
                 yield Attempt(both, Trials.scored, self._quick)

@@ -12,7 +12,9 @@ CAUSES_SHOWN = 8
 NEAREST_SHOWN = 3
 
 
-def verdict(rows: Sequence[Row], trials: Trials, metric: Metric, typed: TypedValue) -> tuple[list[str], set[object]]:
+def verdict(
+    rows: Sequence[Row], trials: Trials, metric: Metric, typed: TypedValue, ndim: int
+) -> tuple[list[str], set[object]]:
     """Paragraphs, likeliest cause first, and the structures that the likeliest causes concern."""
     subject = f"{metric.title} = {typed.text}"
     found = _without_needless_mistakes([row for row in rows if row["matches"]])
@@ -37,7 +39,7 @@ def verdict(rows: Sequence[Row], trials: Trials, metric: Metric, typed: TypedVal
         lines.append(f"- and {len(causes) - CAUSES_SHOWN} more, which --format csv lists.")
     if len(trials.conventions) > 1:
         convention = next(c for c in trials.conventions if c.name == best[0]["convention"])
-        lines.append(f"The {convention.name} convention: {described(convention)}.")
+        lines.append(f"The {convention.name} convention: {described(convention, ndim)}.")
     if len({f"{row[metric.name]:.5g}" for row in found}) > 1:
         lines.append("These differ in later digits. Give more digits to tell them apart.")
     return lines, {group[0]["structure"] for group in likeliest[:CAUSES_SHOWN]}

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from segscore.analysis.qa.contours import number_in
+from segscore.analysis.lookups import number_in
 from segscore.analysis.qa.verdicts import Judgement
 from segscore.base.types import Row
+from segscore.base.wording import counted
 from segscore.masks.grid import HEADER_ROUNDING
 
 # In the axial plane, 0 is the image's centre and 1 its edge.
@@ -46,7 +47,7 @@ class GrossErrors(NamedTuple):
         return "edge" if self.edge > self.centre else "centre"
 
     def __str__(self) -> str:
-        found = f"{self.total} gross error{'s' * (self.total > 1)} in {self.cases} case{'s' * (self.cases > 1)}"
+        found = f"{counted(self.total, 'gross error')} in {counted(self.cases, 'case')}"
         if self.unplaced < self.total:
             found += f" ({self.edge} at the edge, {self.centre} at the centre, {self.elsewhere} elsewhere)"
         return f"{self.method}: {found}. {_MEANINGS[self.pattern]}"

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from math import nan, sqrt
 
+from segscore.analysis.lookups import details_by_key, is_whole, key_of, number_in
 from segscore.base.errors import InputError
 from segscore.base.types import Row
-from segscore.study.case import KEY_COLUMNS, WHOLE
 from segscore.study.run import Run
 
 
@@ -18,7 +18,6 @@ class Contour:
     most_hotspots: int  # that the run saved of any contour
 
     def number(self, column: str) -> float:
-        """NaN where the value is undefined or the run lacks the metric."""
         return number_in(self.row, column)
 
     @property
@@ -48,11 +47,6 @@ class Contour:
         return sqrt(self.number("reference_volume_ml") or nan) if self.ndim == 3 else nan
 
 
-def number_in(row: Row, column: str) -> float:
-    value = row.get(column)
-    return float(value) if isinstance(value, int | float) else nan
-
-
 def has_metrics(run: Run, *names: str) -> bool:
     return set(names) <= set(run.results.columns)
 
@@ -63,11 +57,7 @@ def how_to_add(*names: str) -> str:
 
 def whole_rows(run: Run) -> list[Row]:
     """The rows that stand for a contour: not a region, and neither absent nor unpaired."""
-    return [
-        row
-        for row in run.results.rows
-        if row.get("region", WHOLE) == WHOLE and row["status"] not in ("absent", "unpaired")
-    ]
+    return [row for row in run.results.rows if is_whole(row) and row["status"] not in ("absent", "unpaired")]
 
 
 def contours_of(run: Run) -> list[Contour]:
@@ -81,25 +71,14 @@ def contours_of(run: Run) -> list[Contour]:
             "QA limits are in millimetres, and this run's images have no spacing. Evaluate again with --spacing "
             "(--spacing 1 1 to state your limits in pixels)."
         )
-    hotspots, constraints = _by_contour(run, "hotspots"), _by_contour(run, "constraints")
+    hotspots, constraints = details_by_key(run, "hotspots"), details_by_key(run, "constraints")
     return [
         Contour(
             row,
             run.facts[str(row["case"])].ndim,
-            hotspots.get(_key(row), []),
-            constraints.get(_key(row), []),
+            hotspots.get(key_of(row), []),
+            constraints.get(key_of(row), []),
             run.protocol.hotspots.per_row,
         )
         for row in rows
     ]
-
-
-def _key(row: Row) -> tuple[object, ...]:
-    return tuple(row[column] for column in KEY_COLUMNS)
-
-
-def _by_contour(run: Run, sheet: str) -> dict[tuple[object, ...], list[Row]]:
-    grouped: dict[tuple[object, ...], list[Row]] = {}
-    for row in run.details[sheet].rows if sheet in run.details else ():
-        grouped.setdefault(_key(row), []).append(row)
-    return grouped

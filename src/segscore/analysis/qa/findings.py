@@ -1,6 +1,7 @@
 """What QA could not check, so that a pass is never taken for more than it is."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from segscore.analysis.qa.baseline import Baseline
 from segscore.analysis.qa.contours import Contour, has_metrics, how_to_add
@@ -8,17 +9,20 @@ from segscore.analysis.qa.verdicts import Judgement
 from segscore.base.by_structure import unused_names
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
+from segscore.base.wording import listed
 from segscore.study.qa_limits import QaSettings
 from segscore.study.run import Run
+from segscore.study.store import LOCAL
 
 FEWEST_BASELINE_CONTOURS = 10
+_NAMES_LISTED = 12
 _PIECES = "reference_components", "prediction_components"
 
 
 def unapplied_rules(run: Run, contours: Sequence[Contour], settings: QaSettings) -> list[Finding]:
     """Raises InputError if it is the gate itself that cannot be applied."""
     has_hotspots = "hotspots" in run.details
-    remedy = "Evaluate again into a run folder (-o)."
+    remedy = "A run folder of `segscore evaluate -o` has them."
     if settings.gate != "category" and any(contour.ndim == 2 for contour in contours):
         raise InputError(f"The {settings.gate} gate needs volumes, and this run has 2D images. Use --gate category.")
     if settings.gate == "three-step" and not has_hotspots:
@@ -28,7 +32,7 @@ def unapplied_rules(run: Run, contours: Sequence[Contour], settings: QaSettings)
     if not has_metrics(run, *_PIECES):
         findings.append(Finding("qa-rule-skipped", "note", f"Fragmentation was not checked. {how_to_add(*_PIECES)}"))
     if not has_hotspots:
-        findings.append(Finding("qa-rule-skipped", "note", f"Errors were not located. {remedy}"))
+        findings.append(Finding("qa-rule-skipped", "note", f"Errors were not located, for lack of hot spots. {remedy}"))
     if settings.gate == "three-step" and (cut := sum(contour.hotspots_cut_short for contour in contours)):
         message = (
             f"The run saved only the worst {run.protocol.hotspots.per_row} hot spots of each contour, and {cut} "
@@ -39,14 +43,19 @@ def unapplied_rules(run: Run, contours: Sequence[Contour], settings: QaSettings)
         findings.append(
             Finding("qa-rule-skipped", "warning", "Constraints were not checked. Evaluate again with --dose.")
         )
+    if any(case.name not in str(case.reference) for case in run.cases if isinstance(case.reference, Path)):
+        message = f"Cases go by pseudonyms. {LOCAL} in the run folder has each one's files."
+        findings.append(Finding("qa-pseudonyms", "note", message))
     named = [*settings.structures, *run.protocol.clinical.structure_names]
     if unused := unused_names(named, {contour.structure for contour in contours}):
-        message = f"Limits are set for {_names(unused)}, but no contour has that name or label. Check the spelling."
+        names = listed(unused, _NAMES_LISTED)
+        message = f"Limits are set for {names}, but no contour has that name or label. Check the spelling."
         findings.append(Finding("qa-unused-limits", "warning", message))
     if unpaired := list(
         dict.fromkeys(str(row["structure"]) for row in run.results.rows if row["status"] == "unpaired")
     ):
-        message = f"Not checked, as no reference has the name: {_names(unpaired)}. Pair names with --labels."
+        names = listed(unpaired, _NAMES_LISTED)
+        message = f"Not checked, as no reference has the name: {names}. Pair names with --labels."
         findings.append(Finding("qa-unpaired", "note", message))
     return findings
 
@@ -57,10 +66,10 @@ def baseline_findings(baseline: Baseline, contours: Sequence[Contour], source: s
     unknown = [name for name, label in structures if not baseline.of(name, label)]
     if len(unknown) == len(structures):
         raise InputError(
-            f"The baseline {source} knows {_names(list(baseline.structures))}, and this run has {_names(unknown)}. "
-            "Evaluate both with the same --labels."
+            f"The baseline {source} knows {listed([*baseline.structures], _NAMES_LISTED)}, "
+            f"and this run has {listed(unknown, _NAMES_LISTED)}. Evaluate both with the same --labels."
         )
-    message = f"Drift was not checked for {_names(unknown)}, which the baseline lacks."
+    message = f"Drift was not checked for {listed(unknown, _NAMES_LISTED)}, which the baseline lacks."
     return [Finding("qa-not-in-baseline", "warning", message)] if unknown else []
 
 
@@ -69,7 +78,7 @@ def fitting_findings(baseline: Baseline, judged: Sequence[Judgement]) -> list[Fi
     findings = []
     if thin := [name for name, usual in baseline.structures.items() if usual.contours < FEWEST_BASELINE_CONTOURS]:
         message = (
-            f"The baseline has fewer than {FEWEST_BASELINE_CONTOURS} contours of {_names(thin)}, "
+            f"The baseline has fewer than {FEWEST_BASELINE_CONTOURS} contours of {listed(thin, _NAMES_LISTED)}, "
             "so its P90 and k are rough. Save it from more cases when you have them."
         )
         findings.append(Finding("qa-thin-baseline", "warning", message))
@@ -79,7 +88,3 @@ def fitting_findings(baseline: Baseline, judged: Sequence[Judgement]) -> list[Fi
         )
         findings.append(Finding("qa-wide-baseline", "warning", message))
     return findings
-
-
-def _names(names: Sequence[str], shown: int = 12) -> str:
-    return ", ".join(names[:shown]) + f" and {len(names) - shown} more" * (len(names) > shown)

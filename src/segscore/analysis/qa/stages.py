@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from segscore.analysis.qa.contours import has_metrics, number_in, whole_rows
+from segscore.analysis.lookups import number_in
+from segscore.analysis.qa.contours import has_metrics, whole_rows
 from segscore.base.by_structure import for_structure
 from segscore.base.types import Row
 from segscore.details.clinical_settings import Staging

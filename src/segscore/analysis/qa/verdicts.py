@@ -7,6 +7,7 @@ from math import isfinite, nan
 from segscore.analysis.qa.baseline import Baseline
 from segscore.analysis.qa.contours import Contour, contours_of, has_metrics
 from segscore.base.types import Row
+from segscore.base.wording import counted
 from segscore.masks.grid import HEADER_ROUNDING
 from segscore.study.case import KEY_COLUMNS
 from segscore.study.qa_limits import Gate, Limits, QaSettings
@@ -102,7 +103,7 @@ class Judgement:
     def row(self) -> Row:
         contour, verdict = self.contour, self.verdict
         spots = len(contour.hotspots)
-        reasons = [f"{spots} hot spot{'s' * (spots > 1)} to confirm"] if verdict == "confirm" else self.reasons
+        reasons = [f"{counted(spots, 'hot spot')} to confirm"] if verdict == "confirm" else self.reasons
         return {
             **{column: contour.row[column] for column in (*KEY_COLUMNS, "label")},
             "category": self.category,

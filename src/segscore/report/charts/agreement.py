@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from segscore.analysis.lookups import is_whole, number_of
+from segscore.base.wording import structure_title
 from segscore.report.charts.chart import Chart, Mark, rectangle, strokes
 from segscore.report.charts.marks import row_points, rule
 from segscore.report.charts.scale import Groups, Scale
 from segscore.report.colours import REFERENCE, method_colour, method_symbol
 from segscore.report.rows import numbers
-from segscore.report.subject import Subject, number, structure_title
-from segscore.study.case import WHOLE
+from segscore.report.subject import Subject
 from segscore.study.protocol import VOLUMES
 
 
@@ -21,19 +22,17 @@ def bland_altman_chart(subject: Subject, structure: str) -> Chart:
     agreements = [
         row
         for row in subject.comparison.agreement.rows
-        if row["structure"] == structure
-        and row.get("region", WHOLE) == WHOLE
-        and np.isfinite(number(row["lower_limit"]))
+        if row["structure"] == structure and is_whole(row) and np.isfinite(number_of(row["lower_limit"]))
     ]
     unit = subject.unit(volume)
     across = Scale(f"Mean of reference and prediction ({unit})", means, even=True)
-    ends = [number(row[end]) for row in agreements for end in ("lower_limit", "upper_limit")]
+    ends = [number_of(row[end]) for row in agreements for end in ("lower_limit", "upper_limit")]
     up = Scale(f"Prediction − reference ({unit})", differences, [0, *ends], even=True)
     marks, caption = [], "Solid lines are the bias, and dashed lines the limits of agreement."
     for row in agreements:
         method = str(row["method"])
         colour = method_colour(subject.methods.index(method))
-        levels = {name: number(row[name]) for name in ("bias", "lower_limit", "upper_limit")}
+        levels = {name: number_of(row[name]) for name in ("bias", "lower_limit", "upper_limit")}
         marks += [rule(across.limits, (at, at), colour, method, name != "bias") for name, at in levels.items()]
         bias, low, high = (subject.text(volume, at) for at in levels.values())
         caption += f" {method}: bias {bias} {unit} ({low} to {high}), ICC {subject.text('dice', row['icc'])}."
@@ -52,16 +51,16 @@ def rater_chart(subject: Subject, metric: str) -> Chart:
     scale = Scale(subject.heading(metric), values[~np.isnan(values)])
     spans = [((at - 0.4, at + 0.4), row) for at, row in enumerate(bands.values()) if row["n"]]
     areas = strokes(
-        rectangle(xs, scale.place([number(row["raters_low"]), number(row["raters_high"])]).tolist())
+        rectangle(xs, scale.place([number_of(row["raters_low"]), number_of(row["raters_high"])]).tolist())
         for xs, row in spans
     )
-    medians = strokes((xs, scale.place([number(row["raters_median"])] * 2)) for xs, row in spans)
+    medians = strokes((xs, scale.place([number_of(row["raters_median"])] * 2)) for xs, row in spans)
     marks = [
         Mark("areas", *areas, REFERENCE, "raters’ range", opacity=0.3),
         Mark("lines", *medians, REFERENCE, "raters’ median", size=3),
     ]
     for slot, model in enumerate(models):
-        own = [row for row in ranges if row["model"] == model and not np.isnan(number(row["model_median"]))]
+        own = [row for row in ranges if row["model"] == model and not np.isnan(number_of(row["model_median"]))]
         x = groups.place(np.array([list(bands).index(row["structure"]) for row in own]), slot)
         texts = [f"{model}: {subject.text(metric, row['model_median'])}, {row['verdict']}" for row in own]
         code, y = subject.methods.index(model), scale.place(numbers(own, "model_median"))

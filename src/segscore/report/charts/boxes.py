@@ -3,12 +3,13 @@
 import numpy as np
 from msgspec.structs import replace
 
+from segscore.analysis.lookups import number_of
 from segscore.base.types import Floats, Ints
 from segscore.report.charts.chart import Chart, Mark, rectangle, strokes
 from segscore.report.charts.marks import jitter, row_points
 from segscore.report.charts.scale import MAX_LETTERS_ACROSS, Groups, Scale
 from segscore.report.colours import FAINT, method_colour
-from segscore.report.subject import Subject, number
+from segscore.report.subject import Subject
 from segscore.study.case import WHOLE
 
 MAX_PAIRED_POINTS = 3000  # beyond this the lines would hide the points
@@ -38,12 +39,14 @@ def box_chart(subject: Subject, metric: str, by_region: bool = False) -> Chart:
     marks = []
     caption = "Each point is one case."
     if len(subject.cases) >= MIN_CASES_FOR_BOX:
-        caption += " Boxes show the median and quartiles, failures included; whiskers reach 1.5 box lengths at most."
+        of = " of the patients’ means" * subject.comparison.scores.repeated
+        caption += f" Boxes show the median and quartiles{of}, failures included."
+        caption += " Whiskers reach 1.5 box lengths at most."
         for code, method in enumerate(subject.methods):
             quartiles = {
-                group: scale.place([number(row[name]) for name in ("q1", "median", "q3")])
+                group: scale.place([number_of(row[name]) for name in ("q1", "median", "q3")])
                 for group, part in enumerate(parts)
-                if (row := subject.summary.get((method, *part, metric))) and number(row["n"]) >= MIN_CASES_FOR_BOX
+                if (row := subject.summary.get((method, *part, metric))) and number_of(row["n"]) >= MIN_CASES_FOR_BOX
             }
             own = method_of == code
             marks += _boxes(groups, code, method, quartiles, group_of[own], y[own])

@@ -4,22 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from segscore.analysis.lookups import is_whole, number_of
 from segscore.base.types import Row
+from segscore.base.wording import structure_title
 from segscore.metrics.catalogue import find_metric
 from segscore.report.charts.chart import Axis, Chart, Mark, strokes
 from segscore.report.charts.marks import rule
 from segscore.report.charts.scale import Groups, Scale
 from segscore.report.colours import FAINT, INK, method_colour
 from segscore.report.rows import numbers
-from segscore.report.subject import Subject, number, structure_title
+from segscore.report.subject import Subject
+from segscore.report.tables.notes import sample_word
 from segscore.report.tables.numbers import leads_with_median, p_text
-from segscore.study.case import WHOLE
 
 MAX_DIFFERENCES = 150  # beyond this, only those over all structures are drawn
 
 
 def _of_metric(rows: Sequence[Row], metric: str) -> list[Row]:
-    return [row for row in rows if row["metric"] == metric and row.get("region", WHOLE) == WHOLE and row["n"]]
+    return [row for row in rows if row["metric"] == metric and is_whole(row) and row["n"]]
 
 
 def difference_chart(subject: Subject, metric: str) -> Chart:
@@ -47,7 +49,7 @@ def difference_chart(subject: Subject, metric: str) -> Chart:
         bars = strokes(((i, i), scale.place([low[i], high[i]])) for i in own if not np.isnan(low[i]))
         texts = [
             f"{names[i]}: {subject.text(metric, middle[i])} ({subject.text(metric, low[i])} to "
-            f"{subject.text(metric, high[i])}), n {tests[i]['n']}, adjusted p {p_text(number(tests[i]['p_adjusted']))}"
+            f"{subject.text(metric, high[i])}), n {tests[i]['n']}, adjusted p {p_text(tests[i]['p_adjusted'])}"
             for i in own
         ]
         symbol = "circle" if better else "circle-open"
@@ -65,12 +67,12 @@ def ranking_chart(subject: Subject, metric: str) -> Chart:
     ranking = [
         row for row in _of_metric(subject.comparison.ranking.rows, metric) if row["structure"] == subject.overall
     ]
-    ranking.sort(key=lambda row: number(row["rank"]))
+    ranking.sort(key=lambda row: number_of(row["rank"]))
     count, marks = len(subject.methods), []
     ranks = np.arange(1.0, count + 1)
     for place, row in enumerate(ranking):
         colour = method_colour(subject.methods.index(str(row["method"])))
-        shares = np.array([number(row[f"share_rank_{rank}"]) for rank in range(1, count + 1)])
+        shares = np.array([number_of(row[f"share_rank_{rank}"]) for rank in range(1, count + 1)])
         seen = shares > 0
         texts = [
             f"{row['method']}: rank {r:g} in {s:.0%} of resamples"
@@ -86,7 +88,7 @@ def ranking_chart(subject: Subject, metric: str) -> Chart:
     across = Axis("", (-0.5, count - 0.5), [(i, str(row["method"])) for i, row in enumerate(ranking)], grid=False)
     down = Axis("Rank", (count + 0.5, 0.5), [(rank, f"{rank:g}") for rank in ranks.tolist()])
     caption = (
-        f"Scores: {structure_title(subject.overall)}. A disc's area is the share of bootstrap resamples of the cases "
-        "in which the method takes that rank."
+        f"Scores: {structure_title(subject.overall)}. A disc's area is the share of bootstrap resamples of the "
+        f"{sample_word(subject.comparison.scores)}s in which the method takes that rank."
     )
     return Chart(f"Ranking by {find_metric(metric).title}", across, down, marks, caption, 360)

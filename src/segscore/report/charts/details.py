@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from segscore.analysis.lookups import key_of
+from segscore.base.wording import structure_title
 from segscore.report.charts.chart import Axis, Chart, Mark
 from segscore.report.charts.scale import Scale
 from segscore.report.colours import REFERENCE, method_colour, method_symbol
-from segscore.report.rows import Contour, key_of, numbers
-from segscore.report.subject import Subject, structure_title
+from segscore.report.rows import Contour, numbers
+from segscore.report.subject import Subject
 
 _LESION_LANES = {"missed": -0.14, "false": -0.3}
 

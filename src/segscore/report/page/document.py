@@ -10,11 +10,10 @@ from segscore.analysis.qa.stages import stage_tables
 from segscore.analysis.qa.verdicts import CATEGORIES
 from segscore.base.findings import Finding
 from segscore.base.version import __version__
-from segscore.report import colours
+from segscore.report import colours, overview
 from segscore.report.charts.topics import topics
 from segscore.report.markup import render
 from segscore.report.methods import methods_paragraph
-from segscore.report.overview import verdicts
 from segscore.report.page.blobs import Blobs
 from segscore.report.page.embedding import Embedded, embed_views
 from segscore.report.page.row_data import row_data
@@ -22,7 +21,7 @@ from segscore.report.subject import Subject
 from segscore.report.tables.paper import paper_tables
 from segscore.report.tables.raters import rater_tables
 from segscore.report.tables.text import latex, markdown
-from segscore.report.viewer.case_views import NO_INPUTS
+from segscore.report.viewer.case_views import why_no_pictures
 from segscore.report.viewer.selection import THUMBNAILS, worst_rows
 from segscore.study.protocol_file import protocol_toml
 
@@ -32,7 +31,8 @@ MAX_PROFILED_CONTOURS = 40
 def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> tuple[str, list[Finding]]:
     """The page, which opens at the first of `named_cases`, and warnings about the pictures that it lacks."""
     run, rows, blobs = subject.run, subject.rows, Blobs()
-    embedded = embed_views(rows, named_cases, blobs, jobs) if run.cases else Embedded()
+    no_inputs = why_no_pictures(run)
+    embedded = Embedded() if no_inputs else embed_views(rows, named_cases, blobs, jobs)
     charts = {}
     for topic in topics(subject, list(embedded.views)[:MAX_PROFILED_CONTOURS]):
         made = (make() for make in topic.charts.values())
@@ -42,8 +42,8 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> tupl
         "headline": subject.headline[:4],
         "contours": [{**contour._asdict(), "blob": blob} for contour, blob in embedded.views.items()],
         "unavailable": list(embedded.unavailable.items()),
-        "withoutInputs": None if run.cases else NO_INPUTS,
-        "commands": [f"segscore report RUN --case{'= '[case[:1] != '-']}{shlex.quote(case)}" for case in subject.cases],
+        "withoutInputs": no_inputs or None,
+        "commands": [_command_for(subject, case) for case in subject.cases],
         "opensAt": _opening_row(subject, embedded, named_cases[0]) if named_cases else None,
         "plotly": blobs.add_bytes(_plotly_script()) if charts else None,
         "colours": {
@@ -59,16 +59,19 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> tupl
         Finding("no-pictures", "warning", f"No pictures. {why}", case) for case, why in embedded.unavailable.items()
     ]
     warnings += [Finding("no-scan", "warning", why, case) for case, why in embedded.without_scan.items()]
+    if no_inputs and not subject.of_raters:
+        warnings.append(Finding("no-pictures", "warning", f"No pictures. {no_inputs}"))
     tables = rater_tables(run) if subject.of_raters else paper_tables(subject.comparison)
     html = render(
         "report",
         subject=subject,
         run=run,
         version=__version__,
-        conclusions=verdicts(subject),
+        overview=overview,
+        conclusions=overview.verdicts(subject),
         worst=worst_rows(rows, THUMBNAILS),
         embedded=embedded,
-        no_inputs=NO_INPUTS,
+        no_inputs=no_inputs,
         charts=charts,
         categories=CATEGORIES,
         qa_counts=Counter((row["method"], row["category"]) for row in subject.qa.values()),
@@ -81,6 +84,12 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> tupl
         blobs=blobs,
     )
     return html, warnings
+
+
+def _command_for(subject: Subject, case: str) -> str:
+    """What writes this report again, with that case's pictures."""
+    table = " --case-table TABLE" * subject.comparison.scores.repeated
+    return f"segscore report RUN{table} --case{'=' if case.startswith('-') else ' '}{shlex.quote(case)}"
 
 
 def _opening_row(subject: Subject, embedded: Embedded, case: str) -> int:

@@ -13,6 +13,7 @@ from segscore.report.viewer.selection import by_importance
 
 MAX_BYTES = 15_000_000  # of all views, but for those of cases that were asked for by name
 MAX_CASES = 24  # each is read again
+MAX_THREADS = 2  # each holds about 100 MB, and more would only wait for the mesh simplifier
 MIN_FULL_VIEWS = 9  # the six worst and three at random, however many methods there are
 FULL_MESHES = 48  # a full view has one mesh for the reference and one for each method
 MAX_PANELS, MAX_PANELS_WITH_SCANS = 600, 72
@@ -50,7 +51,7 @@ def embed_views(rows: Rows, named_cases: Collection[str], blobs: Blobs, jobs: in
         except InputError as error:
             embedded.unavailable[case] = str(error)
 
-    map_in_threads(pack, cases, jobs)
+    map_in_threads(pack, cases, min(jobs, MAX_THREADS))
     size = 0
     for contour in (contour for contour in chosen if contour in packed):
         name, pieces = packed[contour]

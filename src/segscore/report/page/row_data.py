@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from segscore.analysis.lookups import key_of
+from segscore.analysis.scores import numbered
+from segscore.base.wording import structure_title
 from segscore.metrics.catalogue import find_metric
-from segscore.report.rows import key_of
-from segscore.report.subject import Subject, structure_title
+from segscore.report.subject import Subject
 
 _DECIMALS = {"count": 0, "": 3}  # by unit
 _FILTERED = ("method", "structure", "region", "status", "qa")
@@ -29,14 +31,13 @@ def row_data(subject: Subject) -> dict[str, object]:
 
 
 def _text_column(name: str, title: str, texts: list[str]) -> dict[str, object]:
-    codes: dict[str, int] = {}
-    values = np.array([codes.setdefault(text, len(codes)) for text in texts], np.uint32)
-    titles = list(map(structure_title, codes)) if name == "structure" else list(codes)
+    names, codes = numbered(texts)
+    titles = list(map(structure_title, names)) if name == "structure" else names
     return {
         "name": name,
         "title": title,
-        "names": list(codes),
+        "names": names,
         "titles": titles,
-        "values": values,
+        "values": codes.astype(np.uint32),
         "filter": name in _FILTERED,
     }

@@ -1,13 +1,13 @@
 """The tables behind a paper's claims: paired differences, ranks and volume agreement."""
 
 from segscore.analysis.comparison import Comparison
+from segscore.analysis.lookups import is_whole, number_of
 from segscore.analysis.scores import Scores
 from segscore.base.types import Row
 from segscore.metrics.catalogue import find_metric
 from segscore.report.tables import notes
-from segscore.report.tables.numbers import interval_text, metric_heading, number_of, number_text, p_text
+from segscore.report.tables.numbers import interval_text, metric_heading, number_text, p_text
 from segscore.report.tables.paper import Entry, PaperTable, key_entry, main_metrics
-from segscore.study.case import WHOLE
 from segscore.study.protocol import VOLUMES
 from segscore.study.run import Sheet
 
@@ -19,7 +19,7 @@ def analysis_tables(comparison: Comparison) -> list[PaperTable]:
 
 def _main_rows(comparison: Comparison, sheet: Sheet) -> list[Row]:
     names = {None, *(metric.name for metric in main_metrics(comparison))}
-    return [row for row in sheet.rows if row.get("region", WHOLE) == WHOLE and row.get("metric") in names]
+    return [row for row in sheet.rows if is_whole(row) and row.get("metric") in names]
 
 
 def _heading(scores: Scores, row: Row) -> Entry:

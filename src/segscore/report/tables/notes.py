@@ -3,13 +3,14 @@
 import numpy as np
 
 from segscore.analysis.comparison import Comparison
+from segscore.analysis.lookups import is_whole
 from segscore.analysis.pairs import TOO_FEW
 from segscore.analysis.scores import OVERALL, Scores, takes_penalty
 from segscore.analysis.summary import penalty_text
-from segscore.report.tables.numbers import counted, listed
-from segscore.study.case import WHOLE
+from segscore.base.wording import counted, listed
 
 CONSENSUS_NAMES = {"majority": "majority vote", "staple": "STAPLE consensus"}
+RATERS_NOTE = "Each rater is scored against the consensus of the others, and a model against that of all."
 _TESTS = {"wilcoxon": "Wilcoxon signed-rank tests", "t": "paired t-tests"}
 _CORRECTIONS = {"holm": "Holm", "bonferroni": "Bonferroni", "benjamini-hochberg": "Benjamini–Hochberg"}
 
@@ -24,6 +25,8 @@ def sample_word(scores: Scores) -> str:
 
 def aggregation_note(scores: Scores) -> str:
     note = "Each case was scored separately."
+    if scores.of_raters:
+        note += f" {RATERS_NOTE}"
     if scores.repeated:
         note += " Repeated scans were averaged within each patient, and patients are the unit of analysis."
     if scores.averaged:
@@ -62,7 +65,7 @@ def test_note(comparison: Comparison) -> str:
     note += ", with failures at the worst rank and zero differences discarded" * (settings.test == "wilcoxon")
     if settings.correction == "none":
         return f"{note}, without correction for multiple testing."
-    whole = (row for row in comparison.tests.rows if row["structure"] != OVERALL and row.get("region", WHOLE) == WHOLE)
+    whole = (row for row in comparison.tests.rows if row["structure"] != OVERALL and is_whole(row))
     sizes = [int(row["family_size"] or 0) for row in whole]
     size = " to ".join(dict.fromkeys(f"{end(sizes, default=0):,}" for end in (min, max)))
     apart = [*["the mean over structures"] * bool(scores.averaged), *["segments"] * scores.has_regions]

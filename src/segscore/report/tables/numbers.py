@@ -1,16 +1,12 @@
 """Numbers and headings as a paper prints them."""
 
-from collections.abc import Sequence
 from math import floor, inf, isinf, isnan, log10
 
+from segscore.analysis.lookups import number_of
 from segscore.base.types import Cell
 from segscore.metrics.metric import Metric
 
 NOT_AVAILABLE = "n/a"
-
-
-def number_of(cell: Cell) -> float:
-    return float("nan") if cell is None else float(cell)
 
 
 def number_text(metric: Metric | None, value: Cell) -> str:
@@ -48,17 +44,8 @@ def leads_with_median(metric: Metric) -> bool:
     return metric.unit == "length" or metric.failure in (inf, -inf) or bool(metric.better and metric.failure is None)
 
 
-def listed(words: Sequence[str]) -> str:
-    """a, b and c"""
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
 def in_sentence(title: str) -> str:
     """A metric's title in lower case, unless it starts with a name or an abbreviation."""
     word = title.split()[0]
     common = word[1:].replace("-", "").isalpha() and word[1:].islower()
     return title[0].lower() + title[1:] if common and word not in ("Dice", "Betti", "Dmean", "Dmax", "Dmin") else title
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

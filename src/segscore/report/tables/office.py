@@ -19,7 +19,7 @@ from openpyxl.utils import get_column_letter
 
 from segscore.base.types import Cell
 from segscore.report.tables.paper import Entry, PaperTable
-from segscore.report.tables.text import column_widths, one_line
+from segscore.report.tables.text import one_line
 from segscore.study.run import Sheet
 
 _TEXT_WIDTH_CM = 17
@@ -53,7 +53,7 @@ def write_word(path: Path, tables: Sequence[PaperTable], paragraph: str) -> None
 def _add_table(document: Any, table: PaperTable) -> None:
     """Ruled as journals do. Rows are written as XML, because python-docx takes seconds over a long table."""
     needs = [
-        width * (1.2 if place < table.key_columns else 1) + 3.5 for place, width in enumerate(column_widths(table))
+        width * (1.2 if place < table.key_columns else 1) + 3.5 for place, width in enumerate(_column_widths(table))
     ]
     widths = [Cm(_TEXT_WIDTH_CM * need / sum(needs)) for need in needs]
     grid = document.add_table(0, len(widths))
@@ -87,7 +87,7 @@ def write_workbook(path: Path, tables: Sequence[PaperTable], sheets: Mapping[str
     for table in tables:
         seen[table.name] += 1
         page = book.create_sheet(table.name + f" {seen[table.name]}" * (seen[table.name] > 1))
-        for place, width in enumerate(column_widths(table), 1):
+        for place, width in enumerate(_column_widths(table), 1):
             page.column_dimensions[get_column_letter(place)].width = width + 3
         page.append([_cell(page, table.caption, bold=True)])
         page.append([_cell(page, heading, bold=True) for heading in table.headings])
@@ -114,3 +114,9 @@ def _cell(page: Any, value: Cell, bold: bool = False) -> Any:
     if bold:
         cell.font = _BOLD
     return cell
+
+
+def _column_widths(table: PaperTable) -> list[int]:
+    """In characters."""
+    columns = zip(map(Entry, table.headings), *table.rows, strict=True)
+    return [max(len(entry.text + entry.mark) for entry in column) for column in columns]

@@ -6,9 +6,11 @@ from math import isnan
 from typing import Literal, NamedTuple
 
 from segscore.analysis.comparison import Comparison
+from segscore.analysis.lookups import is_whole, number_of
 from segscore.analysis.merging import relevant_differences, setting_text
 from segscore.analysis.scores import OVERALL, Scores
 from segscore.base.types import Cell, Row
+from segscore.base.wording import listed
 from segscore.metrics.catalogue import find_metric
 from segscore.metrics.metric import Metric
 from segscore.report.tables import notes
@@ -17,12 +19,9 @@ from segscore.report.tables.numbers import (
     in_sentence,
     interval_text,
     leads_with_median,
-    listed,
     metric_heading,
-    number_of,
     number_text,
 )
-from segscore.study.case import WHOLE
 from segscore.study.protocol import DEFAULT_METRICS, VOLUMES
 from segscore.study.run import FAILED
 
@@ -61,8 +60,8 @@ class PaperTable:
 def paper_tables(comparison: Comparison, statistic: Statistic = "auto") -> list[PaperTable]:
     """The main table, the supplementary ones, and one by segment if the run has regions."""
     rows, main = comparison.summary.rows, main_metrics(comparison)
-    whole = [row for row in rows if row.get("region", WHOLE) == WHOLE]
-    segments = [row for row in rows if row.get("region", WHOLE) != WHOLE]
+    whole = [row for row in rows if is_whole(row)]
+    segments = [row for row in rows if not is_whole(row)]
     builder = _Builder(comparison, statistic)
     return [
         *builder.tables("main", "Segmentation accuracy", ("structure",), whole, main),
@@ -82,7 +81,7 @@ def score_tables(comparison: Comparison, name: str, caption: str, scored: str) -
 
 def subgroup_tables(comparison: Comparison, statistic: Statistic = "auto") -> list[PaperTable]:
     tables, builder = [], _Builder(comparison, statistic, marked=False)
-    rows = [row for row in comparison.subgroups.rows if row.get("region", WHOLE) == WHOLE]
+    rows = [row for row in comparison.subgroups.rows if is_whole(row) and any(row[s] for s in ("ok", *FAILED, "n"))]
     for covariate in dict.fromkeys(row["covariate"] for row in rows):
         own = _by_structure(comparison.scores, (row for row in rows if row["covariate"] == covariate))
         caption = f"Accuracy by {str(covariate).replace('_', ' ')}"
@@ -99,7 +98,7 @@ def robustness_tables(
     rows: list[Row] = []
     builder, changes = _Builder(comparison, statistic), []
     for label, side in [("main", comparison), *others.items()]:
-        whole = [row for row in side.summary.rows if row.get("region", WHOLE) == WHOLE]
+        whole = [row for row in side.summary.rows if is_whole(row)]
         rows += [row | {"analysis": label} for row in whole]
         builder.take_tests(side, label)
         differing = relevant_differences(comparison.run.protocol, side.run.protocol)

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from segscore.analysis.comparison import Comparison
+from segscore.analysis.lookups import number_of
 from segscore.analysis.raters.ranges import RANGE, WORSE_BY_CASE
 from segscore.base.types import Row
 from segscore.metrics.catalogue import find_metric
 from segscore.report.tables.notes import CONSENSUS_NAMES
-from segscore.report.tables.numbers import interval_text, metric_heading, number_of, number_text, p_text
+from segscore.report.tables.numbers import interval_text, metric_heading, number_text, p_text
 from segscore.report.tables.paper import Entry, PaperTable, main_metrics, score_tables
 from segscore.study.run import Run, Sheet
 
@@ -16,13 +17,9 @@ def rater_tables(run: Run) -> list[PaperTable]:
     """Pairwise agreement, agreement with the consensus, the raters' range and the tolerances."""
     comparison, pairs = Comparison(run), run.details["rater_pairs"]
     rows = [row | {"method": f"{row['rater_a']} – {row['rater_b']}"} for row in pairs.rows]
-    paired = Comparison(replace(run, results=Sheet(("method", *pairs.columns), rows)))
+    paired = Comparison(replace(run, results=Sheet(("method", *pairs.columns), rows), details={}))
     rule = CONSENSUS_NAMES[run.protocol.statistics.consensus]
     by_consensus = score_tables(comparison, "consensus", f"Agreement with the {rule}", "Rater")
-    for table in by_consensus:
-        table.notes.insert(
-            0, "Each rater is scored against the consensus of the others, and a model against that of all."
-        )
     tables = [*score_tables(paired, "pairs", "Pairwise agreement", "Pair"), *by_consensus]
     return tables + [table for table in (_range(comparison), _tolerances(run)) if table.rows]
 

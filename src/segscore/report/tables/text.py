@@ -13,9 +13,10 @@ _LATEX = str.maketrans(
     | {"±": r"$\pm$", "∞": r"$\infty$", "−": "$-$", "×": r"$\times$", "²": "$^2$", "³": "$^3$"}
     | {"≤": r"$\le$", "≥": r"$\ge$", "\N{GREEK SMALL LETTER ALPHA}": r"$\alpha$", "β": r"$\beta$", "Δ": r"$\Delta$"}
 )
-# Font sizes, with the characters that fit a line of 16 cm.
-_SIZES = (("small", 104), ("footnotesize", 116), ("scriptsize", 132), ("tiny", 10_000))
+# In points: a digit's width at each font size, a line of 16 cm, and the space that a column adds.
+_DIGIT_PT, _LINE_PT, _GAP_PT = {"small": 4.63, "footnotesize": 4.25, "scriptsize": 3.99}, 455, 8
 _ROWS_PER_PAGE = 36
+_SHORT_HEADING = 16  # letters
 
 
 def one_line(text: str) -> str:
@@ -34,17 +35,35 @@ def _latex_entry(entry: Entry) -> str:
     return text + (rf"\textsuperscript{{{entry.mark}}}" if entry.mark else "")
 
 
-def column_widths(table: PaperTable) -> list[int]:
-    """In characters."""
-    columns = zip(map(Entry, table.headings), *table.rows, strict=True)
-    return [max(len(entry.text + entry.mark) for entry in column) for column in columns]
+def _set_width(entry: Entry) -> float:
+    """Roughly, in digits."""
+    narrow = sum(letter in " .,[]()fijlt" for letter in entry.text)
+    wide = sum(letter.isupper() or letter in "mw%" or not letter.isascii() for letter in entry.text)
+    return (len(entry.text) - 0.4 * narrow + 0.6 * wide) * (1.15 if entry.bold else 1) + len(entry.mark)
+
+
+def _heading_lines(heading: str, entries: Sequence[Entry]) -> list[str]:
+    """One line, or two of about equal length if one would make the column much wider than its entries."""
+    breaks = [found.end() for found in re.finditer("[ -]", heading)]
+    if not breaks or len(heading) <= max([_SHORT_HEADING, *(len(entry.text) for entry in entries)]):
+        return [heading]
+    middle = min(breaks, key=lambda place: abs(2 * place - len(heading)))
+    return [heading[:middle].rstrip(), heading[middle:]]
+
+
+def _latex_heading(lines: Sequence[str]) -> str:
+    texts = list(map(_latex_text, lines))
+    return rf"\shortstack{{{texts[0]}\\{texts[1]}}}" if texts[1:] else texts[0]
 
 
 def _latex_table(table: PaperTable) -> str:
-    width = sum(column_widths(table)) + 2 * len(table.headings)
-    size = next((name for name, fits in _SIZES if width <= fits), _SIZES[-1][0])
+    entries = [[row[place] for row in table.rows] for place in range(len(table.headings))]
+    headings = list(map(_heading_lines, table.headings, entries))
+    width = sum(max(map(_set_width, [*map(Entry, lines), *own])) for lines, own in zip(headings, entries, strict=True))
+    room = _LINE_PT - _GAP_PT * len(table.headings)
+    size = next((name for name, digit in _DIGIT_PT.items() if width * digit <= room), "tiny")
     columns = "l" * table.key_columns + "c" * (len(table.headings) - table.key_columns)
-    head = [r"\toprule", " & ".join(map(_latex_text, table.headings)) + r" \\", r"\midrule"]
+    head = [r"\toprule", " & ".join(map(_latex_heading, headings)) + r" \\", r"\midrule"]
     grouped = any(not row[0].text for row in table.rows)
     body: list[str] = []
     for row in table.rows:
@@ -54,7 +73,7 @@ def _latex_table(table: PaperTable) -> str:
     notes = [r"\par\smallskip{\footnotesize\raggedright", *(rf"{_latex_text(note)}\par" for note in table.notes), "}"]
     if len(table.rows) > _ROWS_PER_PAGE:
         # An unprinted row of the widest entries aligns the headings in LaTeX's first pass.
-        widest = (max(column, key=lambda e: len(e.text + e.mark) + e.bold) for column in zip(*table.rows, strict=True))
+        widest = (max(own, key=_set_width) for own in entries)
         head.insert(0, " & ".join(map(_latex_entry, widest)) + r" \kill")
         start = [rf"{{{style}", rf"\begin{{longtable}}{{{columns}}}", rf"{caption} \\", *head, r"\endfirsthead"]
         lines = [*start, *head, r"\endhead", r"\bottomrule", r"\endfoot", *body, r"\end{longtable}", *notes, "}"]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from segscore.analysis.lookups import is_of_raters
 from segscore.base.errors import InputError
 from segscore.base.lazy import lazy
 from segscore.base.names import name_key
@@ -18,9 +19,17 @@ from segscore.report.viewer.view import Panel, View
 from segscore.study.companions import Companions
 from segscore.study.journal import case_checksums
 from segscore.study.loading import LoadedCase
+from segscore.study.run import Run
 
 BACKGROUND = "background"  # the companion that is a scan given after scoring, for the pictures only
 NO_INPUTS = "The run has no record of input files on this computer."
+
+
+def why_no_pictures(run: Run) -> str:
+    """Empty unless no case of this run can have any."""
+    if is_of_raters(run):
+        return "To see the raters’ contours, score their files with segscore evaluate."
+    return "" if run.cases else NO_INPUTS
 
 
 class CaseViews:
@@ -30,8 +39,8 @@ class CaseViews:
         """Raises InputError if the masks are no longer those that were scored."""
         run = rows.run
         case = next((case for case in run.cases if case.name == name), None)
-        if case is None or case.reference is None:
-            raise InputError(NO_INPUTS)
+        if case is None or case.reference is None or why_no_pictures(run):
+            raise InputError(why_no_pictures(run) or NO_INPUTS)
         self._rows, self._case = (
             rows,
             replace(case, companions={r: s for r, s in case.companions.items() if r != "dose"}),

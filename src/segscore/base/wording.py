@@ -1,0 +1,19 @@
+"""Counts, lists and names as they stand in a sentence."""
+
+from collections.abc import Sequence
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(words: Sequence[str], most: int | None = None) -> str:
+    """Such as "a, b and c", or with `most`, "a, b and 7 more"."""
+    if most is not None and len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def structure_title(name: object) -> str:
+    """A bare number would be taken for a count."""
+    return f"label {name}" if str(name).isdecimal() else str(name)
