@@ -64,7 +64,7 @@ def test_a_cut_mask_is_told_from_a_cropped_file(tmp_path):
 def test_permuted_labels(tmp_path, labels):
     found = found_in(tmp_path, organs(), np.array([0, 2, 4, 0, 1], np.uint8)[organs(1)], labels=labels)
     assert list(found) == ["labels-permuted"]
-    assert ("1 as 2." if labels else "1 as 2, 2 as 4, 4 as 1.") in found["labels-permuted"]
+    assert ("1 as 2." if labels else "1 as 2, 2 as 4 and 4 as 1.") in found["labels-permuted"]
 
 
 def test_left_and_right_swapped(tmp_path):

@@ -210,3 +210,17 @@ def test_labels_of_a_float_array():
     assert dice(voxels, voxels, spacing=SPACING, labels=np.unique(voxels)[1:]) == {"1": 1, "2": 1, "4": 1}
     with pytest.raises(InputError, match="0 is the background"):
         dice(voxels, voxels, spacing=SPACING, labels=np.unique(voxels))
+
+
+@pytest.mark.parametrize(
+    ("predicted", "is_suggested"),
+    [({"Expanded": 1}, True), ({"Blader": 1, "Rectum": 2}, True), ({"Rectum": 2}, False), ({"Kidney_L": 1}, False)],
+)
+def test_a_selected_name_that_the_prediction_lacks(named, predicted, is_suggested):
+    result = segscore.evaluate(named({"Bladder": 1, "Rectum": 2}), named(predicted), labels="Bladder")
+    assert result.results.rows[0]["status"] == "missed"
+    assert ("near-name" in codes(result)) == is_suggested
+
+
+def test_one_spacing_stands_for_all_axes():
+    assert rows_of(organs(), organs(1), spacing=2) == rows_of(organs(), organs(1), spacing=(2, 2, 2))

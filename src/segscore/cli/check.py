@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from segscore.base.wording import counted
 from segscore.cli.options import ReadingOptions, as_options
 from segscore.cli.output import DONE, INCOMPLETE, Format, print_rows, progress_bar, say, say_findings, short
 
@@ -49,6 +50,6 @@ def check(
     sys.stdout.flush()
     say_findings(result.findings, shown_per_kind=len(result.findings))
     cases, kinds = len({row["case"] for row in rows}), Counter(finding.severity for finding in result.findings)
-    counts = ", ".join(f"{kinds[kind]} {kind}{'s' * (kinds[kind] != 1)}" for kind in ("error", "warning", "note"))
-    say(f"{cases} case{'s' * (cases != 1)} checked: {counts}.")
+    counts = ", ".join(counted(kinds[kind], kind) for kind in ("error", "warning", "note"))
+    say(f"{counted(cases, 'case')} checked: {counts}.")
     return DONE if result.can_be_scored else INCOMPLETE

@@ -120,7 +120,8 @@ def _is_placeholder(side: Segmentation) -> bool:
 def _are_crops_of_one_image(reference: Segmentation, prediction: Segmentation) -> bool:
     """A file that leaves out empty slices starts at another voxel, so equal indices do not correspond."""
     ours, theirs = reference.grid, prediction.grid
-    if reference.cropped + prediction.cropped <= (ours.array_shape == theirs.array_shape):
+    cropped = reference.cropped, prediction.cropped
+    if not (all(cropped) if ours.array_shape == theirs.array_shape else any(cropped)):
         return False
     try:
         low, high = _on_lattice(reference, prediction, resample=False)[1]

@@ -20,7 +20,6 @@ from segscore.readers.stored import Stored, as_volume
 from segscore.readers.stream import damaged, parsing
 from segscore.readers.structures import as_segmentation
 from segscore.readers.suffixes import READERS, reader_of
-from segscore.readers.suffixes import image_suffix as image_suffix
 
 _WITH_PARTS = ("nifti", "nrrd_file", "metaimage")
 

@@ -74,7 +74,8 @@ class Placer:
         for side in (contours, other):
             if isinstance(side, Contours) and (grid := own_grid(side, spacing, resample=self._reading.resample)):
                 return grid
+        remedy = ", or give the slice spacing as a third value of --spacing" * bool(len(contours.plane_heights))
         raise InputError(
             f"{contours.source} has contours on fewer than two planes, which show no slice spacing. "
-            "Pass --image, or give the slice spacing as a third value of --spacing."
+            f"Pass --image{remedy}."
         )

@@ -19,11 +19,13 @@ def with_given_spacing(segmentation: Segmentation, spacing: tuple[float, ...]) -
 
 @lru_cache(maxsize=64)  # arrays of one shape share their grid, so a training loop pays once
 def _spaced(grid: Grid, spacing: tuple[float, ...], source: str) -> Grid:
+    if len(spacing) == 1:
+        spacing *= sum(length > 1 for length in grid.shape)
     axes = [axis for axis in grid.array_axes if len(spacing) == len(grid.array_axes) or grid.shape[axis] > 1]
     if len(spacing) != len(axes):
         raise InputError(
             f"{source} has {len(axes)} axes, but the spacing has {len(spacing)} values. "
-            "Give one per axis, in the array's own order."
+            "Give one for all, or one per axis, in the array's own order."
         )
     given = dict(zip(axes, spacing, strict=True))
     sizes = [given.get(axis, grid.spacing[axis]) for axis in grid.array_axes]

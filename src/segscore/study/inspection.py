@@ -8,6 +8,7 @@ import numpy as np
 
 from segscore.base.findings import Finding
 from segscore.base.names import side_of
+from segscore.base.wording import listed
 from segscore.details.pair import Match
 from segscore.kernels.keys import BITS, FIELD
 from segscore.masks.align import has_identity_affine, has_unit_spacing
@@ -25,7 +26,7 @@ MIXED_THICKNESS_RATIO = 1.5
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:NAMES_SHOWN]) + f" and {len(names) - NAMES_SHOWN} more" * (len(names) > NAMES_SHOWN)
+    return listed(names, NAMES_SHOWN)
 
 
 def spacing_findings(reference: Segmentation, prediction: Segmentation) -> tuple[Finding, ...]:
@@ -175,12 +176,12 @@ def confusion_findings(matcher: Matcher, matches: Sequence[Match]) -> tuple[Find
         ("labels-permuted", others, "The labels look numbered or named differently"),
     ):
         if couples:
-            listed = _some([f"{own} as {other}" for own, other in couples])
+            shown = _some([f"{own} as {other}" for own, other in couples])
             own, other = couples[0]
             prediction = next(rival.prediction for rival in rivals if rival.name == other)
             example = f"{matcher.ours.term_for(references[own]) or own}:{matcher.theirs.term_for(prediction) or other}"
             message = (
-                f"{what}: {matcher.theirs.source} has {listed}. They are scored as they are; if only the labels "
+                f"{what}: {matcher.theirs.source} has {shown}. They are scored as they are; if only the labels "
                 f"differ, pass --labels '{example}' and so on."
             )
             findings.append(Finding(code, "warning", message))

@@ -1,11 +1,11 @@
 """Which structure of the prediction answers which structure of the reference."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.lazy import lazy
-from segscore.base.names import name_key, near_name
+from segscore.base.names import name_key, near_name, side_of
 from segscore.details.pair import Match
 from segscore.masks.segmentation import Segmentation, Structure
 from segscore.study.naming import NOTHING, Side, title_of, united
@@ -32,9 +32,13 @@ class Matcher:
 
     def matches(self, selections: Sequence[Selection]) -> list[Match]:
         """The selected structures, or else all."""
-        if selections:
-            return [self._selected(selection) for selection in selections]
         ours, theirs = self.ours, self.theirs
+        if selections:
+            matches = [self._selected(selection) for selection in selections]
+            if ours.has_names and theirs.has_names:
+                missed = (s.reference for s, m in zip(selections, matches, strict=True) if not m.prediction)
+                self._suggest_names(filter(None, map(ours.find, missed)))
+            return matches
         if not (ours.has_names or theirs.has_names):
             matches = []
             for label in sorted(ours.by_label | theirs.by_label):
@@ -42,7 +46,7 @@ class Matcher:
                 matches.append(Match(str(label), label, own.mask, other.mask, False, own.error or other.error))
             return matches
         if ours.has_names and theirs.has_names:
-            self._suggest_names()
+            self._suggest_names(ours.entries.values())
             titles = (title_of(structure) for structure in (ours.entries | theirs.entries).values())
             return [self._match(ours.named(title), theirs.named(title)) for title in titles]
         if self.couples_by_number is None:
@@ -155,12 +159,14 @@ class Matcher:
             raise self._doubt()
         return [(ours.find(term), theirs.find(term)) for term in terms]
 
-    def _suggest_names(self) -> None:
-        ours, theirs = self.ours.entries, self.theirs.entries
-        lacking = [s.name for key, s in ours.items() if s.name and s.mask and key not in theirs]
+    def _suggest_names(self, wanted: Iterable[Structure]) -> None:
+        """For reference structures that the prediction lacks: a near name, or the only one that it has."""
+        theirs = self.theirs.entries
+        lacking = [s.name for s in wanted if s.name and s.mask and name_key(s.name) not in theirs]
         unknown = [s.name for s in theirs.values() if s.name and s.mask and not self.ours.named(s.name)]
         for name in unknown[:MAX_SUGGESTIONS] if lacking else ():
-            if near := near_name(name, lacking):
+            is_lone = len(self.theirs.held) == len(lacking) == 1 and side_of(name) == side_of(lacking[0])
+            if near := lacking[0] if is_lone else near_name(name, lacking):
                 message = (
                     f"The predicted {name!r} may be the reference's {near!r}; they were not matched. "
                     f"If they are the same, pass --aliases '{name}={near}'."
