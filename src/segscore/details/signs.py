@@ -26,7 +26,7 @@ def inside_other(elements: Elements, own: Mask, other: Mask) -> Bools:
     inside = other.contains(elements.keys)
     if elements.offsets is None:
         return inside
-    steps = [(0, 1) if is_between else (0,) for is_between in elements.offsets.reshape(-1, 3).any(axis=0)]
+    steps = [(0, 1) if along.any() else (0,) for along in elements.offsets.reshape(-1, 3).T]
     lead = np.zeros(len(inside), np.int8)
     for step in product(*steps):
         keys = elements.keys - key_of(step)
