@@ -271,6 +271,9 @@ def test_a_method_named_after_the_patient_is_hidden(tmp_path):
     series = Scan().save_series(tmp_path / "ct")
     for inputs in ([series], [tmp_path / "reference.nii.gz", series]):
         assert next(iter(name_methods([tmp_path / "PX4711_auto.nii.gz"], *inputs))).startswith("method-")
+    pair = [save(tmp_path / name, organs()) for name in ("reference.nii.gz", "PX4711_auto.nii.gz")]
+    for evaluate in (segscore.evaluate, segscore.evaluate_cohort):
+        assert evaluate(*pair, image=series).distinct("method")[0].startswith("method-")
 
 
 def test_structure_names_lose_the_patients_name_id_and_dates(tmp_path):

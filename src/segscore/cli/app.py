@@ -15,7 +15,7 @@ from segscore.cli.output import REFUSED, say
 from segscore.cli.usage import explained, parsed
 
 COMMANDS = ("evaluate", "check", "explain", "compare", "raters", "qa", "report", "demo", "selftest")
-INTERRUPTED = 130
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports these signals
 
 
 def _app(words: Sequence[str]) -> App:
@@ -46,7 +46,7 @@ def run(words: Sequence[str]) -> int:
         return REFUSED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         _drop_output()
-        return 0
+        return PIPE_CLOSED  # never 0, which a script would take for a passed gate
     except OSError as error:
         if error.errno == errno.ENOSPC:
             _drop_output()

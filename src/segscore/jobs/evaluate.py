@@ -82,7 +82,8 @@ def single_case(reference: object, prediction: object, **companions: object) -> 
     name, method = "case", "prediction"
     if isinstance(reference, Path):
         name = case_name(reference, prediction, *given.values())
-        method = next(iter(name_methods([prediction], reference))) if isinstance(prediction, Path) else method
+        if isinstance(prediction, Path):
+            (method,) = name_methods([prediction], reference, *given.values())
     return Case(name, reference, {method: prediction}, given)
 
 
@@ -125,7 +126,7 @@ def evaluate_cohort(
             "For lists of masks, call segscore.evaluate with batched=True."
         )
     reference = Path(reference)
-    methods = name_methods(predictions, reference)
+    methods = name_methods(predictions, reference, image, regions, dose)
     if not methods:
         raise InputError("There is no prediction to score. Give at least one file or folder right after the reference.")
     companions = {role: Path(path) for role, path in {"image": image, "regions": regions, "dose": dose}.items() if path}

@@ -58,7 +58,7 @@ def fill_contours(contours: Contours, target: Segmentation, *, is_scan: bool, re
     notes = (Finding("resampled", "note", f"Each slice took the nearest contour of {source}."),) * any(off_slices)
     boxes = np.array([grid.box, *(structure.mask.box for structure in structures if structure.mask)])
     in_view = ((boxes[1:, 0] < grid.shape) & (boxes[1:, 1] > 0)).all(axis=1)
-    if len(in_view) and not (in_view.any() or is_scan or target.cropped or 1 in grid.shape):
+    if in_view.size and not (in_view.any() or is_scan or target.cropped or 1 in grid.shape):
         raise InputError(
             f"All contours of {source} lie outside {target.source} ({grid}): a header looks lost, or they are of "
             "different scans. Pass --image with the series that the contours were drawn on."
