@@ -186,7 +186,7 @@ def _named(runs: Runs) -> dict[str, Run | PathLike]:
         folders = [(run.folder or f"run{n}") if isinstance(run, Run) else run for n, run in enumerate(listed, 1)]
         if len({Path(folder).resolve() for folder in folders}) < len(folders):
             raise InputError("The same run is given twice. Give it once: its methods are compared with each other.")
-        paths = name_methods(folders, Path()).items()
+        paths = name_methods(folders, None).items()
         named = {name: run if isinstance(run, Run) else path for (name, path), run in zip(paths, listed, strict=True)}
     if not named:
         raise InputError("There is no run to compare. Give a folder that `segscore evaluate -o` wrote.")

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from segscore.base.errors import InputError
+from segscore.base.memory import release_freed_memory
 from segscore.base.threads import map_in_threads
 from segscore.report.page.blobs import Blobs
 from segscore.report.page.view_data import view_data
@@ -71,6 +72,8 @@ def _packed_case(
 ) -> dict[Contour, tuple[str, Blobs]]:
     case, packed = CaseViews(rows, contours[0].case), {}
     for contour in contours:
+        if contour in full:
+            release_freed_memory()
         if view := case.view(contour.structure):
             scan, note = None, ""
             try:

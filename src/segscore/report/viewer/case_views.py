@@ -75,6 +75,9 @@ class CaseViews:
             offset = np.rint(view.grid.to_indices(own.grid.to_world(np.zeros((1, 3))))[0]).astype(np.int64)
             stored = match.reference, match.prediction, scene.unknown or Mask.empty()
             reference, prediction, unknown = (own.mask(mask).shifted(offset) for mask in stored)
+            # One reference, with its surface and its mesh, serves every method.
+            if view.panels and np.array_equal(view.panels[0].reference.runs, reference.runs):
+                reference = view.panels[0].reference
             shown = Scene(view.grid, (), scene.reference_grid, unknown=unknown or None)
             tolerance = protocol.tolerance_for(match.name, match.label)
             pair = Pair(

@@ -42,9 +42,5 @@ class Display:
         self.grid = replace(turned, affine=turned.affine @ flip)
 
     def mask(self, stored: Mask) -> Mask:
-        """Kept on the mask, so that one reference, its surface and its mesh serve every method."""
-        return stored.derived(_turned, self._order, self._signs, self._offset)
-
-
-def _turned(mask: Mask, order: tuple[int, ...], signs: tuple[int, ...], offset: tuple[int, ...]) -> Mask:
-    return Mask(mask.reoriented(order, signs).shifted(offset).runs)
+        """Always a new mask, so that the surfaces and meshes kept on it are freed with its view."""
+        return Mask(stored.reoriented(self._order, self._signs).shifted(self._offset).runs)

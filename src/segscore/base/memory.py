@@ -1,0 +1,10 @@
+"""Handing freed memory back to the system."""
+
+import ctypes
+import sys
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what each thread has freed for that thread alone, so the peaks of separate steps would add up."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
