@@ -173,3 +173,9 @@ def test_bad_usage_is_refused(command, island, words, cause):
     status, _, said = command("explain", *island, *words)
     assert status == 2
     assert cause in said
+
+
+def test_a_dose_metric_is_refused():
+    mask = np.ones((4, 4), bool)
+    with pytest.raises(segscore.InputError, match="evaluate --dose"):
+        segscore.explain(mask, mask, metric="dmean_error", value=1)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Unpack
 
 from msgspec import convert
@@ -77,6 +78,8 @@ def explain(
         raise InputError(f"Say which metric has the value {value}, such as --metric hd95.")
     protocol, threads = build_protocol(options), thread_count(jobs)
     sought = find_metric(metric) if metric else None
+    if sought and sought.needs_dose:
+        raise InputError(f"No convention changes the dose metric {sought.name}. Use `segscore evaluate --dose`.")
     typed = TypedValue.of(value, sought) if sought and value is not None else None
     case = single_case(reference, prediction, image=image)
     scene = _scene(case, protocol, threads)
@@ -111,7 +114,10 @@ def _scene(case: Case, protocol: Protocol, jobs: int) -> Scene:
     refuse_terms_not_found(parse_labels(protocol.labels), loaded.terms_found)
     for match in scene.matches:
         if match.error:
-            raise InputError(f"{match.name}: {match.error} Choose other structures with --labels.")
+            remedy = "Choose other structures with --labels."
+            if isinstance(case.reference, Path) and case.reference.is_dir():
+                remedy = "If the folder is a cohort, give one case's two files: `explain` takes one pair."
+            raise InputError(f"{match.name}: {match.error} {remedy}")
     if not scene.matches:
         raise InputError("Both masks are empty, so there is no number to explain. Check the files.")
     return scene
