@@ -23,7 +23,7 @@ def position_cells(grid: Grid, index: tuple[float, ...]) -> Row:
 
 def centroid(mask: Mask) -> Floats:
     lengths = mask.runs[:, 1] - mask.runs[:, 0]
-    total = (indices_of(mask.runs[:, 0]) * lengths[:, None]).sum(axis=0)
+    total = lengths @ indices_of(mask.runs[:, 0])  # whole numbers, so exact
     centre: Floats = (total + np.array([0, 0, (lengths * (lengths - 1)).sum() / 2])) / mask.count
     return centre
 
@@ -67,7 +67,7 @@ def nearest_structure(pair: Pair, key: int) -> tuple[str, float]:
 
 
 def _lies_mostly_in(mask: Mask, other: Mask) -> bool:
-    return 2 * mask.shared_count(other) > mask.count
+    return 2 * other.count > mask.count and 2 * mask.shared_count(other) > mask.count
 
 
 def region_at(scene: Scene, key: int) -> str:

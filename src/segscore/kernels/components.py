@@ -8,10 +8,11 @@ from segscore.kernels.compile import inlined, kernel
 
 @inlined
 def _root(parents: Ints, run: int) -> int:
-    while parents[run] != run:
-        parents[run] = parents[parents[run]]
-        run = parents[run]
-    return run
+    at = np.uint64(run)  # unsigned, so that no negative index is allowed for
+    while parents[at] != np.int64(at):
+        parents[at] = parents[np.uint64(parents[at])]
+        at = np.uint64(parents[at])
+    return int(np.int64(at))
 
 
 @kernel
@@ -29,8 +30,9 @@ def label_runs(runs: Ints, neighbour_rows: Ints) -> tuple[Ints, int]:
                 first += 1
             other = first
             while runs[other, 0] < stop:
-                ours, theirs = _root(parents, run), _root(parents, other)
-                parents[max(ours, theirs)] = min(ours, theirs)
+                if parents[run] != parents[other]:
+                    ours, theirs = _root(parents, run), _root(parents, other)
+                    parents[max(ours, theirs)] = parents[run] = parents[other] = min(ours, theirs)
                 other += 1
     # A parent always comes earlier, so it already holds its component's number.
     count = 0
