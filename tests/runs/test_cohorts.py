@@ -1,3 +1,4 @@
+import gc
 import hashlib
 import json
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 from support import SPACING, blobs, csv_rows, save_nifti
 
 import segscore
+from segscore.masks.mask import Mask
 
 SHAPE = (24, 20, 10)
 
@@ -164,6 +166,25 @@ def test_the_table_shows_summaries_failures_and_the_worst_errors(cohort, command
     status, out, _ = command("evaluate", "reference", "unet")
     assert status == 0
     assert all(words in out for words in ("HD95 mm", "±", "1 missed", "mm missing", "Convention voxel"))
+
+
+def test_no_mask_outlives_its_case(cohort):
+    def masks_alive():
+        return sum(isinstance(thing, Mask) for thing in gc.get_objects())
+
+    def run():
+        segscore.evaluate_cohort("reference", "unet", regions="reference", task="vessel", hotspots=True)
+
+    (cohort / "unet/8.nii.gz").write_bytes(b"damaged")
+    run()
+    gc.collect()
+    gc.disable()  # the command collects cycles rarely, so there must be none
+    try:
+        before = masks_alive()
+        run()
+        assert masks_alive() == before
+    finally:
+        gc.enable()
 
 
 def test_json_is_strict_and_keeps_infinity(cohort, command):

@@ -61,12 +61,13 @@ def nearest_structure(pair: Pair, key: int) -> tuple[str, float]:
         other = scene.anatomy[candidate]
         if other.name != pair.match.name:
             distance, voxel = nearest_voxel(other.reference.runs, key, scene.grid.spacing, least)
-            if (voxel != key or distance == 0) and not pair.reference.derived(_lies_mostly_in, other.reference):
+            if (voxel != key or distance == 0) and not pair.derived(_lies_mostly_in, other.reference):
                 name, least = other.name, distance
     return name, least
 
 
-def _lies_mostly_in(mask: Mask, other: Mask) -> bool:
+def _lies_mostly_in(pair: Pair, other: Mask) -> bool:
+    mask = pair.reference
     return 2 * other.count > mask.count and 2 * mask.shared_count(other) > mask.count
 
 

@@ -10,7 +10,8 @@ from segscore.masks.mask import Mask
 
 def without_cavities(mask: Mask, ndim: int) -> Mask:
     """In 2D a hole is a loop of the vessel, and stays."""
-    return Mask.union([mask, *cavities(mask, ndim)]) if ndim == 3 and mask else mask
+    filled = Mask.union([mask, *cavities(mask, ndim)]) if ndim == 3 and mask else mask
+    return Mask(filled.runs)  # never the mask itself, which keeps this result: a cycle would outlive the case
 
 
 def centreline(mask: Mask, ndim: int) -> Mask:

@@ -64,7 +64,7 @@ class LoadedCase:
         try:
             return read_masks(source, self.protocol.reading, role, self._jobs)
         except InputError as error:
-            return error
+            return _detached(error)
 
     def _interpreted(self, side: Input, may_take_255: bool) -> Input:
         """With the user's spacing and names."""
@@ -78,7 +78,7 @@ class LoadedCase:
         try:
             return self._named(with_given_spacing(side, spacing))
         except InputError as error:
-            return error
+            return _detached(error)
 
     def _user_means_255(self) -> bool:
         reading = self.protocol.reading
@@ -115,9 +115,9 @@ class LoadedCase:
         """The reference and a method's prediction as voxels, each on its own grid. None gives the reference twice."""
         reference, prediction = self._reference, self.as_read(method)
         if isinstance(reference, InputError):
-            raise reference
+            raise _detached(reference)
         if isinstance(prediction, InputError):
-            raise prediction
+            raise _detached(prediction)
         if isinstance(reference, Contours):
             usable = (side for side in self._predictions.values() if not isinstance(side, InputError))
             reference = self._filled_reference(reference, next(usable, None) if method is None else prediction)
@@ -197,3 +197,8 @@ class LoadedCase:
                 couples = matcher.couples_by_number if matcher.theirs.has_names else None
                 names |= {str(own.label): other.name for own, other in couples or () if own and other and other.name}
         return {} if self.protocol.lesions.instances else names
+
+
+def _detached(error: InputError) -> InputError:
+    """A copy with no traceback. A kept error's frames would hold its whole case in memory."""
+    return InputError(*error.args)
