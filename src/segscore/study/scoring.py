@@ -19,6 +19,7 @@ from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.metrics.catalogue import find_metric
 from segscore.metrics.metric import Metric, Table
+from segscore.metrics.slices import SLICES
 from segscore.study.case import WHOLE, Case, CaseFacts, CaseResult
 from segscore.study.loading import LoadedCase
 from segscore.study.protocol import Protocol
@@ -97,7 +98,9 @@ class Scorer:
             share = max(1, round(self.jobs * sizes[index] / (total or 1)))
             return self._scored(method, self._pair(matches[index], scene, share))
 
-        scored = map_in_threads(score, largest_first, self.jobs if total > MIN_RUNS_FOR_THREADS * len(sizes) else 1)
+        # Slices are small however large the structure is.
+        is_large = total > MIN_RUNS_FOR_THREADS * len(sizes) and SLICES not in self.tables
+        scored = map_in_threads(score, largest_first, self.jobs if is_large else 1)
         errors = [Finding("not-scored", "error", f"{match.name}: {match.error}") for match in matches if match.error]
         findings = [*scene.findings, *errors]
         for _, (rows, details, noticed) in sorted(zip(largest_first, scored, strict=True)):
