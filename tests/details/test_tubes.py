@@ -64,6 +64,17 @@ def test_a_lost_side_branch_is_counted_and_located_at_any_width(width, order):
     assert segscore.cldice(whole, whole) == 1
 
 
+@pytest.mark.parametrize("ndim", [2, 3])
+@pytest.mark.parametrize("slope", [0, 0.3, 1])
+def test_the_centreline_of_a_flat_band_is_one_line_down_its_middle(ndim, slope):
+    rows, columns = np.ogrid[:150, :100]
+    offsets = rows - 20 - slope * columns
+    line = centreline(as_mask(abs(offsets) < 8), ndim).indices()
+    assert 70 < len(line) < 125
+    middle = line[(line[:, 2] > 15) & (line[:, 2] < 85)]
+    assert abs(offsets[middle[:, 1], middle[:, 2]]).max() <= 2
+
+
 def test_spurs_are_pruned_in_millimetres():
     whole, _ = forked(3)
 

@@ -37,8 +37,12 @@ def _spread(bits: int, within: int, diagonally: bool) -> int:
 
 
 @kernel
-def _is_removable(around: int) -> bool:
+def _is_removable(voxels: NDArray[np.bool_], voxel: int, plane: int, columns: int) -> bool:
     """Not the end of a curve, and beside exactly one piece of the shape and one of the background."""
+    corner, around = voxel - plane - columns - 1, 0
+    for bit in range(27):
+        around |= voxels[np.uint64(corner + bit // 9 * plane + bit // 3 % 3 * columns + bit % 3)] << bit
+    around &= ~(1 << 13)
     background = ~around & FACES_AND_EDGES
     open_faces = background & FACES
     return (
@@ -64,11 +68,10 @@ def thin(voxels: NDArray[np.bool_], inside: Ints, rows: int, columns: int) -> No
             voxel = inside[index]
             inside[kept] = exposed[exposed_count] = voxel
             kept += voxels[voxel]
-            exposed_count += voxels[voxel] and not voxels[voxel + step]
+            # Judged before the sweep as well, so that it takes one layer and does not bite into a plate.
+            if voxels[voxel] and not voxels[voxel + step]:
+                exposed_count += _is_removable(voxels, voxel, plane, columns)
         count, side, idle_sides = kept, (side + 1) % 6, idle_sides + 1
         for index in range(exposed_count):
-            corner, around = exposed[index] - plane - columns - 1, 0
-            for bit in range(27):
-                around |= voxels[corner + bit // 9 * plane + bit // 3 % 3 * columns + bit % 3] << bit
-            if _is_removable(around & ~(1 << 13)):
+            if _is_removable(voxels, exposed[index], plane, columns):
                 voxels[exposed[index]], idle_sides = False, 0
