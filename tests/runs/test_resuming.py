@@ -144,11 +144,14 @@ def test_a_dask_cluster_survives_the_death_of_a_worker(cohort, command):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**options) as cluster, ThreadPoolExecutor(1) as killer:
         victim = next(iter(cluster.workers.values())).pid
+        os.kill(victim, signal.SIGSTOP)  # it keeps its share of the cases, so the run cannot end before the kill
 
         def kill_midway():
-            wait_until(saved_cases)
-            os.kill(victim, signal.SIGKILL)
-            return len(saved_cases())
+            try:
+                wait_until(saved_cases)
+                return len(saved_cases())
+            finally:
+                os.kill(victim, signal.SIGKILL)
 
         killed_at = killer.submit(kill_midway)
         status, _, _ = command(
