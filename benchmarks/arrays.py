@@ -27,10 +27,12 @@ def ours(pair, convention="voxel"):
     return {name: [row[name] for row in result.results.rows] for name in METRICS}
 
 
-def exacta(pair):
+def exacta(pair, surface="voxels"):
     from exacta.functional import evaluate
 
-    names = {"dice": {}, "hausdorff_distance": {}, "hd95": {}, "assd": {}, "nsd": {"tolerance": TOLERANCE_MM}}
+    chosen = {"surface": surface}
+    names = {"dice": {}, "hausdorff_distance": chosen, "hd95": chosen, "assd": chosen}
+    names["nsd"] = chosen | {"tolerance": TOLERANCE_MM}
     scores = evaluate(
         pair.prediction[None],
         pair.reference[None],

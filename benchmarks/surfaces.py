@@ -11,28 +11,12 @@ import time
 from functools import partial
 from statistics import geometric_mean
 
-import exacta.functional
 import numpy as np
-from arrays import ours
-from harness import FRESH_PAIRS, PAIRS, TOLERANCE_MM, print_row, real_pairs, timed
+from arrays import METRICS, exacta, ours
+from harness import FRESH_PAIRS, PAIRS, print_row, real_pairs, timed
 
-METRICS = {"dice": "dice", "hd": "hausdorff_distance", "hd95": "hd95", "assd": "assd", "nsd": "nsd"}
 # Each of exacta's surfaces, with the conventions timed beside it. The first must give its values.
 CONVENTIONS = {"surfels": ["surfel"], "mesh": ["meshmetrics", "mesh"]}
-
-
-def theirs(pair, surface):
-    metrics = {name: {"surface": surface} for name in METRICS.values()} | {"dice": {}}
-    metrics["nsd"]["tolerance"] = TOLERANCE_MM
-    scores = exacta.functional.evaluate(
-        pair.prediction[None],
-        pair.reference[None],
-        metrics=metrics,
-        spacing=pair.spacing,
-        num_classes=pair.labels + 1,
-        include_background=False,
-    )
-    return np.array([scores[name][0] for name in METRICS.values()])
 
 
 def main():
@@ -43,7 +27,7 @@ def main():
         print_row("Pair", f"exacta {surface}, ms", *columns, "Largest difference", heading=True)
         ratios = {name: [] for name in conventions}
         for pair in pairs:
-            their_seconds, expected = timed(partial(theirs, pair, surface), 1.0, clock)
+            their_seconds, expected = timed(partial(exacta, pair, surface), 1.0, clock)
             cells, values = [], []
             for name in conventions:
                 ours(pair, name)  # compiles, which must not use up the budget
@@ -51,7 +35,7 @@ def main():
                 ratios[name].append(their_seconds / seconds)
                 cells += [1000 * seconds, ratios[name][-1]]
                 values.append(np.array([found[metric] for metric in METRICS]))
-            difference = float(np.abs(values[0] - expected).max())
+            difference = float(np.abs(values[0] - [expected[metric] for metric in METRICS]).max())
             print_row(pair.name, 1000 * their_seconds, *cells, difference)
             assert difference < 1e-4, f"{conventions[0]} and exacta disagree on {pair.name}"
         means = [cell for found in ratios.values() for cell in ("", geometric_mean(found))]

@@ -11,8 +11,8 @@ from segscore.base.by_structure import for_structure, refuse_repeated_names
 from segscore.base.names import name_key
 from segscore.details.dose_terms import Constraint, parse_constraint, parse_statistic, share_of_prescription
 from segscore.masks.grid import HEADER_ROUNDING
+from segscore.readers.options import Positive
 
-Positive = Annotated[float, Meta(gt=0, lt=1e9)]
 Texts = str | tuple[str, ...]
 Name = int | str  # a structure's label, or its name
 

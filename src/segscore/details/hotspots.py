@@ -51,7 +51,7 @@ class _Cluster:
 def hotspot_rows(pair: Pair) -> list[Row]:
     """The worst few errors of a pair. A missed or spurious structure is one error, infinitely far."""
     settings, grid = pair.settings.hotspots, pair.grid
-    if pair.status in ("absent", "error") or not pair.has_lengths:
+    if pair.status in ("absent", "error") or not grid.has_lengths:
         return []
     if pair.status != "ok":
         kind = "missing" if pair.reference else "excess"

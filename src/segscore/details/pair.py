@@ -81,11 +81,6 @@ class Pair(Remembering):
             return "ok" if self.prediction else "missed"
         return "spurious" if self.prediction else "absent"
 
-    @property
-    def has_lengths(self) -> bool:
-        """Pixels will do in 2D, but voxels are seldom cubes."""
-        return self.grid.unit == "mm" or self.grid.ndim == 2
-
     @lazy
     def shared_count(self) -> int:
         return self.reference.shared_count(self.prediction)

@@ -6,13 +6,11 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Unpack
 
-from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError
-from segscore.base.files import write_text
 from segscore.base.threads import usable_cores
 from segscore.jobs.naming_options import with_nnunet_names
 from segscore.jobs.options import Options, PathLike, build_protocol
-from segscore.jobs.result import Result
+from segscore.jobs.result import Result, save_result
 from segscore.study.batches import batch_cases
 from segscore.study.case import Case
 from segscore.study.execution import Progress, Runner
@@ -21,7 +19,7 @@ from segscore.study.pairing import case_name, find_cases, name_methods
 from segscore.study.protocol import Protocol
 from segscore.study.protocol_file import with_implied_metrics
 from segscore.study.scoring import metrics_and_tables
-from segscore.study.store import refuse_file_as_folder, refuse_other_run, save_run
+from segscore.study.store import refuse_file_as_folder, refuse_other_run
 
 
 def evaluate(
@@ -143,8 +141,7 @@ def evaluate_cohort(
     runner = Runner(protocol, thread_count(jobs), strict, hotspots or bool(folder), journal, executor, progress)
     result = Result.of(runner.run(cases, notes + findings))
     if folder and journal:
-        save_run(result, folder, sources)
-        write_text(folder / "summary.csv", csv_text(result.summary_sheet.columns, result.summary_sheet.rows))
+        save_result(result, folder, sources)
         if overwrite:
             journal.forget_other_protocols()
         if report:

@@ -83,7 +83,7 @@ def explain(
     typed = TypedValue.of(value, sought) if sought and value is not None else None
     case = single_case(reference, prediction, image=image)
     scene = _scene(case, protocol, threads)
-    pairs = [_pair(match, scene, protocol) for match in scene.matches]
+    pairs = [protocol.pair(match, scene) for match in scene.matches]
 
     names = [name for name in protocol.metrics if name not in VOLUMES] if options.get("metrics") else SHOWN_METRICS
     variants = [convert(with_preset(name), Convention) for name in LIBRARY_OPTIONS if typed]
@@ -123,10 +123,6 @@ def _scene(case: Case, protocol: Protocol, jobs: int) -> Scene:
     return scene
 
 
-def _pair(match: Match, scene: Scene, protocol: Protocol) -> Pair:
-    return Pair(match, scene, protocol.convention, protocol.tolerance_for(match.name, match.label), protocol)
-
-
 def _merged(case: Case, protocol: Protocol, pairs: Sequence[Pair], jobs: int) -> list[Change]:
     """The chosen labels as one mask, and all labels as one, which is what a cast to bool leaves."""
     groups = {"the chosen labels as one" if protocol.labels else "all labels as one": [p.match for p in pairs]}
@@ -138,6 +134,6 @@ def _merged(case: Case, protocol: Protocol, pairs: Sequence[Pair], jobs: int) ->
     for detail, matches in groups.items():
         if len(matches) > 1:
             reference, prediction = Mask.union(m.reference for m in matches), Mask.union(m.prediction for m in matches)
-            pair = _pair(Match(name, pairs[0].match.label, reference, prediction), pairs[0].scene, protocol)
+            pair = protocol.pair(Match(name, pairs[0].match.label, reference, prediction), pairs[0].scene)
             merged[reference.count, prediction.count] = Change("labels merged", detail, pair)
     return list(merged.values())

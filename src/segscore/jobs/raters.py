@@ -13,20 +13,19 @@ from numpy.typing import NDArray
 from segscore.analysis.raters.files import dense, remove_consensus, save_consensus
 from segscore.analysis.raters.ranges import pairs_run, pairs_sheet, range_sheet, tolerance_sheet
 from segscore.analysis.raters.scoring import Panel, Panelled
-from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import write_text
 from segscore.base.names import name_key
 from segscore.base.wording import counted
 from segscore.jobs.evaluate import thread_count
 from segscore.jobs.options import Options, PathLike, build_protocol
-from segscore.jobs.result import Result
+from segscore.jobs.result import Result, save_result
 from segscore.metrics.catalogue import find_metric
 from segscore.study.execution import Progress
 from segscore.study.pairing import find_cases, name_methods
 from segscore.study.protocol import Protocol
 from segscore.study.protocol_file import protocol_tables
-from segscore.study.store import refuse_other_run, save_run
+from segscore.study.store import refuse_other_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,8 +124,7 @@ def raters(
     if folder:
         if (folder / "rater_range.csv").is_file():
             remove_consensus(folder / "consensus")
-        save_run(run, folder, roles | companions)
-        write_text(folder / "summary.csv", csv_text(run.summary_sheet.columns, run.summary_sheet.rows))
+        save_result(run, folder, roles | companions)
         write_text(folder / "tolerances.toml", result.tolerances_toml())
         save_consensus(folder / "consensus", panel.extras)
     return result

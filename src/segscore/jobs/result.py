@@ -1,13 +1,16 @@
 """What `evaluate`, `evaluate_cohort` and `load_run` return."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from segscore.base.csv_text import csv_text
+from segscore.base.files import write_text
 from segscore.base.lazy import lazy
 from segscore.jobs.options import PathLike
 from segscore.study.case import KEY_COLUMNS
 from segscore.study.run import Run, Sheet
-from segscore.study.store import read_run
+from segscore.study.store import read_run, save_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +46,11 @@ class Result(Run):
 def load_run(folder: PathLike) -> Result:
     """Open a run folder."""
     return Result.of(read_run(Path(folder)))
+
+
+def save_result(result: Result, folder: Path, sources: Mapping[str, Path]) -> None:
+    save_run(result, folder, sources)
+    write_text(folder / "summary.csv", csv_text(result.summary_sheet.columns, result.summary_sheet.rows))
 
 
 def as_run(run: Run | PathLike) -> Run:

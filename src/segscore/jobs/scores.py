@@ -37,7 +37,7 @@ def _only_pair(reference: object, prediction: object, jobs: int | None, options:
     match = scene.matches[0] if scene.matches else Match("1", None, Mask.empty(), Mask.empty())
     if match.error:
         raise InputError(f"{match.name}: {match.error}")
-    return Pair(match, scene, protocol.convention, protocol.tolerance_for(match.name, match.label), protocol, threads)
+    return protocol.pair(match, scene, threads)
 
 
 def score(

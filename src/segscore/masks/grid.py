@@ -116,9 +116,14 @@ class Grid:
     def diagonal(self) -> float:
         return hypot(*(self.shape[axis] * self.spacing[axis] for axis in range(3 - self.ndim, 3)))
 
+    @property
+    def has_lengths(self) -> bool:
+        """Pixels will do in 2D, but voxels are seldom cubes."""
+        return self.unit == "mm" or self.ndim == 2
+
     def require_spacing(self) -> None:
         """Refuse to measure a length on a 3D grid that has no spacing."""
-        if self.unit == "px" and self.ndim == 3:
+        if not self.has_lengths:
             raise InputError(
                 "Distances in 3D need the voxel spacing, and the input has none. Give it in millimetres, in the "
                 "array's own axis order: --spacing 3 0.8 0.8, or spacing=(3, 0.8, 0.8) in Python."

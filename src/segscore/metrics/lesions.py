@@ -42,13 +42,13 @@ def false_volume(pair: Pair) -> float:
 
 
 def lesion_rows(pair: Pair) -> list[Row]:
-    columns = {name: pair.derived(_scores, name) for name in _COLUMNS if pair.has_lengths or name != "hd95"}
+    columns = {name: pair.derived(_scores, name) for name in _COLUMNS if pair.grid.has_lengths or name != "hd95"}
     rows = []
     for position, lesion in enumerate(_lesions(pair).pairs):
         mask = lesion.reference or lesion.prediction
         row: Row = {"lesion": lesion.match.label, "status": _STATUS[lesion.status], "hd95": nan}
         row |= {name: scores[position] for name, scores in columns.items()}
-        row["diameter_mm"] = longest_of([mask], pair.grid) if pair.has_lengths else nan
+        row["diameter_mm"] = longest_of([mask], pair.grid) if pair.grid.has_lengths else nan
         rows.append(row | position_cells(pair.grid, central_voxel(mask, pair.grid)))
     return rows
 

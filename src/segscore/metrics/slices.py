@@ -19,7 +19,7 @@ def slice_rows(pair: Pair) -> list[Row]:
     stored, normal = pair.scene.reference_grid, grid.directions[:, axis]
     world_axis = int(abs(normal).argmax())
     stored_axis = int(abs(normal @ stored.directions).argmax())
-    metrics = {name: m for name, m in _PER_SLICE.items() if name == "dice" or pair.has_lengths}
+    metrics = {name: m for name, m in _PER_SLICE.items() if name == "dice" or grid.has_lengths}
     rows = []
     for index, plane in pair.derived(slice_pairs).items():
         middle = grid.position_of(tuple(index if a == axis else size // 2 for a, size in enumerate(grid.shape)))

@@ -90,8 +90,8 @@ def prepared_scene(
 
     anatomy = matches
     if protocol.labels and not instances:
-        named = {match.label: match.name for match in matches if match.label is not None}
-        others = (s for s in reference.structures if s.label not in named)
+        selected = {match.label for match in matches if match.label is not None}
+        others = (s for s in reference.structures if s.label not in selected)
         anatomy += tuple(Match(s.name or str(s.label), s.label, s.mask, Mask.empty()) for s in others)
     try:
         dose = companions.dose(stored)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from segscore.base.by_structure import for_structure
+from segscore.details.pair import Match, Pair, Scene
 from segscore.details.settings import DetailSettings, NonNegative
 from segscore.readers.options import Positive, Reading
 from segscore.study.qa_limits import QaSettings
@@ -94,3 +95,7 @@ class Protocol(DetailSettings, frozen=True, forbid_unknown_fields=True, kw_only=
     def tolerance_for(self, structure: str, label: int | None) -> float:
         own = for_structure(self.tolerances, structure, label) if self.tolerances else None
         return self.tolerance if own is None else own
+
+    def pair(self, match: Match, scene: Scene, jobs: int = 1) -> Pair:
+        """The pair as this protocol measures it."""
+        return Pair(match, scene, self.convention, self.tolerance_for(match.name, match.label), self, jobs)

@@ -96,7 +96,7 @@ class Scorer:
         def score(index: int) -> tuple[list[Row], list[list[Row]], list[Finding]]:
             # A structure that is most of the work gets most of the threads.
             share = max(1, round(self.jobs * sizes[index] / (total or 1)))
-            return self._scored(method, self._pair(matches[index], scene, share))
+            return self._scored(method, self.protocol.pair(matches[index], scene, share))
 
         # Slices are small however large the structure is.
         is_large = total > MIN_RUNS_FOR_THREADS * len(sizes) and SLICES not in self.tables
@@ -111,22 +111,18 @@ class Scorer:
         result.ignored += scene.ignored
         result.undeclared += [name_key(match.name) for match in matches if match.undeclared]
         result.findings += [replace(finding, case=result.name, method=method) for finding in findings]
-        result.blanks[method] = self._row(method, self._pair(Match("", None, _NOTHING, _NOTHING), scene))
+        result.blanks[method] = self._row(method, self.protocol.pair(Match("", None, _NOTHING, _NOTHING), scene))
         self._note_facts(scene)
 
     def add_failure(self, method: str, scene: Scene, error: str) -> None:
         """Error rows for every structure of the reference."""
         matches = [*scene.matches, Match("", None, _NOTHING, _NOTHING)]
         *rows, self.result.blanks[method] = (
-            self._row(method, self._pair(m._replace(error=error), scene)) for m in matches
+            self._row(method, self.protocol.pair(m._replace(error=error), scene)) for m in matches
         )
         self.result.rows += rows
         self.result.findings.append(Finding("not-scored", "error", error, self.result.name, method))
         self._note_facts(scene)
-
-    def _pair(self, match: Match, scene: Scene, jobs: int = 1) -> Pair:
-        tolerance = self.protocol.tolerance_for(match.name, match.label)
-        return Pair(match, scene, self.protocol.convention, tolerance, self.protocol, jobs)
 
     def _scored(self, method: str, pair: Pair) -> tuple[list[Row], list[list[Row]], list[Finding]]:
         match, rows = pair.match, [self._row(method, pair)]

@@ -14,7 +14,6 @@ from segscore.study.qa_limits import Gate, Limits, QaSettings
 from segscore.study.run import Run, Sheet
 
 CATEGORIES = ("pass", "local-error", "low-overlap", "failed")
-VERDICTS = ("accept", "confirm", "review")
 COLUMNS = (
     *(*KEY_COLUMNS, "label", "category", "verdict", "reasons"),
     *("dice", "hd", "size_limit", "drift_limit", "worst_error"),

@@ -9,7 +9,7 @@ from segscore.base.errors import InputError
 from segscore.base.lazy import lazy
 from segscore.base.names import name_key
 from segscore.details.hotspots import hotspot_rows
-from segscore.details.pair import Match, Pair, Scene
+from segscore.details.pair import Match, Scene
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Volume
 from segscore.report.rows import Rows
@@ -79,10 +79,7 @@ class CaseViews:
             if view.panels and np.array_equal(view.panels[0].reference.runs, reference.runs):
                 reference = view.panels[0].reference
             shown = Scene(view.grid, (), scene.reference_grid, unknown=unknown or None)
-            tolerance = protocol.tolerance_for(match.name, match.label)
-            pair = Pair(
-                Match(structure, match.label, reference, prediction), shown, protocol.convention, tolerance, protocol
-            )
+            pair = protocol.pair(Match(structure, match.label, reference, prediction), shown)
             if "hotspots" in self._rows.run.details:
                 spots = self._rows.details("hotspots").get((method, name, structure), [])
             else:
