@@ -12,7 +12,7 @@ from scipy import special, stats
 
 import segscore
 from segscore.analysis.statistics import estimates
-from segscore.protocol.schema import StatisticsSettings
+from segscore.protocol.statistics import StatisticsSettings
 
 SIZES, SAMPLES, SEED = (10, 20, 100), 1000, 0
 SETTINGS = StatisticsSettings()

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import typing
 import weakref
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,6 @@ from docstring_parser import DocstringStyle, parse
 from support import SPACING, ball
 
 import segscore
-from segscore.api import options, run_options
 from segscore.api.declare import declared
 from segscore.base.option_words import as_flags, as_keywords, option
 
@@ -111,8 +111,11 @@ def test_a_message_names_flags_on_the_command_line_and_keywords_in_python(writte
     assert (as_flags(written), as_keywords(written)) == (flags, keywords)
 
 
+OPTION_FILES = sorted(Path(segscore.__file__).parent.glob("api/*options.py"))
+
+
 def messages_outside_the_command_line():
-    with_flags = ("options.py", "run_options.py", "option_words.py", "advice.py", "document.py")
+    with_flags = ("option_words.py", "advice.py", "document.py", *(path.name for path in OPTION_FILES))
     for file in SOURCE.rglob("*.py"):
         if file.parent.name == "cli" or file.name in with_flags:
             continue
@@ -124,7 +127,8 @@ def messages_outside_the_command_line():
 
 
 def test_every_option_in_a_message_is_marked_and_exists():
-    types = [value for own in (options, run_options) for value in vars(own).values() if typing.is_typeddict(value)]
+    modules = [import_module(f"segscore.api.{path.stem}") for path in OPTION_FILES]
+    types = [value for own in modules for value in vars(own).values() if typing.is_typeddict(value)]
     known = {name for options_type in types for name in declared(options_type)} | {"set", "scheduler"}
     for file, text in messages_outside_the_command_line():
         assert not re.search(r"(?<![`\w-])(--[a-z]|-o\b)", text), (file, text)

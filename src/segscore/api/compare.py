@@ -9,9 +9,9 @@ from segscore.analysis.statistics.case_table import read_case_table
 from segscore.analysis.statistics.comparison import Comparison
 from segscore.analysis.statistics.merge_runs import merged, refuse_other_cases
 from segscore.api.build_protocol import given_changes
+from segscore.api.compare_options import CompareOptions, Statistic
 from segscore.api.declare import takes_options
 from segscore.api.load_run import Runs, opened_runs
-from segscore.api.run_options import CompareOptions, Statistic
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import PathLike
 from segscore.base.lazy import lazy

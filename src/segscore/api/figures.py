@@ -16,8 +16,8 @@ from segscore.analysis.statistics.case_table import read_case_table
 from segscore.api.backgrounds import with_backgrounds
 from segscore.api.declare import takes_options
 from segscore.api.load_run import as_run
+from segscore.api.picture_options import PictureOptions
 from segscore.api.report import known_cases, known_name, subject_of
-from segscore.api.run_options import PictureOptions
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import PathLike
 from segscore.base.lists import as_list

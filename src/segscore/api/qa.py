@@ -14,7 +14,7 @@ from segscore.analysis.qa.verdicts import as_sheet, judgements
 from segscore.api.build_protocol import checked_protocol_file, given_changes
 from segscore.api.declare import takes_options
 from segscore.api.load_run import as_run
-from segscore.api.run_options import QaOptions
+from segscore.api.qa_options import QaOptions
 from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import PathLike

@@ -9,7 +9,7 @@ from segscore.analysis.statistics.merge_runs import merged
 from segscore.api.backgrounds import with_backgrounds
 from segscore.api.declare import takes_options
 from segscore.api.load_run import Runs, opened_runs
-from segscore.api.run_options import PictureOptions, ReportOptions
+from segscore.api.picture_options import PictureOptions, ReportOptions
 from segscore.api.study import warn_of
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import PathLike

@@ -4,7 +4,7 @@ import sys
 from textwrap import fill
 from typing import TYPE_CHECKING, Literal, Unpack
 
-from segscore.api.run_options import CompareOptions
+from segscore.api.compare_options import CompareOptions
 from segscore.base.errors import InputError
 from segscore.cli.options import with_options
 from segscore.cli.output import DONE, print_rows, print_table, say

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from segscore.api.run_options import QaOptions
+from segscore.api.qa_options import QaOptions
 from segscore.cli.options import with_options
 from segscore.cli.output import DONE, NEEDS_REVIEW, Format, print_rows, print_table, say, say_findings
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, Unpack
 
-from segscore.api.run_options import ReportOptions
+from segscore.api.picture_options import ReportOptions
 from segscore.cli.options import with_options
 from segscore.cli.output import DONE, say, say_findings
 

@@ -20,7 +20,7 @@ from segscore.protocol.schema import Protocol
 from segscore.surfaces.distances import SurfaceDistances
 from segscore.surfaces.measure import measure
 
-Status = Literal["ok", "missed", "spurious", "absent", "unpaired", "error"]
+Status = Literal["ok", "missed", "spurious", "absent", "unpaired", "not-drawn", "error"]
 
 
 class Match(NamedTuple):

@@ -4,7 +4,6 @@ A field with a default is all that a new setting needs. It is then validated, sa
 """
 
 from collections.abc import Mapping
-from math import isfinite
 from typing import Annotated, Literal
 
 from immutabledict import immutabledict
@@ -15,12 +14,12 @@ from segscore.base.names import name_key
 from segscore.protocol.clinical import ClinicalSettings
 from segscore.protocol.convention import Convention
 from segscore.protocol.labels import Selection, refuse_repeated_selections
+from segscore.protocol.lesions import LesionSettings
 from segscore.protocol.qa_limits import QaSettings
 from segscore.protocol.reading import Reading
-from segscore.protocol.section import NonNegative, Positive, Section, Share
+from segscore.protocol.section import NonNegative, Positive, Section
+from segscore.protocol.statistics import EmptyPolicy, StatisticsSettings
 from segscore.protocol.tasks import DEFAULT_METRICS
-
-LesionRules = Literal["overlap", "brats2023-gli", "brats2023-ssa", "brats2023-ped", "brats2023-men", "brats2023-met"]
 
 
 class Preprocessing(Section, frozen=True):
@@ -56,53 +55,12 @@ class SliceSettings(Section, frozen=True):
     annotated_only: Literal["off", "case", "structure"] = "off"
 
 
-class LesionSettings(Section, frozen=True):
-    rules: LesionRules = "overlap"
-    instances: bool = False
-    neighbours: Literal[6, 18, 26] = 26
-    min_iou: Share = 0.5  # 0 accepts any overlap
-
-
 class TubeSettings(Section, frozen=True):
     min_branch_mm: NonNegative = 5.0
     min_found_share: Annotated[float, Meta(gt=0, le=1)] = 0.5
     neighbours: Literal[6, 26] = 26  # of the foreground; the background has the other
     # `published` thins the arrays as they lie, like clDice's own code, so flipping them changes the score.
     cldice: Literal["invariant", "published"] = "invariant"
-
-
-class EmptyPolicy(Section, frozen=True):
-    """How summaries treat rows in which a mask is empty."""
-
-    failed: Literal["diagonal", "penalty", "exclude"] = "diagonal"  # what stands for an infinite distance
-    penalty: Positive | None = None
-    absent: Literal["exclude", "perfect"] = "exclude"
-
-    def validate(self) -> None:
-        if (self.failed == "penalty") != (self.penalty is not None):
-            raise ValueError('`failed = "penalty"` and `penalty`, a distance, must be given together')
-
-
-class StatisticsSettings(Section, frozen=True):
-    """What changes a summary or a comparison, but no row of results."""
-
-    # Summaries give the share of cases that are better than each of these.
-    limits: Mapping[str, float] = immutabledict(hd95=2.0)
-    confidence: Annotated[float, Meta(ge=0.5, le=0.999)] = 0.95
-    resamples: Annotated[int, Meta(ge=200, le=100_000)] = 2000
-    seed: Annotated[int, Meta(ge=0)] = 0
-    test: Literal["wilcoxon", "t"] = "wilcoxon"
-    alpha: Annotated[float, Meta(gt=0, le=0.5)] = 0.05
-    correction: Literal["holm", "bonferroni", "benjamini-hochberg", "none"] = "holm"
-    family: Literal["metric", "structure", "all"] = "metric"  # which tests are corrected together
-    rank_by: Literal["cases", "mean"] = "cases"
-    consensus: Literal["majority", "staple"] = "majority"  # of raters
-    tolerance_percentile: Annotated[float, Meta(gt=0, le=100)] = 95.0  # of the distances between raters
-
-    def validate(self) -> None:
-        for name, limit in self.limits.items():
-            if not isfinite(limit):
-                raise ValueError(f"the limit of {name} must be a finite number")
 
 
 class Protocol(Section, frozen=True, kw_only=True):

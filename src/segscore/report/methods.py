@@ -14,7 +14,7 @@ from segscore.protocol.tasks import VOLUMES
 from segscore.report.numbers import in_sentence
 from segscore.report.tables import notes
 from segscore.report.tables.paper import main_metrics
-from segscore.runs.scores import is_whole
+from segscore.runs.scores import UNSCORED, is_whole
 from segscore.surfaces.wording import described
 
 _NAMES_LISTED = 8
@@ -151,7 +151,7 @@ def _tolerances(comparison: Comparison, names: list[str]) -> str:
         return ""
     titles = [in_sentence(comparison.run.results.metric(name).title) for name in users]
     rows = comparison.run.results.rows
-    tolerances = {row["structure"]: row["tolerance"] for row in rows if row["status"] != "unpaired"}
+    tolerances = {row["structure"]: row["tolerance"] for row in rows if row["status"] not in UNSCORED}
     by_value: dict[object, list[str]] = {}
     for structure, tolerance in tolerances.items():
         by_value.setdefault(tolerance, []).append(str(structure))

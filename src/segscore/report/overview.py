@@ -23,6 +23,7 @@ _STATUS_WORDS = {
     "missed": "missed",
     "spurious": "spurious",
     "unpaired": "without a reference",
+    "not-drawn": "not drawn in the reference",
     "error": "not scored",
 }
 

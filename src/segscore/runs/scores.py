@@ -37,6 +37,7 @@ OTHER_COLUMNS = (
 WHOLE_COLUMNS = ("frame", "label")  # of whole numbers that may be missing
 STATUSES: tuple[str, ...] = get_args(Status)
 FAILED = ("missed", "spurious", "error")
+UNSCORED = ("unpaired", "not-drawn")  # there is no reference to score against
 Key = tuple[str, str, str]  # method, case, structure
 
 

@@ -7,7 +7,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from segscore.analysis.statistics import estimates
 from segscore.analysis.statistics.agreement import icc
-from segscore.protocol.schema import StatisticsSettings
+from segscore.protocol.statistics import StatisticsSettings
 
 SETTINGS = StatisticsSettings()
 

@@ -6,7 +6,7 @@ from math import isnan, nan, sqrt
 from segscore.base.errors import InputError
 from segscore.base.types import Row, number_in
 from segscore.runs.result import Result
-from segscore.runs.scores import is_whole, key_of, scan_of
+from segscore.runs.scores import UNSCORED, is_whole, key_of, scan_of
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ def how_to_add(*names: str) -> str:
 
 
 def whole_rows(run: Result) -> list[Row]:
-    """The rows that stand for a contour: not a region, and neither absent nor unpaired."""
-    return [row for row in run.results.rows if is_whole(row) and row["status"] not in ("absent", "unpaired")]
+    """The rows that stand for a contour: not a region, and neither absent nor without a reference."""
+    return [row for row in run.results.rows if is_whole(row) and row["status"] not in ("absent", *UNSCORED)]
 
 
 def contours_of(run: Result) -> list[Contour]:

@@ -13,7 +13,7 @@ from segscore.base.types import Bools, Floats, Row
 from segscore.measures.regions import WHOLE
 from segscore.metrics.metric import Metric
 from segscore.runs.result import Result
-from segscore.runs.scores import FAILED, STATUSES, numbered
+from segscore.runs.scores import FAILED, STATUSES, UNSCORED, numbered
 
 OVERALL = "mean over structures"  # the `structure` of the rows that average all others
 _NO_ROW = -1
@@ -119,7 +119,7 @@ class ScoreCube:
             exact[applies & self.is_any("absent")] = metric.perfect
         elif not takes_penalty(metric):
             exact[np.isinf(exact)] = np.nan  # such as the RVD of an empty reference, which has none
-        exact[self.is_any("unpaired")] = np.nan
+        exact[self.is_any(*UNSCORED)] = np.nan
         if policy.absent == "exclude":
             exact[self.is_any("absent")] = np.nan
         penalised = exact
@@ -146,7 +146,7 @@ class ScoreCube:
 
     @property
     def scored_structures(self) -> list[str]:
-        """Without those that are only ever unpaired or absent."""
+        """Without those that are only ever unscored or absent."""
         scored = np.flatnonzero(self.is_any("ok", "missed", "spurious").any((0, 2)))
         return list(dict.fromkeys(self.measured_parts[place].structure for place in scored))
 

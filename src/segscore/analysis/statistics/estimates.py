@@ -10,7 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from segscore.base.types import Floats, Ints
-from segscore.protocol.schema import StatisticsSettings
+from segscore.protocol.statistics import StatisticsSettings
 
 Interval = tuple[Floats, Floats]
 BLOCK_CELLS = 4_000_000  # bounds the memory of a bootstrap, whatever the size of the run

@@ -21,7 +21,7 @@ from segscore.protocol.schema import Protocol
 from segscore.protocol.tables import protocol_differences
 from segscore.protocol.tasks import VOLUMES
 from segscore.runs.result import Result
-from segscore.runs.scores import is_whole, scan_of
+from segscore.runs.scores import UNSCORED, is_whole, scan_of
 
 # Sections that change no score and no comparison.
 _IRRELEVANT = ("qa.", "hotspots.")
@@ -140,7 +140,7 @@ def _unpredicted(other: Row, method: str, lost: bool, run: Result) -> Row:
             f"The runs name their structures differently: {other['method']} has {other['structure']} in "
             f"{other['case']}, and {method} has not. Evaluate all methods in one run, or name them with `--labels=`."
         )
-    status = "unpaired" if other["status"] == "unpaired" else "error" if lost else "absent"
+    status = other["status"] if other["status"] in UNSCORED else "error" if lost else "absent"
     scores = {name: run.results.metric(name).failure if status == "error" else None for name in run.protocol.metrics}
     volumes = dict(zip(VOLUMES, (other[VOLUMES[0]], None if status == "error" else 0.0), strict=True))
     return other | scores | {"method": method, "status": status} | volumes

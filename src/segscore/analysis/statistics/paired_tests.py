@@ -22,7 +22,7 @@ from segscore.base.errors import InputError
 from segscore.base.sheet import Sheet
 from segscore.base.types import Bools, Floats, Row
 from segscore.metrics.metric import Metric
-from segscore.protocol.schema import StatisticsSettings
+from segscore.protocol.statistics import StatisticsSettings
 from segscore.runs.scores import is_whole
 
 MAX_TESTS = 1_000_000

@@ -13,7 +13,7 @@ from segscore.analysis.statistics.summary import mean_series
 from segscore.base.sheet import Sheet
 from segscore.base.types import Floats, Ints, Row
 from segscore.metrics.metric import Metric
-from segscore.protocol.schema import StatisticsSettings
+from segscore.protocol.statistics import StatisticsSettings
 
 COLUMNS = ("metric", "method", "n", "score", "rank", "rank_low", "rank_high", "stability", "kendall_tau")
 

@@ -21,7 +21,7 @@ from segscore.report.numbers import (
     summary_text,
 )
 from segscore.report.tables import notes
-from segscore.runs.scores import FAILED, is_whole
+from segscore.runs.scores import FAILED, UNSCORED, is_whole
 
 Statistic = Literal["auto", "mean", "median", "mean-ci", "median-ci"]
 MAIN_METRICS = 3  # how many the main table has
@@ -163,7 +163,7 @@ class _Builder:
     ) -> list[PaperTable]:
         groups: dict[tuple[Cell, ...], _Group] = {}
         for row in rows:
-            if row["unpaired"] == 0 or row["n"]:
+            if row["n"] or not any(row[status] for status in UNSCORED):
                 by_metric = groups.setdefault(tuple(row[key] for key in keys), {})
                 by_metric.setdefault(row["metric"], {})[row["method"]] = row
         if not groups:
