@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from segscore.api.declare import settings_among
 from segscore.api.options import EvaluateOptions
-from segscore.api.parse_names import alias_table, label_names
+from segscore.api.parse_names import alias_table, label_names, split_nomenclature
 from segscore.api.parse_sources import source_changes
 from segscore.api.plugins import load_plugins
 from segscore.base.errors import InputError
@@ -158,11 +158,15 @@ def _without_unloaded_metrics(tables: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _name_changes(given: object, reading: Mapping[str, Any]) -> Changes:
     """The name of the reference's background is left out. A file of names may also say which label is ignored."""
+    nomenclature, of_labels = split_nomenclature(given)
+    changes: Changes = {"reading.nomenclature": nomenclature} if nomenclature else {}
+    if of_labels is None:
+        return changes
     own_background = reading.get("sources", {}).get("reference", {}).get("background")
-    names, ignore_label = label_names(given, own_background or reading.get("background") or 0)
-    if ignore_label is None:
-        return {"reading.names": names}
-    return {"reading.names": names, "reading.ignore_label": ignore_label}
+    changes["reading.names"], ignore_label = label_names(of_labels, own_background or reading.get("background") or 0)
+    if ignore_label is not None:
+        changes["reading.ignore_label"] = ignore_label
+    return changes
 
 
 def parse_tolerances(given: Any) -> _Tolerances:

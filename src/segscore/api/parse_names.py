@@ -6,6 +6,7 @@ from typing import Any
 
 from segscore.base.errors import InputError
 from segscore.base.lists import as_list
+from segscore.base.names import name_key
 from segscore.readers.name_files import (
     LabelNames,
     checked_aliases,
@@ -14,6 +15,17 @@ from segscore.readers.name_files import (
     read_aliases,
     read_names,
 )
+
+TG263 = "tg263"
+
+
+def split_nomenclature(given: Any) -> tuple[str | None, Any]:
+    """The word tg263, if it is among the names, and the others, which are None if it stands alone."""
+    if isinstance(given, Mapping):
+        return None, given
+    entries = as_list(given)
+    others = [entry for entry in entries if not (isinstance(entry, str) and name_key(entry) == TG263)]
+    return (None, entries) if others == entries else (TG263, others or None)
 
 
 def label_names(given: Any, background: object) -> LabelNames:

@@ -1,12 +1,16 @@
 """What a side's labels are called: the user's names and aliases, and looking structures up."""
 
-from collections import Counter
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.lazy import lazy
 from segscore.base.names import name_key
+from segscore.base.option_words import option
+from segscore.base.organs.standard_names import standard_name
+from segscore.base.wording import listed
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Segmentation, Structure
 from segscore.protocol.labels import as_term
@@ -16,37 +20,63 @@ NOTHING = Structure(Mask.empty())
 
 
 def with_user_names(segmentation: Segmentation, reading: Reading) -> Segmentation:
-    """The user's names go to an input that has none of its own. Aliases then respell any name."""
+    """The user's names go to an input that has none of its own. Aliases and the nomenclature then respell any name."""
     if reading.names and not segmentation.has_names:
         single = {label: name for name, label in reading.names.items() if isinstance(label, int)}
         unions = {name: labels for name, labels in reading.names.items() if isinstance(labels, tuple)}
         segmentation = replace(segmentation.with_label_names(single), unions=unions)
-    if not reading.aliases:
+    if not (reading.aliases or reading.nomenclature):
         return segmentation
-    aliases = {name_key(alias): name for alias, name in reading.aliases.items()}
+    spelt = respelling(reading)
+    drawn = [s.name for s in segmentation.structures if s.name and (s.mask or s.error)]
+    spellings: dict[str, list[str]] = {}  # the names that lead to each new one
+    for name in dict.fromkeys([*drawn, *segmentation.unions]):
+        spellings.setdefault(name_key(spelt(name)), []).append(name)
 
-    def spelt(name: str) -> str:
-        return aliases.get(name_key(name), name)
+    def clash(written: str) -> str:
+        name = spelt(written)
+        rivals = spellings[name_key(name)]
+        return _clash(segmentation.source, rivals, name, reading) if name != written and len(rivals) > 1 else ""
 
-    drawn = {name_key(s.name) for s in segmentation.structures if s.name and s.mask}
-    uses = Counter(name_key(spelt(key)) for key in drawn)
-    structures = []
-    for structure in segmentation.structures:
-        if structure.name and (name := spelt(structure.name)) != structure.name:
-            error = structure.error
-            if not error and structure.mask and uses[name_key(name)] > 1:
-                error = (
-                    f"{segmentation.source} holds {structure.name!r} and another structure that the aliases also "
-                    f"call {name!r}. Remove one alias, or unite them with `--labels=`."
-                )
-            structure = replace(structure, name=name, error=error)
-        structures.append(structure)
+    def respelt(structure: Structure) -> Structure:
+        if not structure.name:
+            return structure
+        error = structure.error or (clash(structure.name) if structure.mask else "")
+        return replace(structure, name=spelt(structure.name), error=error)
+
+    for name in segmentation.unions:  # a union has no structure to carry an error
+        if len(rivals := spellings[name_key(spelt(name))]) > 1:
+            raise InputError(_clash(segmentation.source, rivals, spelt(name), reading))
     return replace(
         segmentation,
-        structures=tuple(structures),
+        structures=tuple(map(respelt, segmentation.structures)),
         label_names={label: spelt(name) for label, name in segmentation.label_names.items()},
         unions={spelt(name): labels for name, labels in segmentation.unions.items()},
     )
+
+
+def respelling(reading: Reading) -> Callable[[str], str]:
+    """The name that is used for each name of a file."""
+    aliases = {name_key(alias): name for alias, name in reading.aliases.items()}
+
+    def spelt(written: str) -> str:
+        name = aliases.get(name_key(written), written)
+        is_kept = name_key(aliases.get(name_key(name), "")) == name_key(name)  # by an alias such as Cord=Cord
+        if is_kept or not reading.nomenclature or not (standard := standard_name(name)):
+            return name
+        return aliases.get(name_key(standard), standard)  # an alias of a standard name holds for all its spellings
+
+    return spelt
+
+
+def _clash(source: str, rivals: list[str], name: str, reading: Reading) -> str:
+    held = f"{source} holds {listed([repr(rival) for rival in rivals])}"
+    aliased = set(map(name_key, reading.aliases))
+    by_table = [rival for rival in rivals if name_key(rival) not in {*aliased, name_key(name)}]
+    if not by_table:
+        return f"{held}, which would all be called {name!r}. Rename one, or remove its alias."
+    keeping = option("aliases", f"{by_table[-1]}={by_table[-1]}")
+    return f"{held}, which are all spellings of {name!r}. Let the one that is not meant keep its name, as by {keeping}."
 
 
 def title_of(structure: Structure) -> str:
@@ -121,6 +151,8 @@ class Side:
     def _one_of(self, namesakes: list[Structure]) -> Structure:
         """Several lesions may share one name. Names that are merely alike are not known to mean the same."""
         drawn = [structure for structure in namesakes if structure.mask or structure.error] or namesakes[:1]
+        if failed := next((structure for structure in drawn if structure.error), None):
+            return united(drawn, drawn[0].label, failed.name)
         first, numbers = drawn[0], ", ".join(str(s.label) for s in drawn if s.label is not None)
         if len({structure.name for structure in drawn}) > 1:
             spellings = " and ".join(repr(title_of(structure)) for structure in drawn)

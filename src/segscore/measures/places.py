@@ -4,6 +4,7 @@ from math import floor, inf
 
 import numpy as np
 
+from segscore.base.organs.roles import is_helper
 from segscore.base.types import Floats, Row
 from segscore.kernels.extent import box_levels, index_sums, nearest_voxel
 from segscore.kernels.keys import index_of, key_of
@@ -11,7 +12,7 @@ from segscore.kernels.ties import level_of
 from segscore.masks.grid import HEADER_ROUNDING, Grid
 from segscore.masks.mask import Mask
 from segscore.masks.pose import Pose
-from segscore.measures.pair import Pair, Scene
+from segscore.measures.pair import Match, Pair, Scene
 from segscore.measures.placed_voxels import nearest_placed_voxel, placed_centroid
 
 POSITION_COLUMNS = ("x_mm", "y_mm", "z_mm")
@@ -59,13 +60,21 @@ def direction_words(grid: Grid, start: tuple[float, ...], end: tuple[float, ...]
     return "-".join(ends[step[axis] > 0] for axis, *ends in _DIRECTIONS if abs(step[axis]) >= least)
 
 
+def _is_landmark(match: Match) -> bool:
+    return bool(match.reference) and not is_helper(match.name)
+
+
 def _anatomy_boxes(scene: Scene) -> Floats:
     nowhere = np.full((2, 3), inf)
-    return np.array([match.reference.box if match.reference else nowhere for match in scene.anatomy], float)
+    boxes = [match.reference.box if _is_landmark(match) else nowhere for match in scene.anatomy]
+    return np.array(boxes, float)
 
 
 def nearest_structure(pair: Pair, key: int) -> tuple[str, float]:
-    """The nearest other structure of the reference, and its distance. One that holds this one is not another."""
+    """The nearest other structure of the reference, and its distance.
+
+    One that holds this one is not another, and a planning aid such as a ring or the couch tells nobody where to look.
+    """
     scene, name, least = pair.scene, "", inf
     if not scene.anatomy:
         return name, least
@@ -76,7 +85,7 @@ def nearest_structure(pair: Pair, key: int) -> tuple[str, float]:
         if levels[candidate] >= least_level:
             break
         other = scene.anatomy[candidate]
-        if other.name != pair.match.name:
+        if other.name != pair.match.name and _is_landmark(other):
             distance = distance_to(other.reference, key, scene.grid, within=least)
             if distance < least and not pair.derived(_lies_mostly_in, other.reference):
                 name, least, least_level = other.name, distance, level_of(distance)

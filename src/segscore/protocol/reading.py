@@ -87,6 +87,7 @@ class Reading(Section, frozen=True):
     ignore_label: int | None = None  # the reference's voxels of this value are not scored
     names: Mapping[str, Label | UnitedLabels] = immutabledict()
     aliases: Mapping[str, str] = immutabledict()  # from another spelling to the name that is used
+    nomenclature: Literal["tg263"] | None = None  # whose standard names replace the spellings that it knows
     sources: Mapping[str, SourceSettings] = immutabledict()
     contours: ContourSettings = ContourSettings()
 

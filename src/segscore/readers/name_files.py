@@ -7,8 +7,10 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from segscore.base.csv_text import original_text
 from segscore.base.errors import InputError
 from segscore.base.names import name_key
+from segscore.base.organs.standard_names import standard_name
 from segscore.base.text_table import Line, TextTable, read_text, read_text_table
 
 Names = dict[str, int | tuple[int, ...]]
@@ -17,6 +19,8 @@ NUMBER_HEADINGS = ("label_value", "value", "label_id", "id", "index", "number", 
 NAME_HEADINGS = ("name", "label_name", "structure", "structure_name", "organ", "roi", "class", "label")
 ALIAS_HEADINGS = ("alias", "aliases", "synonym", "synonyms", "from", "prediction")
 TARGET_HEADINGS = ("name", "structure", "to", "reference", "standard_name")
+ACCEPT_HEADING = "accept"
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
 _ITK_SNAP = re.compile(r'\s*(\d{1,18})(?:\s+[\d.]+){6}\s+"(.*)"\s*')
 _COLOUR_TABLE = re.compile(r"\s*(\d{1,18})\s+([^\t]*?\S)(?:\s+\d+){3,4}\s*")  # Slicer's and FreeSurfer's
 _PLAIN_LIST = re.compile(r"\s*(\d{1,18})(?:\s*[:=]\s*|\s+)([^,;|\"\s][^,;\t|]*?)\s*")
@@ -143,17 +147,35 @@ def checked_names(entries: Iterable[tuple[str, list[int]]], source: str, backgro
 
 
 def read_aliases(path: Path) -> dict[str, str]:
-    """A table with the columns `alias` and `name`. Without a header it would not be known which is which."""
+    """A table with the columns `alias` and `name`. Without a header it would not be known which is which.
+
+    If it has the column `accept`, only the rows that say yes count.
+    """
     table = read_text_table(path, ALIAS_HEADINGS)
     alias, name = table.column(*ALIAS_HEADINGS), table.column(*TARGET_HEADINGS)
     if alias is None or name is None:
         raise InputError(f"{path} has no column `name` beside its aliases. Head the columns `alias,name`.")
     if not table.lines:
         raise InputError(f"{path} has a header and no aliases. Add them below it.")
+    accept = table.column(ACCEPT_HEADING)
+    entries = []
     for line in table.lines:
-        if not (line.cells[alias] and line.cells[name]):
-            raise table.refusal(line, "it needs both an alias and a name. Correct or remove it.")
-    return checked_aliases(((line.cells[alias], line.cells[name]) for line in table.lines), str(path))
+        written, meant = original_text(line.cells[alias]), original_text(line.cells[name])
+        if accept is None or _is_accepted(table, line, line.cells[accept], has_name=bool(meant)):
+            if not (written and meant):
+                raise table.refusal(line, "it needs both an alias and a name. Correct or remove it.")
+            entries.append((written, meant))
+        elif meant and standard_name(written):  # the nomenclature must not do what the user has turned down
+            entries.append((written, written))
+    return checked_aliases(entries, str(path))
+
+
+def _is_accepted(table: TextTable, line: Line, answer: str, *, has_name: bool) -> bool:
+    if answer.casefold() in _YES:
+        return True
+    if answer.casefold() in _NO or not (answer or has_name):
+        return False
+    raise table.refusal(line, f"its column `{ACCEPT_HEADING}` holds {answer!r}. Write yes or no there.")
 
 
 def checked_aliases(entries: Iterable[tuple[str, str]], source: str) -> dict[str, str]:
