@@ -1,4 +1,7 @@
+import shutil
+
 import pytest
+from browsing import LAUNCH_ARGUMENTS
 from hypothesis import HealthCheck, settings
 from support import SHARED
 
@@ -36,3 +39,13 @@ def demo_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     assert run(["demo", "-o", str(folder / "demo")]) == 0
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=LAUNCH_ARGUMENTS)

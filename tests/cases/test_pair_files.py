@@ -214,7 +214,7 @@ def test_one_seg_per_structure_is_one_case(tmp_path):
 @pytest.mark.parametrize(
     ("name", "is_hidden"),
     [("RS_px4711", True), ("synthetic-PHANTOMAS", True), ("RS.1.2.20190317093000", True), ("03-17-2019-CT", True),
-     ("case_4711", False), ("rtstruct", False)],
+     ("case_4711", True), ("HN_1001", False), ("rtstruct", False)],
 )  # fmt: skip
 def test_which_names_become_pseudonyms(tmp_path, name, is_hidden):
     header = header_of(Scan().save_rtstruct(tmp_path / "rs.dcm", {}))
@@ -235,7 +235,7 @@ def test_no_output_names_the_patient(tmp_path, command):
     for run, model in {"first": tmp_path / "model", "second": prediction}.items():
         _, *printed = command("evaluate", tmp_path / "reference", model, "-o", tmp_path / run, "--no-report")
         _, *checked = command("check", tmp_path / "reference", model)
-        files = [path for path in (tmp_path / run).rglob("*") if path.is_file() and "local" not in path.name]
+        files = [path for path in (tmp_path / run).rglob("*") if path.is_file()]
         everything = " ".join([*printed, *checked, *(path.read_text("latin-1") for path in files)])
         for identifier in (
             *PATIENT["PatientName"].split("^"),
@@ -285,7 +285,8 @@ def test_structure_names_lose_the_patients_name_id_and_dates(tmp_path):
     }
     path = Scan().save_rtstruct(tmp_path / "a.dcm", rois | {"Iso PX4711": [("POINT", np.zeros((1, 3)))]})
     result = segscore.evaluate(path, path, spacing=1)
-    assert [row["structure"] for row in result.results.rows] == ["GTV date1", "id1_Bladder", "patient PTV", "Synthetic"]
+    shown = [row["structure"] for row in result.results.rows]
+    assert shown[:3] == ["GTV date1", "id1_Bladder", "patient PTV"] and shown[3].startswith("name_")
     assert {row["dice"] for row in result.results.rows} == {1}
     assert "Iso id1" in repr(result.findings)
     assert "4711" not in segscore.check(path).inputs.rows[0]["structures"]

@@ -28,7 +28,7 @@ def test_the_owner_finds_a_case_by_its_own_name_and_no_output_holds_it(folders, 
     [pseudonym] = [case.name for case in run.manifest.cases if "PX4711" in str(case.reference)]
     by_own_name = everything_in(segscore.write_report(run, cases=["PX4711"]))
     assert by_own_name == everything_in(segscore.write_report(run, cases=[pseudonym]))
-    assert "inputs.local.json in the run folder" in command("qa", run.folder)[2]
+    assert "The key is in segscore-keys" in command("qa", run.folder)[2]
     assert b"PX471" not in by_own_name + (run.folder / "review.html").read_bytes()
     assert "Segmentations of 1 structure (Cord)" in segscore.compare(run).methods_paragraph()
 

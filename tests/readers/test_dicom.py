@@ -26,10 +26,12 @@ from skimage.measure import points_in_poly
 import segscore
 from segscore import InputError
 from segscore.masks.contours import Polygons, filled
+from segscore.protocol.clinical import ClinicalSettings
 from segscore.protocol.reading import Reading
 from segscore.readers.dicom import rtstruct
 from segscore.readers.dicom.file import decimals
 from segscore.readers.placing import read_segmentation
+from segscore.readers.read_dose import read_dose
 from segscore.readers.read_sources import files_read, read_masks, read_volume
 
 FEET_FIRST = OBLIQUE @ np.diag([1, 1, -1, 1])
@@ -330,7 +332,7 @@ def test_a_dose_is_in_gray_and_in_place(tmp_path, affine, first_offset):
     gray, scan = organs() * 15.125, Scan(affine)
     scan.save_dose(tmp_path / "beam.dcm", gray / 2, DoseSummationType="BEAM")
     scan.save_dose(tmp_path / "plan.dcm", gray, first_offset)
-    dose = read_volume(tmp_path, "dose")
+    dose = read_dose(tmp_path, ClinicalSettings())
     indices = np.rint(dose.grid.to_indices(centres(gray > 60, affine))).astype(int)
     assert dose.values[tuple(indices.T)] == pytest.approx(60.5)
     assert dose.values.sum() == pytest.approx(gray.sum())

@@ -54,8 +54,10 @@ def test_a_project_that_has_moved_keeps_working(project, command, monkeypatch, c
 def test_a_project_of_format_1_that_has_moved_keeps_working(project, command, monkeypatch):
     command(*EVALUATE)
     shutil.rmtree("out/run/.segscore")
-    local, record = (json.loads(Path("out/run", name).read_text()) for name in ("inputs.local.json", "run.json"))
-    del local["folder"]
+    (key,) = Path("out/segscore-keys").iterdir()
+    local, record = (json.loads(path.read_text()) for path in (key, Path("out/run/run.json")))
+    del local["folder"], local["patients"]
+    key.unlink()
     for facts in record["cases"].values():  # it listed the slices of a relative path twice
         facts["checksums"]["reference"] += facts["checksums"]["reference"][1:]
     Path("out/run/inputs.local.json").write_text(json.dumps(local))
@@ -63,6 +65,7 @@ def test_a_project_of_format_1_that_has_moved_keeps_working(project, command, mo
     monkeypatch.chdir(project.rename(project.with_name("renamed")))
     assert command("report", "out/run")[::2] == (0, "")
     assert command(*EVALUATE)[0] == 0
+    assert "clinical" not in Path("out/run/inputs.local.json").read_text()
 
 
 def test_a_run_that_moves_alone_beside_other_files_of_those_names_keeps_its_own(tmp_path, command):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 from segscore.api.declare import takes_options
 from segscore.api.options import CheckOptions
 from segscore.api.study import cohort_study
+from segscore.api.write_aliases import write_aliases
 from segscore.base.csv_text import csv_text
 from segscore.base.files import PathLike
 from segscore.base.findings import Finding, finding_lines
@@ -19,7 +20,9 @@ from segscore.cases.check_cohort import cohort_findings, cohort_refusals
 from segscore.cases.manifest import Manifest
 from segscore.cases.manifest_table import manifest_sheet
 from segscore.cases.name_methods import Methods
+from segscore.cases.skipped_files import COLUMNS as SKIPPED_COLUMNS
 from segscore.cases.skipped_files import skipped_files
+from segscore.cases.survey_export import is_unsorted_export, survey_export
 from segscore.runs.describe_case import COLUMNS, describe_case
 from segscore.runs.run_cases import Workers
 from segscore.runs.score_case import Scoring
@@ -40,11 +43,16 @@ class CheckResult:
         All that was noticed. What `evaluate_cohort` would refuse is an `error`.
     skipped
         The files beneath the given paths that are not read, counted by reason.
+    structure_sets, command
+        Only for an export that has several structure sets for a scan: these by label, manufacturer and software
+        version, and the command that scores them.
     """
 
     inputs: Sheet
     findings: list[Finding]
     skipped: Sheet
+    structure_sets: Sheet | None = None
+    command: str = ""
 
     @property
     def can_be_scored(self) -> bool:
@@ -52,12 +60,12 @@ class CheckResult:
         return not any(finding.severity == "error" for finding in self.findings)
 
     def to_frame(self) -> "pd.DataFrame":
-        """The inputs, as a pandas data frame."""
-        return self.inputs.to_frame()
+        """The inputs, or an export's structure sets, as a pandas data frame."""
+        return (self.structure_sets or self.inputs).to_frame()
 
     def __repr__(self) -> str:
         heading = f"<segscore.CheckResult: {counted(len(self.inputs.rows), 'input')}; see .to_frame()>"
-        return "\n".join([heading, *finding_lines(self.findings)])
+        return "\n".join([self.command or heading, *finding_lines(self.findings)])
 
 
 @takes_options
@@ -92,6 +100,8 @@ def check(
     >>> segscore.check("demo/reference", "demo/island").can_be_scored
     True
     """
+    if reference is not None and not predictions and is_unsorted_export(Path(reference)):
+        return _surveyed(Path(reference))
     study = cohort_study(reference, predictions, options)
     if (target := options.get("write_manifest")) is not None:
         _write_manifest(study.manifest, Path(target), overwrite=bool(options.get("overwrite")))
@@ -101,8 +111,24 @@ def check(
     )
     notes = [description.notes for description in described]
     findings = cohort_findings(study.manifest, notes, study.protocol) + cohort_refusals(notes, study.protocol)
+    if (target := options.get("write_aliases")) is not None:
+        findings.append(write_aliases(study, Path(target), overwrite=bool(options.get("overwrite"))))
     inputs = Sheet(COLUMNS, [row for description in described for row in description.rows])
     return CheckResult(inputs, findings, skipped_files(study.manifest, study.everything))
+
+
+def _surveyed(export: Path) -> CheckResult:
+    survey = survey_export(export)
+    if survey.command:
+        text = "The reference was guessed from the plans, approvals and labels. Make sure that it is the clinical set."
+        finding = Finding("unsorted-export", "note", text)
+    else:
+        text = (
+            "No label, manufacturer or version tells the structure sets of each scan apart. Remove those that are "
+            "not meant, select by another attribute as in 'export[SeriesNumber=2]', or give a `--manifest=`."
+        )
+        finding = Finding("unsorted-export", "error", text)
+    return CheckResult(Sheet(COLUMNS, []), [finding], Sheet(SKIPPED_COLUMNS, []), survey.structure_sets, survey.command)
 
 
 def _write_manifest(manifest: Manifest, path: Path, *, overwrite: bool) -> None:

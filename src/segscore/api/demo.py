@@ -1,6 +1,9 @@
 """The whole job on a generated cohort."""
 
+from typing import Literal
+
 from segscore.api.evaluate import evaluate_cohort
+from segscore.base.errors import unknown_choice
 from segscore.base.files import PathLike
 from segscore.base.outputs import Outputs
 from segscore.base.threads import Progress
@@ -10,13 +13,21 @@ from segscore.runs.run_outputs import REPORT, RUN_FILES, output_folder, run_outp
 from segscore.synthetic.write_cohort import FAULTS, write_cohort
 
 
-def demo(output: PathLike = "segscore-demo", *, overwrite: bool = False, progress: Progress | None = None) -> Result:
-    """Write a synthetic cohort of aortas with three faulty methods, and score it.
+def demo(
+    output: PathLike = "segscore-demo",
+    *,
+    task: Literal["vessel", "radiotherapy"] = "vessel",
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Result:
+    """Write a synthetic cohort with faulty methods, and score it.
 
     Parameters
     ----------
     output : path
         The folder for the masks. The run goes into `run` within it.
+    task : str
+        `vessel` gives aortas and three methods. `radiotherapy` gives a clinic's DICOM export with two vendors.
     overwrite : bool
         Whether to replace files that were edited, or that segscore did not write.
     progress : callable, optional
@@ -34,6 +45,10 @@ def demo(output: PathLike = "segscore-demo", *, overwrite: bool = False, progres
     """
     folder = output_folder(output)
     run_outputs(folder / "run", overwrite=overwrite).claim([*RUN_FILES, *sheet_files(folder / "run"), REPORT])
+    if task == "radiotherapy":
+        return _radiotherapy_demo(Outputs(folder, overwrite), progress)
+    if task != "vessel":
+        raise unknown_choice("task for the demo", task, ["vessel", "radiotherapy"])
     write_cohort(Outputs(folder, overwrite))
     return evaluate_cohort(
         folder / "reference",
@@ -44,5 +59,21 @@ def demo(output: PathLike = "segscore-demo", *, overwrite: bool = False, progres
         task="vessel",
         metrics=["default"],
         labels=["aorta=1"],
+        progress=progress,
+    )
+
+
+def _radiotherapy_demo(outputs: Outputs, progress: Progress | None) -> Result:
+    from segscore.synthetic.write_export import CLINICAL_LABEL, EXPORT, write_export
+
+    write_export(outputs)
+    export = outputs.folder / EXPORT
+    return evaluate_cohort(
+        f"{export}[StructureSetLabel={CLINICAL_LABEL}]",
+        {vendor: f"{export}[Manufacturer={vendor}*]" for vendor in ("VendorA", "VendorB")},
+        output=outputs.folder / "run",
+        overwrite=outputs.overwrite,
+        task="radiotherapy",
+        names="tg263",
         progress=progress,
     )

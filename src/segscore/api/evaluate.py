@@ -13,6 +13,7 @@ from segscore.base.files import PathLike
 from segscore.base.threads import Progress
 from segscore.cases.name_methods import Methods
 from segscore.runs.journal import Journal
+from segscore.runs.key_file import key_findings
 from segscore.runs.result import Result
 from segscore.runs.run_cases import Workers, score_cases
 from segscore.runs.run_outputs import REPORT, new_run, output_folder
@@ -145,4 +146,4 @@ def evaluate_cohort(
             from segscore.api.report import report_after_scoring
 
             report_findings = report_after_scoring(result, outputs, study.jobs)
-    return result.with_findings(report_findings + outputs.findings)
+    return result.with_findings(report_findings + outputs.findings + key_findings(folder))

@@ -45,7 +45,8 @@ class ReadingOptions(TypedDict, total=False):
     names: Annotated[
         PathLike | Iterable[str] | Mapping[Any, Any] | None,
         _reading(
-            "Names for label numbers: nnU-Net's dataset.json, an ITK-SNAP or Slicer label file, a CSV, or liver=6.",
+            "Names for label numbers: nnU-Net's dataset.json, an ITK-SNAP or Slicer label file, a CSV, or liver=6. "
+            "tg263, alone or beside these, gives organs their standard radiotherapy names.",
             list[str],
             in_python="It may also be a mapping from names to labels, or the reverse.",
         ),
@@ -57,6 +58,12 @@ class ReadingOptions(TypedDict, total=False):
             list[str],
             setting="reading.aliases",
             in_python="It may also be a mapping from aliases to names.",
+        ),
+    ]
+    exclude: Annotated[
+        int | str | Iterable[int | str] | None,
+        _reading(
+            "Structures to leave out, by name or label. * is any text, as in 'z*'.", list[str], setting="scope.exclude"
         ),
     ]
     spacing: Annotated[
@@ -199,7 +206,9 @@ class _Plugin(TypedDict, total=False):
 
 
 class _Dose(TypedDict, total=False):
-    dose: Annotated[object, _scoring("A dose volume, or a folder of them, for dose metrics.", Path)]
+    dose: Annotated[
+        object, _scoring("A dose volume, or a folder of them, for dose metrics. none ignores an export's own.", Path)
+    ]
 
 
 class _OneCase(TypedDict, total=False):
@@ -261,7 +270,10 @@ class CheckOptions(EvaluateOptions, _Inputs, total=False):
     write_manifest: Annotated[
         PathLike | None, Option("Write the table of inputs to this CSV file, to edit and give to `--manifest=`.", Path)
     ]
-    overwrite: Annotated[bool | None, Option("Let `--write-manifest=` replace a file.", bool)]
+    write_aliases: Annotated[
+        PathLike | None, Option("Propose names in this CSV file, to review and give to `--aliases=`.", Path)
+    ]
+    overwrite: Annotated[bool | None, Option("Let `--write-manifest=` or `--write-aliases=` replace a file.", bool)]
 
 
 class CohortOptions(EvaluateOptions, _Inputs, _RunFolder, total=False):

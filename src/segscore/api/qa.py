@@ -1,7 +1,7 @@
 """Holding a run's contours to their limits."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -9,6 +9,7 @@ from segscore.analysis.qa.baseline import fit_baseline, read_baseline, write_bas
 from segscore.analysis.qa.causes import GrossErrors, gross_errors
 from segscore.analysis.qa.contours import Contour, contours_of
 from segscore.analysis.qa.findings import baseline_findings, fitting_findings, unapplied_rules
+from segscore.analysis.qa.pass_rates import pass_rates
 from segscore.analysis.qa.stages import StageTable, stage_sheet, stage_tables
 from segscore.analysis.qa.verdicts import as_sheet, judgements
 from segscore.api.build_protocol import checked_protocol_file, given_changes
@@ -24,6 +25,7 @@ from segscore.base.sheet import Sheet
 from segscore.protocol.changes import changed_protocol
 from segscore.protocol.qa_limits import QaSettings
 from segscore.protocol.tables import protocol_differences
+from segscore.report.commissioning import commissioning_html
 from segscore.report.review import Review, review_html
 from segscore.runs.result import Result
 from segscore.runs.run_outputs import output_folder
@@ -31,7 +33,8 @@ from segscore.runs.run_outputs import output_folder
 if TYPE_CHECKING:
     import pandas as pd
 
-VERDICTS, REVIEW, STAGES = "qa.csv", "review.html", "stage_confusion.csv"
+VERDICTS, PASS_RATES, STAGES = "qa.csv", "pass_rates.csv", "stage_confusion.csv"
+REVIEW, COMMISSIONING = "review.html", "commissioning.html"
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,15 +51,19 @@ class QaResult:
         The confusion tables of stages, if the run has stages.
     findings
         What could not be checked.
-    review_sheet
-        The printable sheet, or None if nothing was written.
+    pass_rates
+        The rows of `pass_rates.csv`: how many contours pass, for each method and structure.
+    review_sheet, commissioning_report
+        The printable pages, or None if nothing was written.
     """
 
     contours: Sheet
     gross_errors: list[GrossErrors]
     stages: list[StageTable]
     findings: list[Finding]
-    review_sheet: Path | None
+    pass_rates: Sheet
+    review_sheet: Path | None = None
+    commissioning_report: Path | None = None
 
     @property
     def needs_review(self) -> bool:
@@ -71,7 +78,7 @@ class QaResult:
     def tally(self) -> str:
         """How many contours have each verdict, in a sentence."""
         counts = Counter(row["verdict"] for row in self.contours.rows)
-        to_confirm = f", {counts['confirm']} with hot spots to confirm" if counts["confirm"] else ""
+        to_confirm = f", {counts['confirm']} with errors to confirm" if counts["confirm"] else ""
         return f"Contours: {counts['review']} to review{to_confirm}, {counts['accept']} accepted."
 
     def __repr__(self) -> str:
@@ -82,7 +89,8 @@ class QaResult:
 def qa(run: Result | PathLike, **options: Unpack[QaOptions]) -> QaResult:
     """Say which contours of a run need a second look, and why.
 
-    `qa.csv` and `review.html` go to `output`, or else to the run's folder if it has one.
+    The verdicts, the pass rates, the review sheet and the commissioning report go to `output`, or else to the
+    run's folder if it has one.
 
     Parameters
     ----------
@@ -111,7 +119,7 @@ def qa(run: Result | PathLike, **options: Unpack[QaOptions]) -> QaResult:
     overwrite = bool(options.get("overwrite"))
     outputs = Outputs(folder, overwrite) if folder else None
     if outputs:
-        outputs.claim([VERDICTS, REVIEW, STAGES] if stages else [VERDICTS, REVIEW])
+        outputs.claim([VERDICTS, PASS_RATES, REVIEW, COMMISSIONING, *([STAGES] if stages else [])])
     findings = unapplied_rules(run, contours, limits)
     usual = read_baseline(Path(baseline), run.protocol) if baseline else None
     if usual:
@@ -122,14 +130,19 @@ def qa(run: Result | PathLike, **options: Unpack[QaOptions]) -> QaResult:
         write_baseline(fitted, Path(save_baseline), overwrite)
         findings += fitting_findings(fitted, judged)
 
-    sheet, gross = as_sheet(judged), gross_errors(judged)
-    if outputs:
-        outputs.write_text(VERDICTS, csv_text(sheet.columns, sheet.rows))
-        outputs.write_text(REVIEW, review_html(Review(run, limits, usual, judged, gross, stages, findings)))
-        if stages:
-            cells = stage_sheet(stages)
-            outputs.write_text(STAGES, csv_text(cells.columns, cells.rows))
-    return QaResult(sheet, gross, stages, findings, folder / REVIEW if folder else None)
+    sheet, rates, gross = as_sheet(judged), pass_rates(run, judged), gross_errors(judged)
+    result = QaResult(sheet, gross, stages, findings, rates)
+    if not outputs:
+        return result
+    sheets = {VERDICTS: sheet, PASS_RATES: rates} | ({STAGES: stage_sheet(stages)} if stages else {})
+    for name, own in sheets.items():
+        outputs.write_text(name, csv_text(own.columns, own.rows))
+    review = Review(run, limits, usual, judged, rates, gross, stages, findings)
+    return replace(
+        result,
+        review_sheet=outputs.write_text(REVIEW, review_html(review)),
+        commissioning_report=outputs.write_text(COMMISSIONING, commissioning_html(review)),
+    )
 
 
 def _contours(run: Result, method: str | None) -> list[Contour]:

@@ -15,7 +15,7 @@ class QaOptions(TypedDict, total=False):
         Gate | None,
         Option(
             "What a contour must pass. category (the default): Dice and HD limits. size-limit: also HD within k·√V. "
-            "three-step: Dice, that size limit, then hot spots to sign off.",
+            "three-step: Dice, that size limit, then the remaining errors to sign off.",
             Gate,
             setting="qa.gate",
         ),
@@ -35,8 +35,9 @@ class QaOptions(TypedDict, total=False):
         PathLike | None, Option("A TOML file or a run folder whose [qa] limits replace the run's.", Path)
     ]
     settings: Annotated[
-        Settings, settings_option("Any limit, such as qa.max_hd=15 or qa.structures.liver.min_dice=0.9.")
+        Settings,
+        settings_option("Any limit, such as qa.max_hd=15, qa.at_least.nsd=0.9 or qa.structures.liver.min_dice=0.9."),
     ]
     output: Annotated[
-        PathLike | None, output_option("The folder for qa.csv and review.html. By default, the run folder.")
+        PathLike | None, output_option("The folder for the verdicts and the pages. By default, the run folder.")
     ]

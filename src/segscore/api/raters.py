@@ -28,6 +28,7 @@ from segscore.cases.name_methods import Methods, name_methods
 from segscore.protocol.changes import changed_protocol
 from segscore.protocol.schema import Protocol
 from segscore.protocol.tables import protocol_tables
+from segscore.runs.key_file import key_findings
 from segscore.runs.result import Result
 from segscore.runs.run_cases import Workers
 from segscore.runs.run_outputs import new_run, output_folder
@@ -142,7 +143,7 @@ def raters(
         run = save_run(run, outputs)
         outputs.write_text(TOLERANCES, RatersResult(run, panel.raters, panel.models, cases).tolerances_toml())
         save_consensus(outputs, cases)
-    return RatersResult(run.with_findings(outputs.findings), panel.raters, panel.models, cases)
+    return RatersResult(run.with_findings(outputs.findings + key_findings(folder)), panel.raters, panel.models, cases)
 
 
 def _named(sources: Methods, more: tuple[PathLike, ...], case_file: Path) -> dict[str, Path]:

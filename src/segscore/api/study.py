@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from segscore.api.build_protocol import build_protocol
+from segscore.api.declare import declared
 from segscore.api.options import EvaluateOptions
 from segscore.api.parse_sources import source_changes
 from segscore.base.errors import InputError, SegscoreWarning, unknown_choice
@@ -19,6 +20,7 @@ from segscore.base.lists import as_list
 from segscore.cases.case_notes import case_notes
 from segscore.cases.check_cohort import checked_findings
 from segscore.cases.choose_cases import chosen_cases
+from segscore.cases.list_export import has_doses
 from segscore.cases.manifest import Companions, Manifest
 from segscore.cases.name_methods import Methods, name_methods
 from segscore.cases.nnunet_names import with_nnunet_names
@@ -27,6 +29,7 @@ from segscore.cases.resolve_inputs import Layout, as_source, resolve_inputs
 from segscore.measures.pair import Scene
 from segscore.protocol.reading import SIDES, SourceSettings
 from segscore.protocol.schema import Protocol
+from segscore.readers.dicom.selection import selection_of
 from segscore.runs.run_cases import thread_count
 
 
@@ -39,8 +42,9 @@ class Study(Struct, frozen=True):
 
 def pair_study(reference: object, prediction: object, options: Mapping[str, Any], *, batched: bool = False) -> Study:
     """One prediction against its reference, as paths or in memory."""
-    companions, method = _companions(options), "prediction"
     reference, prediction = as_source(reference), as_source(prediction)
+    options = _with_export_inputs(reference, options, EvaluateOptions)
+    companions, method = _companions(options), "prediction"
     if isinstance(reference, Path) and isinstance(prediction, Path):
         (method,) = name_methods(prediction, reference, *companions.given().values())
     protocol = build_protocol(options)
@@ -78,6 +82,7 @@ def cohort_study(reference: PathLike | None, predictions: Methods, options: Mapp
 def named_study(
     reference: object, methods: Mapping[str, Path], options: Mapping[str, Any], options_type: type = EvaluateOptions
 ) -> Study:
+    options = _with_export_inputs(as_source(reference), options, options_type)
     protocol = build_protocol(options, options_type)
     layout: Layout = "one case" if protocol.reading.one_case else "cohort"
     return _study(resolve_inputs(reference, methods, _companions(options), layout), protocol, options)
@@ -117,7 +122,22 @@ def _with_axes_of_one_case(protocol: Protocol, batches: Mapping[str, object]) ->
 
 
 def _companions(options: Mapping[str, Any]) -> Companions:
-    return Companions(image=options.get("image"), regions=options.get("regions"), dose=options.get("dose"))
+    return Companions(*map(options.get, Companions.__struct_fields__))
+
+
+def _with_export_inputs(reference: object, options: Mapping[str, Any], options_type: type) -> Mapping[str, Any]:
+    """References that are selected from an export have their scans and doses there."""
+    if not (isinstance(reference, Path) and (selection := selection_of(reference))):
+        return options
+    whole_export, dose = selection.whole_folder, options.get("dose")
+    if dose is None and "dose" in declared(options_type) and has_doses(selection):
+        dose = whole_export
+    is_declined = isinstance(dose, str | Path) and str(dose).lower() == "none"
+    return {
+        **options,
+        "dose": None if is_declined else dose,
+        "grid": whole_export if options.get("image") is None else None,
+    }
 
 
 def only_scene(study: Study) -> tuple[Scene, list[Finding]]:

@@ -1,10 +1,12 @@
 """What is kept of a prepared case once its masks are freed."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key
 from segscore.cases.decode_values import Rules
@@ -14,7 +16,10 @@ from segscore.masks.align import has_identity_affine
 from segscore.masks.look import Look
 from segscore.masks.segmentation import Segmentation
 from segscore.measures.pair import Scene
+from segscore.readers.dicom.identifiers import without_known
+from segscore.readers.dicom.selection import attribute
 from segscore.readers.file_group import OnDisk
+from segscore.readers.read_sources import mask_header
 
 # For a reference that is cropped to its structures, or has lost its header, and has no scan.
 # Its own box would make a miss cheap.
@@ -33,6 +38,7 @@ class CaseFacts(Struct, frozen=True):
     frame_of: tuple[str, int] | None = None  # the case and the frame, if this is one frame of a time series
     patient: int | None = None  # a number that the cases of one patient share, and that is not their ID
     covariates: dict[str, str] = {}
+    software: dict[str, str] = {}  # by method, such as "VendorA 2.1", where its file is DICOM
 
 
 class CaseNotes(Struct, frozen=True, kw_only=True):
@@ -51,6 +57,9 @@ class CaseNotes(Struct, frozen=True, kw_only=True):
     is_on_disk: bool
     terms_found: set[str]  # the terms of the selected labels that occur here
     ignored: set[str]  # the keys of `preprocessing.ignore` that occur here
+    excluded: set[tuple[str, int | None]]  # by name and label
+    helpers: set[str]  # that were left out
+    offered: dict[str, set[str]]  # by method, the keys of the names that its file knows
     looks: dict[str, Look]
 
 
@@ -66,7 +75,7 @@ def case_notes(prepared: PreparedCase, measured: Mapping[str, Sequence[Finding]]
     refused = [method for method, own in prepared.methods.items() if own.refusal]
     return CaseNotes(
         name=name,
-        facts=_facts(prepared, methods),
+        facts=replace(_facts(prepared, methods), software=_software(prepared)),
         findings=shareable_findings(findings, prepared.case),
         refused=refused,
         is_lost=bool(refused) and len(refused) == len(prepared.methods),
@@ -78,6 +87,9 @@ def case_notes(prepared: PreparedCase, measured: Mapping[str, Sequence[Finding]]
         is_on_disk=isinstance(prepared.case.reference, OnDisk),
         terms_found={term for own in methods for term in own.terms_found},
         ignored={key for own in methods for key in own.ignored},
+        excluded={structure for own in methods for structure in own.excluded},
+        helpers={helper for own in methods for helper in own.helpers},
+        offered={method: set(own.offered) for method, own in prepared.methods.items()},
         looks=dict(prepared.read.looks),
     )
 
@@ -98,6 +110,16 @@ def _facts(prepared: PreparedCase, methods: Sequence[PreparedMethod]) -> CaseFac
     if ndim == 3 and stored.unit == "mm":
         return CaseFacts(diagonal, stored.spacing[stored.axial_axis], stored.spacing, ndim, frame_of=frame_of)
     return CaseFacts(diagonal, ndim=ndim, frame_of=frame_of)
+
+
+def _software(prepared: PreparedCase) -> dict[str, str]:
+    software: dict[str, str] = {}
+    for method, source in prepared.case.predictions.items() if prepared.read.headers else ():
+        with suppress(InputError):  # a file that cannot be read has failed already
+            if header := mask_header(source):
+                words = (attribute(header.path, keyword) for keyword in ("Manufacturer", "SoftwareVersions"))
+                software[method] = without_known(" ".join(filter(None, words)), prepared.read.headers)
+    return software
 
 
 def _diagonal(prepared: PreparedCase, scenes: Sequence[Scene]) -> float:

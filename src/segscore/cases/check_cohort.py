@@ -8,12 +8,14 @@ from segscore.base.findings import Finding
 from segscore.base.names import name_key
 from segscore.base.wording import listed
 from segscore.cases.case_notes import CaseNotes
+from segscore.cases.check_scope import scope_findings
 from segscore.cases.diagnostics import NAMES_SHOWN
 from segscore.cases.manifest import Manifest
 from segscore.protocol.reading import SIDES
 from segscore.protocol.schema import Protocol
 
 MIXED_THICKNESS_RATIO = 1.5
+UNPAIRED_SHOWN = 12
 
 
 def checked_findings(manifest: Manifest, cases: Sequence[CaseNotes], protocol: Protocol) -> list[Finding]:
@@ -33,14 +35,15 @@ def cohort_findings(manifest: Manifest, cases: Sequence[CaseNotes], protocol: Pr
         findings += case.findings
     findings += _spacing_findings(cases)
     if unpaired := unpaired_names(cases):
-        message = f"No reference declares these predicted structures: {', '.join(unpaired.values())}."
+        message = f"No reference declares these predicted structures: {listed([*unpaired.values()], UNPAIRED_SHOWN)}."
         findings.append(Finding("unpaired", "warning", message))
+    findings += scope_findings(cases, protocol)
     return findings + _absent_labels(cases, protocol) + _unused_settings(cases, protocol)
 
 
 def cohort_refusals(cases: Sequence[CaseNotes], protocol: Protocol) -> list[Finding]:
     """What rules out the run as a whole."""
-    return [*_labels_not_found(cases, protocol), *_mixed_units(cases)]
+    return [*_labels_not_found(cases, protocol), *_all_excluded(cases), *_mixed_units(cases)]
 
 
 def unpaired_names(cases: Sequence[CaseNotes]) -> dict[str, str]:
@@ -90,6 +93,13 @@ def _are_other_labels(cases: Sequence[CaseNotes]) -> bool:
     return len(cases) > 1 and all(case.is_on_disk and not case.terms_found for case in cases)
 
 
+def _all_excluded(cases: Sequence[CaseNotes]) -> list[Finding]:
+    if any(case.structures for case in cases) or not any(case.excluded or case.helpers for case in cases):
+        return []
+    message = "Every structure is excluded, or is a helper. Name those to score with `--labels=`, or exclude fewer."
+    return [Finding("all-excluded", "error", message)]
+
+
 def _mixed_units(cases: Sequence[CaseNotes]) -> list[Finding]:
     examples = {unit: case.name for case in cases for unit in case.units}
     if len(examples) < 2:
@@ -113,7 +123,7 @@ def _spacing_findings(cases: Sequence[CaseNotes]) -> list[Finding]:
             "Boundary metrics depend on that, so compare methods on the same cases."
         )
         findings.append(Finding("mixed-thickness", "note", message))
-    of_1_mm = [case.name for case in cases if case.name in thickness and _is_1_mm(case.facts.spacing)]
+    of_1_mm = [case.name for case in cases if case.name in thickness and is_1_mm(case.facts.spacing)]
     if 0 < len(of_1_mm) < len(thickness):
         names = listed(of_1_mm, NAMES_SHOWN)
         message = f"The spacing is exactly 1 mm in {names}, unlike in the other cases. It may have been lost."
@@ -121,7 +131,7 @@ def _spacing_findings(cases: Sequence[CaseNotes]) -> list[Finding]:
     return findings
 
 
-def _is_1_mm(spacing: tuple[float, ...]) -> bool:
+def is_1_mm(spacing: tuple[float, ...]) -> bool:
     return all(abs(size - 1) <= 1e-6 for size in spacing)
 
 

@@ -28,6 +28,7 @@ class Entry(NamedTuple):
     header: DicomHeader | None = None
     fields: Fields = immutabledict()
     frame: int | None = None
+    plans: tuple[Path, ...] = ()  # of an RTDOSE
 
     @property
     def title(self) -> str:

@@ -9,6 +9,7 @@ from segscore.base.findings import Finding
 from segscore.base.names import plain_name
 from segscore.base.wording import counted
 from segscore.cases.entries import Entry, Listing
+from segscore.cases.list_export import dose_entries
 from segscore.readers.dicom.file import MASK_MODALITIES, header_of
 from segscore.readers.dicom.find_files import MAX_DEPTH, headers_in, volumes_among
 from segscore.readers.folders import SCAN_NAMES, is_label_map_name, mask_files, own_name
@@ -16,7 +17,7 @@ from segscore.readers.list_files import is_snapshot, visible, voxel_files
 from segscore.readers.read_sources import mask_header
 from segscore.readers.registry import file_stem, is_dicom, voxel_format_of
 
-VOLUME_ROLES = ("image", "dose")
+VOLUME_ROLES = ("image", "dose", "grid")
 
 
 def whole_entry(path: Path) -> Entry:
@@ -35,18 +36,21 @@ def list_folder(path: Path, role: str) -> Listing:
             same = " and ".join(str(entry.path) for entry in entries if entry.name == name)
             raise InputError(f"{same} are the same case. Keep one of them in that folder.")
     if role in VOLUME_ROLES:
-        for header in volumes_among(headers_in(path, 0), role):
-            entries.append(Entry(file_stem(header.path if role == "dose" else path), header.path, header))
-        if any(entry.header for entry in entries):
-            return Listing(entries)
         named = {entry.name for entry in entries}
-        return Listing(entries + [e for own in folders for e in _volumes(own, role) if e.name not in named])
+        inner = (entry for folder in folders for entry in _volumes(folder, role) if entry.name not in named)
+        entries += _loose_volumes(path, role) or inner
+        return Listing(dose_entries(entries, list(headers_in(path))) if role == "dose" else entries)
     entries += _dicom_masks(files)
     in_folders = {folder: list(_masks(folder)) for folder in folders}
     cases = _case_folders([folder for folder in folders if in_folders[folder]], entries)
     skipped = [folder for folder in folders if folder not in cases and (in_folders[folder] or _hides_masks(folder))]
     findings = _skipping_findings(len(skipped), files)
     return Listing(entries + [entry for folder in folders if folder in cases for entry in in_folders[folder]], findings)
+
+
+def _loose_volumes(folder: Path, role: str) -> list[Entry]:
+    headers = volumes_among(headers_in(folder, 0), role)
+    return [Entry(file_stem(header.path if role == "dose" else folder), header.path, header) for header in headers]
 
 
 def _dicom_masks(files: list[Path]) -> list[Entry]:

@@ -29,6 +29,7 @@ class Companions(Struct, frozen=True, eq=False):
     image: Source = None
     regions: Source = None
     dose: Source = None
+    grid: Source = None  # a scan on which contours are filled, and which no picture shows
 
     def given(self) -> dict[str, Source]:
         return {role: source for role, source in asdict(self).items() if source is not None}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from segscore.base.findings import Finding
 from segscore.base.wording import counted
 from segscore.cases.entries import Entry
 from segscore.cases.propose_pattern import LAST_NUMBER
+from segscore.readers.dicom.file import DicomHeader
+from segscore.readers.dicom.selection import selection_of
 from segscore.readers.file_group import paths_of
 from segscore.readers.folders import MIN_SLICES
 from segscore.readers.registry import file_stem, image_suffix
@@ -18,17 +20,24 @@ from segscore.readers.registry import file_stem, image_suffix
 _SLICE_ENDING = re.compile(r"([_\-. ]?slice[_\-. ]?|[_\-. ])\d+$", re.IGNORECASE)
 
 
-def refuse_one_scan_twice(references: Sequence[Entry]) -> None:
-    """One of them may be the very prediction, and the patient would count several times."""
+def masks_of_one_scan(headers: Iterable[DicomHeader], *, also_segs: bool = False) -> list[list[DicomHeader]]:
+    """For each scan that has several. Where all are SEG files, they may be cases that pair by name."""
     by_scan = defaultdict(list)
-    for header in (entry.header for entry in references):
-        if header and header.modality == "RTSTRUCT":
-            by_scan[header.referenced_series or header.frame_of_reference or header.path].append(header.path)
-    if repeated := [paths for paths in by_scan.values() if len(paths) > 1]:
+    for header in headers:
+        by_scan[header.scan].append(header)
+    repeated = (own for own in by_scan.values() if len(own) > 1)
+    return [own for own in repeated if also_segs or any(header.modality == "RTSTRUCT" for header in own)]
+
+
+def refuse_one_scan_twice(references: Sequence[Entry], top: Path) -> None:
+    """One of them may be the very prediction, and the patient would count several times."""
+    is_selection = selection_of(top) is not None
+    if repeated := masks_of_one_scan(filter(None, (entry.header for entry in references)), also_segs=is_selection):
+        narrower = "a further condition" if is_selection else f"a selection such as '{top}[StructureSetLabel=Clinical]'"
         raise InputError(
             f"The references have several structure sets for {counted(len(repeated), 'scan')}, such as "
-            f"{repeated[0][0]} and {repeated[0][1]}. Only one can be a scan's reference. Choose it with a pattern "
-            "that has {case} in place of what names the patient, or in a `--manifest=`."
+            f"{repeated[0][0].path} and {repeated[0][1].path}. Only one can be a scan's reference. Choose it with "
+            f"{narrower}, a pattern or a `--manifest=`. `segscore check` on the folder alone prints what to write."
         )
 
 

@@ -11,6 +11,7 @@ from segscore.base.names import plain_name
 from segscore.cases.patterns import fixed_folder, is_pattern
 from segscore.cases.pseudonyms import shareable_name
 from segscore.readers.dicom.find_files import first_header
+from segscore.readers.dicom.selection import selection_of
 from segscore.readers.registry import file_stem
 
 Methods = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
@@ -26,11 +27,11 @@ def name_methods(methods: Methods, reference: Path | None = None, *companions: o
     entries = [_name_and_path(os.fspath(method)) for method in as_list(methods)]
     derived_names = iter(_telling_parts([path for name, path in entries if not name], reference))
     other_paths = [Path(source) for source in (reference, *companions) if isinstance(source, str | os.PathLike)]
-    headers = [first_header(path) for path in other_paths]
+    headers = [first_header(fixed_folder(path)) for path in other_paths]
     named = {}
     for name, path in entries:
         if not name:
-            name = shareable_name(next(derived_names), [first_header(path), *headers], "method")
+            name = shareable_name(next(derived_names), [first_header(fixed_folder(path)), *headers], "method")
         if name in named:
             raise InputError("Two predictions have the same name. Name each one: unet=PATH resunet=PATH.")
         named[name] = path
@@ -39,9 +40,13 @@ def name_methods(methods: Methods, reference: Path | None = None, *companions: o
 
 def _name_and_path(text: str) -> tuple[str, Path]:
     name, equals, path = text.partition("=")
-    if equals and name and not Path(text).exists() and not is_pattern(Path(name)):
+    if equals and name and not Path(text).exists() and not is_pattern(Path(name)) and not _opens_selection(name):
         return plain_name(name), Path(path).expanduser()
     return "", Path(text)
+
+
+def _opens_selection(text: str) -> bool:
+    return text.count("[") > text.count("]")
 
 
 def _telling_parts(paths: list[Path], reference: Path | None) -> list[str]:
@@ -59,4 +64,6 @@ def _parts(path: Path, reference: Path | None) -> list[str]:
     names_the_case = reference and whole.is_file() and file_stem(whole) == file_stem(reference)
     if not names_the_case:
         parts.append(file_stem(whole))
+    if selection := selection_of(path):
+        parts.append(" ".join(own.value.replace("*", " ").strip() for own in selection.conditions) or "prediction")
     return parts or ["prediction"]

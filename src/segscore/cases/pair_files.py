@@ -12,16 +12,18 @@ from segscore.base.findings import Finding
 from segscore.base.names import natural_order
 from segscore.cases.entries import Entry, Listing
 from segscore.cases.frames import scan_title
+from segscore.cases.list_export import is_one_scan, joined_dose, list_selection
 from segscore.cases.list_folders import VOLUME_ROLES, list_folder, whole_entry
 from segscore.cases.list_patterns import list_pattern
 from segscore.cases.manifest import NO_FILE, SEED, Case, Source
 from segscore.cases.mistaken_layouts import refuse_folds, refuse_one_scan_twice, refuse_shifted_numbers, slice_findings
 from segscore.cases.pair_names import pair_names
-from segscore.cases.patterns import is_pattern
+from segscore.cases.patterns import fixed_folder, is_pattern
 from segscore.cases.propose_pattern import deeper_pattern, proposal
 from segscore.cases.pseudonyms import is_pseudonym, shareable_name, shareable_names
 from segscore.readers.dicom.file import DicomHeader
 from segscore.readers.dicom.find_files import first_header, linked
+from segscore.readers.dicom.selection import selection_of
 from segscore.readers.file_group import OnDisk
 from segscore.readers.read_sources import mask_header
 from segscore.readers.registry import ENDINGS, file_stem
@@ -54,8 +56,8 @@ def pair_files(paths: Mapping[str, Path], *, one_case: bool) -> tuple[list[Case]
         remedy = deeper_pattern(top) or f"Looked for SEG, RTSTRUCT and files ending in {', '.join(ENDINGS)}."
         raise InputError(f"{top} holds no masks. {remedy}")
     if not listings["reference"].is_named:
-        refuse_one_scan_twice(references)
-    is_single = len(references) == 1 and (one_case or not top.is_dir())
+        refuse_one_scan_twice(references, top)
+    is_single = len(references) == 1 and (one_case or not fixed_folder(top).is_dir() or is_pattern(top))
 
     pairings: dict[str, _Pairing] = {}
     for key, path in list(paths.items())[1:]:
@@ -107,6 +109,8 @@ def scans_for(cases: Sequence[Case], path: Path) -> dict[str, Source]:
 
 
 def _listing(path: Path, role: str, one_case: bool) -> Listing:
+    if selection := selection_of(path):
+        return list_selection(selection, role)
     if is_pattern(path):
         return list_pattern(path, role)
     if not path.exists():
@@ -141,12 +145,14 @@ def _pairing(
     # A lone DICOM mask, and any lone companion, needs no name to pair by: reading them says whether they fit.
     if is_given_whole and (is_single or role != "prediction" or references[0].header):
         return _Pairing({references[0].path: entries[0]})
-    pairs, rivals = _pair_entries(references, entries)
+    pairs, rivals = _pair_entries(references, entries, role)
     if not pairs and is_lone and (role != "prediction" or entries[0].header):
         pairs = {references[0].path: entries[0]}
+    if not pairs and role == "dose" and len(references) == 1 and not references[0].header and is_one_scan(entries):
+        pairs = {references[0].path: joined_dose(entries)}
     if len(pairs) < len(references) and not references[0].header:
         refuse_shifted_numbers(references, entries)
-    if not pairs:
+    if not pairs and role != "grid":
         raise _nothing_pairs(paths, role, references, entries, rivals)
     used = {entry.path for entry in pairs.values()}
     return _Pairing(pairs, [entry for entry in entries if entry.path not in used], rivals)
@@ -175,7 +181,7 @@ def _renaming_note(
     return []
 
 
-def _pair_entries(references: list[Entry], others: list[Entry]) -> tuple[dict[OnDisk, Entry], set[OnDisk]]:
+def _pair_entries(references: list[Entry], others: list[Entry], role: str) -> tuple[dict[OnDisk, Entry], set[OnDisk]]:
     """By the reference's path. Also the files that are left out because several belong to one scan.
 
     DICOM pairs with DICOM by what it refers to, and everything else by name.
@@ -185,11 +191,12 @@ def _pair_entries(references: list[Entry], others: list[Entry]) -> tuple[dict[On
     for other in others:
         by_name[other.name].append(other)
         if header := other.header:
-            for uid in (*header.scan_series, header.frame_of_reference):
+            for uid in filter(None, (*header.scan_series, header.frame_of_reference)):
                 by_uid[uid][header.path] = header
     by_file = {other.header.path: other for other in others if other.header}
     names = pair_names(list(dict.fromkeys(entry.name for entry in references)), list(by_name))
     drawn_on = {uid for entry in references if entry.header for uid in entry.header.scan_series}
+    frames = Counter(entry.header.frame_of_reference for entry in references if entry.header)
     pairs, rivals = {}, set()
     for reference in references:
         namesakes = by_name[names[reference.name]] if reference.name in names else []
@@ -198,9 +205,13 @@ def _pair_entries(references: list[Entry], others: list[Entry]) -> tuple[dict[On
             near = {p: h for uid in (*header.scan_series, header.frame_of_reference) for p, h in by_uid[uid].items()}
             # Scans may share a frame of reference, as the phases of a 4D CT do. Another reference's file is not ours.
             free = [h for h in near.values() if h.scan_series & header.scan_series or not h.scan_series & drawn_on]
-            found = [by_file[h.path] for h in linked(header, free)] or [e for e in namesakes if not e.header]
-            if len(found) > 1:
+            # A dose whose plan is not there refers to no series, and may be the boost of one that does.
+            same_scan = free if role == "dose" else linked(header, free)
+            found = [by_file[h.path] for h in same_scan] or [e for e in namesakes if not e.header]
+            if len(found) > 1 and (role != "dose" or frames[header.frame_of_reference] > 1):
                 found = [entry for entry in found if entry in namesakes] or found
+        if role == "dose" and is_one_scan(found):
+            found = [joined_dose(found)]
         if len(found) == 1:
             pairs[reference.path] = found[0]
         else:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from segscore.base.errors import InputError
 from segscore.base.names import natural_order, plain_name
 from segscore.cases.entries import NUMBERED, PART
+from segscore.readers.dicom.selection import selection_of
 from segscore.readers.list_files import is_hidden
 
 _WILDCARD = re.compile(r"\{([^{}/:]*)(:d)?\}|\*\*/|\*+")
@@ -23,7 +24,7 @@ class Found(NamedTuple):
 
 
 def is_pattern(path: Path) -> bool:
-    return bool(_WILDCARD.search(path.as_posix())) and not path.exists()
+    return bool(_WILDCARD.search(path.as_posix())) and not path.exists() and not selection_of(path)
 
 
 def is_star(field: str) -> bool:
@@ -31,7 +32,9 @@ def is_star(field: str) -> bool:
 
 
 def fixed_folder(path: Path) -> Path:
-    """The folder beneath which a pattern searches. Any other path is returned as it is."""
+    """The folder beneath which a pattern or a selection searches. Any other path is returned as it is."""
+    if selection := selection_of(path):
+        return selection.folder
     if not is_pattern(path):
         return path
     return next(folder for folder in path.parents if not _WILDCARD.search(folder.as_posix()))

@@ -26,7 +26,8 @@ class CasePlacer:
 
     def __init__(self, case: Case, read: ReadCase, protocol: Protocol) -> None:
         self._case, self._read, self._protocol = case, read, protocol
-        self._image = None if case.companions.image is NO_FILE else case.companions.image
+        scans = case.companions.image, case.companions.grid
+        self._image = next((scan for scan in scans if scan is not None and scan is not NO_FILE), None)
         self._shared = Placer(protocol.reading, [case.reference], self._image)
         self._filled_reference: Segmentation | None = None
 

@@ -14,15 +14,17 @@ from segscore.base.names import name_key
 from segscore.cases import preprocess
 from segscore.cases.decode_values import Rules
 from segscore.cases.diagnostics import confusion_findings, drawing_findings, spacing_findings
+from segscore.cases.exclude_structures import without_excluded, without_helpers
 from segscore.cases.frames import as_one_scan, each_frame, scan_title
 from segscore.cases.ignored_structures import held_keys, meant_keys
 from segscore.cases.manifest import Case
 from segscore.cases.match_structures import Matcher, names_lent_to_numbers
-from segscore.cases.name_structures import declared_keys
+from segscore.cases.name_structures import declared_keys, title_of
 from segscore.cases.place_masks import CasePlacer, Sides
 from segscore.cases.read_case import Masks, ReadCase, Refusal, attempt, read_case, with_spacing_and_names
 from segscore.cases.read_companions import CompanionReader
 from segscore.masks.align import align, has_unit_spacing
+from segscore.masks.contours import Contours
 from segscore.masks.grid import Box, Grid
 from segscore.masks.mask import Mask
 from segscore.masks.resample import covering_box
@@ -46,9 +48,12 @@ class PreparedMethod(Struct, frozen=True):
     declared: frozenset[str] = frozenset()  # the keys of the names that the reference knows
     known_names: frozenset[str] = frozenset()  # those that either side knows, if labels were selected
     ignored: frozenset[str] = frozenset()  # the keys of the ignored structures and regions that occur
+    excluded: frozenset[tuple[str, int | None]] = frozenset()  # by name and label
+    helpers: frozenset[str] = frozenset()  # that were left out
+    offered: frozenset[str] = frozenset()  # the keys of the names that the prediction knows, where the scope asks
 
     def refused(self, text: str) -> "PreparedMethod":
-        return replace(self, refusal=text, findings=())
+        return replace(self, refusal=text, findings=(), offered=frozenset())
 
     def require_scorable(self) -> None:
         """For a caller who gave one pair, and expects an exception instead of error rows."""
@@ -86,6 +91,7 @@ class _Context(Struct, frozen=True):
     lent_names: Mapping[str, str]
     has_contours: bool
     is_inspected: bool
+    scan_of_reference: Grid | None  # where the reference has no image of its own, voxel indices are its scan's
 
 
 def prepare_frames(case: Case, protocol: Protocol, rules: Rules | None = None, jobs: int = 1) -> Iterator[PreparedCase]:
@@ -114,6 +120,7 @@ def _prepare_read(case: Case, read: ReadCase, protocol: Protocol) -> PreparedCas
         CompanionReader(case.companions, protocol),
         lent_names=names_lent_to_numbers(usable) if len(placed) > 1 and not protocol.lesions.instances else {},
         has_contours=read.has_contours,
+        scan_of_reference=placer.scan_grid() if isinstance(read.reference, Contours) else None,
         # Arrays come from a loop that scores thousands, and cannot wait for a search for oddities.
         is_inspected=isinstance(case.reference, OnDisk) and not protocol.lesions.instances,
     )
@@ -156,7 +163,9 @@ def _prepare_sides(placed: Sides, context: _Context) -> PreparedMethod:
         preprocess.without_structures(aligned.reference, in_reference),
         preprocess.without_structures(aligned.prediction, in_prediction),
     )
+    scored, helpers = without_helpers(scored, protocol)
     matcher, matches = _matched(scored, context)
+    matches, excluded = without_excluded(matches, protocol)
     scene = Scene(
         scored.reference.grid,
         matches,
@@ -186,6 +195,7 @@ def _prepare_sides(placed: Sides, context: _Context) -> PreparedMethod:
         scene,
         dose=None if isinstance(dose, Refusal) else dose,
         anatomy=_anatomy(scene, protocol),
+        reference_grid=context.scan_of_reference or stored,
         # The box of a cropped reference is no image.
         view=None if scored.reference.cropped else scene.view,
     )
@@ -198,6 +208,9 @@ def _prepare_sides(placed: Sides, context: _Context) -> PreparedMethod:
         declared=_declared(placed.reference, matches, protocol),
         known_names=frozenset(key for side in placed if protocol.labels for key in declared_keys(side)),
         ignored=frozenset(ignored & occurring),
+        excluded=frozenset((match.name, match.label) for match in excluded),
+        helpers=frozenset(helpers),
+        offered=frozenset(declared_keys(placed.prediction) if protocol.scope.must_predict != "all" else ()),
     )
 
 
@@ -264,6 +277,8 @@ def _reference_findings(prepared: list[PreparedMethod], context: _Context) -> tu
     structures = reference.structures
     if terms := {name_key(term) for selection in protocol.labels for term in selection.reference}:
         structures = tuple(s for s in structures if terms & preprocess.keys_of(s))
+    left_out = prepared[0].helpers | {name for name, _ in prepared[0].excluded}
+    structures = tuple(s for s in structures if title_of(s) not in left_out)
     if protocol.reading.ignore_label is not None:
         structures = tuple(s for s in structures if s.label != protocol.reading.ignore_label)
     return drawing_findings(replace(reference, structures=structures))

@@ -14,7 +14,6 @@ from segscore.base.sheet import Sheet
 from segscore.base.types import Row
 from segscore.cases.manifest import Case
 from segscore.cases.name_structures import respelling
-from segscore.cases.pseudonyms import without_identifiers
 from segscore.cases.read_case import Masks, Refusal, read_case
 from segscore.masks.contours import Contours
 from segscore.protocol.reading import Reading
@@ -33,13 +32,10 @@ class FileNames(NamedTuple):
 
 
 def written_names(case: Case, protocol: Protocol) -> list[FileNames]:
-    """A name that may identify the patient is left out, because accepted aliases are stored with a run."""
+    """Without a patient's identifiers, as everywhere: accepted aliases are stored with a run."""
     read = read_case(case, protocol, None, 1)
-    files = []
-    for source, side in [(REFERENCE, read.reference), *read.predictions.items()]:
-        names = _drawn_names(side, protocol.reading)
-        files.append(FileNames(source, [name for name in names if without_identifiers(name, read.headers) == name]))
-    return files
+    sides = [(REFERENCE, read.reference), *read.predictions.items()]
+    return [FileNames(source, _drawn_names(side, protocol.reading)) for source, side in sides]
 
 
 def _drawn_names(side: Masks, reading: Reading) -> list[str]:

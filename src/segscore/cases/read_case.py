@@ -11,15 +11,16 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.threads import map_in_threads
 from segscore.cases.decode_values import REFERENCE, Looks, Rules, ValueRule, value_rules, with_rule
+from segscore.cases.hide_identifiers import with_harmless_aliases, with_harmless_names
 from segscore.cases.manifest import NO_FILE, Case, Source
 from segscore.cases.name_structures import with_user_names
-from segscore.cases.pseudonyms import without_identifiers
 from segscore.cases.undeclared_channels import channel_refusal
 from segscore.masks.contours import Contours
 from segscore.masks.segmentation import Segmentation
 from segscore.protocol.schema import Protocol
 from segscore.readers.dicom.file import DicomHeader
-from segscore.readers.file_group import FileGroup
+from segscore.readers.dicom.find_files import first_header
+from segscore.readers.file_group import FileGroup, paths_of
 from segscore.readers.read_sources import mask_header, read_masks
 from segscore.readers.spacing import with_given_spacing
 
@@ -50,7 +51,7 @@ class ReadCase(Struct, frozen=True):
 
     reference: Masks
     predictions: Mapping[str, Masks]
-    headers: tuple[DicomHeader, ...]  # of the masks that are DICOM
+    headers: tuple[DicomHeader, ...]  # of the inputs that are DICOM, the masks' first
     looks: Looks  # of the inputs that were read, each by itself
     frame: int | None = None  # of a time series, from 0
 
@@ -90,8 +91,13 @@ def read_case(case: Case, protocol: Protocol, rules: Rules | None, jobs: int) ->
             sides[key] = _ruled(side if rule.cut_labels_at is None else read(key, rule.cut_labels_at), rule, protocol)
     if isinstance(case.reference, FileGroup):
         sides = {key: _beside_slices(side, sources[key], case.reference) for key, side in sides.items()}
+    if headers := _headers(case):
+        sides = {
+            key: side if isinstance(side, Refusal) else with_harmless_names(side, headers)
+            for key, side in sides.items()
+        }
     reference, *predictions = sides.values()
-    return ReadCase(reference, dict(zip(case.predictions, predictions, strict=True)), _mask_headers(case), looks)
+    return ReadCase(reference, dict(zip(case.predictions, predictions, strict=True)), headers, looks)
 
 
 def _beside_slices(side: Masks, source: Source, reference: FileGroup) -> Masks:
@@ -113,9 +119,10 @@ def _ruled(side: Masks, rule: ValueRule, protocol: Protocol) -> Masks:
     return Refusal(f"{side.source} {rule.refusal}") if rule.refusal else with_rule(side, rule, protocol)
 
 
-def _mask_headers(case: Case) -> tuple[DicomHeader, ...]:
+def _headers(case: Case) -> tuple[DicomHeader, ...]:
     with suppress(InputError):  # a folder that cannot be listed is reported when it is read
-        return tuple(filter(None, map(mask_header, case.mask_sources)))
+        of_scans = (first_header(path) for source in case.companions.given().values() for path in paths_of(source)[:1])
+        return tuple(filter(None, (*map(mask_header, case.mask_sources), *of_scans)))
     return ()
 
 
@@ -135,10 +142,7 @@ def with_spacing_and_names(read: ReadCase, protocol: Protocol) -> ReadCase:
 
 
 def named(side: Segmentation, protocol: Protocol, headers: tuple[DicomHeader, ...]) -> Segmentation:
-    """With the user's names, and without a patient's."""
-    if not protocol.lesions.instances:
-        side = with_user_names(side, protocol.reading)
-    if not (headers and side.has_names):
+    """With the user's names."""
+    if protocol.lesions.instances:
         return side
-    structures = (replace(s, name=s.name and without_identifiers(s.name, headers)) for s in side.structures)
-    return replace(side, structures=tuple(structures))
+    return with_user_names(side, with_harmless_aliases(protocol.reading, headers))

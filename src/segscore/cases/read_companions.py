@@ -13,6 +13,7 @@ from segscore.measures.regions import WHOLE
 from segscore.protocol.reading import Reading
 from segscore.protocol.schema import Protocol
 from segscore.readers.placing import read_segmentation
+from segscore.readers.read_dose import read_dose
 from segscore.readers.read_sources import read_volume
 
 
@@ -24,7 +25,7 @@ class CompanionReader(Remembering):
 
     @lazy
     def _dose(self) -> Volume:
-        return read_volume(_present(self._companions.dose, "dose"), "dose")
+        return read_dose(_present(self._companions.dose, "dose"), self._protocol.clinical)
 
     @lazy
     def _image(self) -> Volume:
@@ -74,7 +75,9 @@ class CompanionReader(Remembering):
 
 def _present(source: Source, role: str) -> Source:
     if source is NO_FILE:
-        raise InputError(f"No file of `--{role}=` pairs with this case. Add one, named like the reference.")
+        raise InputError(
+            f"No {role} pairs with this case. Add its file: DICOM of the same scan, or one named like the reference."
+        )
     return source
 
 

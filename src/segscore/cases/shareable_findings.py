@@ -8,9 +8,13 @@ from msgspec.structs import replace
 from segscore.base.findings import Finding
 from segscore.base.names import readable
 from segscore.cases.manifest import Case
-from segscore.cases.pseudonyms import shareable_file_name, without_identifiers
+from segscore.cases.pseudonyms import shareable_file_name
+from segscore.readers.dicom.file import DicomHeader
 from segscore.readers.dicom.find_files import first_header
+from segscore.readers.dicom.identifiers import harmless_name, without_known
 from segscore.readers.file_group import paths_of
+
+_QUOTED = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")(?!\w)""")
 
 
 def shareable_findings(findings: Sequence[Finding], case: Case) -> list[Finding]:
@@ -19,7 +23,7 @@ def shareable_findings(findings: Sequence[Finding], case: Case) -> list[Finding]
         return []
     sources = [("reference", case.reference), *case.predictions.items(), *case.companions.given().items()]
     paths = [(role, path) for role, source in sources for path in paths_of(source)]
-    headers = [first_header(path) for _, source in sources for path in paths_of(source)[:1]]
+    headers = list(filter(None, (first_header(path) for _, source in sources for path in paths_of(source)[:1])))
     names = {str(path): f"{role}/{shareable_file_name(path, case.name, headers)}" for role, path in paths[::-1]}
     any_path = re.compile(rf"(?<![\w/.])(?:{'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})(?![\w-])")
     of_reference = set(map(str, paths_of(case.reference)))
@@ -33,9 +37,14 @@ def shareable_findings(findings: Sequence[Finding], case: Case) -> list[Finding]
                 and any_path.search(message)
             ):
                 method = ""
-            message = without_identifiers(any_path.sub(lambda path: names[path[0]], message), headers)
+            message = _without_identifiers(any_path.sub(lambda path: names[path[0]], message), headers)
         message = readable(message)
         key = message, method if finding.severity == "error" else ""
         same_method = key not in unique or unique[key].method == method
         unique[key] = replace(finding, text=message, method=method if same_method else "")
     return list(unique.values())
+
+
+def _without_identifiers(message: str, headers: Sequence[DicomHeader]) -> str:
+    """A reader quotes the names that it speaks of."""
+    return without_known(_QUOTED.sub(lambda quoted: harmless_name(quoted[0], headers), message), headers)

@@ -22,7 +22,8 @@ def check(
     Parameters
     ----------
     reference
-        The reference: a file, a folder with one per case, or a pattern such as 'data/{case}/seg.nii.gz'.
+        The reference: a file, a folder with one per case, or a pattern such as 'data/{case}/seg.nii.gz'. Given
+        a clinic's whole export alone, it lists the structure sets and prints the command that scores them.
     predictions
         One file, folder or pattern per method, if any. NAME=PATH names a method.
     format
@@ -32,6 +33,13 @@ def check(
 
     with progress_bar("Reading cases") as progress:
         result = run_check(reference, predictions, progress=progress, **options)
+    if result.structure_sets:
+        print_rows(result.structure_sets.columns, result.structure_sets.rows, format)
+        sys.stdout.flush()
+        say_findings(result.findings)
+        if result.command:
+            print(f"\n{result.command}", file=sys.stdout if format == "table" else sys.stderr)
+        return exit_status(result.findings)
     rows = [dict(row) for row in result.inputs.rows]
     long_lists: dict[str, str] = {}
     for row in rows:

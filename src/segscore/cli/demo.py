@@ -1,7 +1,7 @@
 """segscore demo"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -13,28 +13,45 @@ if TYPE_CHECKING:
 _SHOWN = ("dice", "hd95", "hd", "signed_distance", "branches_missed", "prediction_components")
 
 
-def demo(*, output: Annotated[Path, Parameter(alias="-o")] = Path("segscore-demo"), overwrite: bool = False) -> None:
-    """Run the whole job on a generated aortic cohort, with no data needed.
+def demo(
+    *,
+    output: Annotated[Path, Parameter(alias="-o")] = Path("segscore-demo"),
+    task: Literal["vessel", "radiotherapy"] = "vessel",
+    overwrite: bool = False,
+) -> None:
+    """Run the whole job on a generated cohort, with no data needed.
 
     Parameters
     ----------
     output
         The folder for the masks and the run.
+    task
+        vessel gives aortas and three methods. radiotherapy gives a clinic's DICOM export with two vendors.
     overwrite
         Replace files that were edited, or that segscore did not write.
     """
     from segscore.api.demo import demo as run_demo
-    from segscore.synthetic.write_cohort import CASE_COUNT, FAULTS
+    from segscore.cli.scores_view import print_run
 
     with progress_bar("Scoring cases") as progress:
-        run = run_demo(output, overwrite=overwrite, progress=progress)
+        run = run_demo(output, task=task, overwrite=overwrite, progress=progress)
     say_findings(finding for finding in run.findings if finding.severity != "note")
+    if task == "radiotherapy":
+        print(f"{output / 'export'} holds {len(run.facts)} synthetic patients, outlined by a clinic and two vendors.\n")
+        print_run(run)
+    else:
+        _print_aortas(run)
+    folder = output / "run"
+    print(f"\nOpen {folder / 'report.html'}, or try:\n  segscore compare {folder}\n  segscore qa {folder}")
+
+
+def _print_aortas(run: "Result") -> None:
+    from segscore.synthetic.write_cohort import CASE_COUNT, FAULTS
+
     print(f"{CASE_COUNT} synthetic aortas and three methods, each with a fault that Dice barely shows.\n")
     print("\n".join(f"  {method}: {fault}." for method, fault in FAULTS.items()), end="\n\n")
     _print_medians(run, list(FAULTS))
     _print_worst_errors(run, list(FAULTS))
-    folder = output / "run"
-    print(f"\nOpen {folder / 'report.html'}, or try:\n  segscore compare {folder}\n  segscore qa {folder}")
 
 
 def _print_medians(run: "Result", methods: list[str]) -> None:

@@ -6,7 +6,15 @@ from typing import Unpack
 
 from segscore.api.options import CohortOptions
 from segscore.cli.options import with_options
-from segscore.cli.output import Format, exit_status, print_rows, progress_bar, say, say_findings
+from segscore.cli.output import (
+    FINDINGS_SHOWN_PER_KIND,
+    Format,
+    exit_status,
+    print_rows,
+    progress_bar,
+    say,
+    say_findings,
+)
 
 
 @with_options
@@ -23,7 +31,8 @@ def evaluate(
     Parameters
     ----------
     reference
-        The reference: a file, a folder with one per case, or a pattern such as 'data/{case}/seg.nii.gz'.
+        The reference: a file, a folder with one per case, a pattern such as 'data/{case}/seg.nii.gz', or DICOM
+        files selected as in 'export[StructureSetLabel=Clinical]'.
     predictions
         One file, folder or pattern per method. NAME=PATH names a method.
     format
@@ -32,6 +41,7 @@ def evaluate(
         The address of a Dask scheduler whose workers score the cases.
     """
     from segscore.api.evaluate import evaluate_cohort
+    from segscore.cli.clinic_view import fits_clinic_view
     from segscore.runs.cluster import cluster_executor
 
     cluster = cluster_executor(scheduler) if scheduler else nullcontext()
@@ -39,7 +49,7 @@ def evaluate(
         run = evaluate_cohort(
             reference, predictions, hotspots=format == "table", executor=executor, progress=progress, **options
         )
-    say_findings(run.findings)
+    say_findings(run.findings, shown_per_kind=1 if fits_clinic_view(run) else FINDINGS_SHOWN_PER_KIND)
     if format == "table":
         from segscore.cli.scores_view import print_run
 

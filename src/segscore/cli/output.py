@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 Format = Literal["table", "csv", "json"]
 DONE, INCOMPLETE, REFUSED, NEEDS_REVIEW = 0, 1, 2, 3
 FINDINGS_SHOWN_PER_KIND = 3
-REFRESH_SECONDS = 0.1
+REFRESH_SECONDS, LOG_SECONDS = 0.1, 10
+TABLE_WIDTH = 118
 
 
 def say(text: str) -> None:
@@ -94,11 +95,15 @@ def exit_status(findings: Iterable["Finding"]) -> int:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar in a terminal, and a line for each tenth of the work elsewhere."""
+    """A bar in a terminal, and elsewhere a line for each tenth of the work that takes a while."""
     if not sys.stderr.isatty():
+        logged_at = time.monotonic()
 
         def log(finished: int, total: int) -> None:
-            if total > 1 and 10 * finished // total > 10 * (finished - 1) // total:
+            nonlocal logged_at
+            is_tenth = 10 * finished // total > 10 * (finished - 1) // total
+            if total > 1 and is_tenth and (finished == total or time.monotonic() - logged_at > LOG_SECONDS):
+                logged_at = time.monotonic()
                 say(f"{title}: {finished} of {total}")
 
         yield log

@@ -35,6 +35,7 @@ def qa(run: Path, /, *, format: Format = "table", **options: Unpack[QaOptions]) 
             say(str(summary))
     say_findings(result.findings)
     say(f"Review sheet: {result.review_sheet}")
+    say(f"Commissioning report: {result.commissioning_report}")
     if baseline := options.get("save_baseline"):
         say(f"Baseline: {baseline}")
     return NEEDS_REVIEW if result.needs_review else DONE

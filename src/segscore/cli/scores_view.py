@@ -8,7 +8,9 @@ from typing import Any
 from segscore.analysis.statistics.agreement import ejection_agreement_sheet
 from segscore.analysis.statistics.cube import OVERALL, ScoreCube
 from segscore.base.types import Cell, Row, number_in
-from segscore.cli.output import cell_text, print_table
+from segscore.cli.clinic_view import fits_clinic_view, print_clinic_run
+from segscore.cli.output import TABLE_WIDTH, cell_text, print_table
+from segscore.measures.dicom_position import dicom_position
 from segscore.measures.places import POSITION_COLUMNS
 from segscore.metrics.columns import headline_metrics
 from segscore.metrics.metric import Metric
@@ -21,7 +23,6 @@ from segscore.surfaces.wording import described
 
 HEADLINE_PLACES_OF_COHORT, HEADLINE_PLACES_OF_ONE_CASE = 4, 5  # what fits a line
 HOTSPOTS_SHOWN = 5
-TABLE_WIDTH = 118
 _EJECTION_HEADINGS = {
     "reference_ef": "ejection fraction (%)",
     "prediction_ef": "predicted",
@@ -33,6 +34,9 @@ _EJECTION_HEADINGS = {
 
 def print_run(run: Result) -> None:
     """A cohort's summary, or the rows of one case; then the worst errors, and what the numbers mean."""
+    if fits_clinic_view(run):
+        print_clinic_run(run)
+        return
     scores, is_cohort = run.results, len(run.facts) > 1
     notes = []
     metrics = _shown_metrics(scores, is_cohort)
@@ -80,11 +84,12 @@ def _print_worst_errors(run: Result) -> None:
     worst = [row for row in hotspots if isfinite(number_in(row, "distance_mm"))][:HOTSPOTS_SHOWN]
     if not worst:
         return
-    frame, axes = ("index", ("i", "j")) if run.results.length_unit == "px" else ("RAS", POSITION_COLUMNS)
+    frame = "DICOM" if run.protocol.clinical.wording == "radiotherapy" else "RAS"
+    frame, axes = ("index", ("i", "j")) if run.results.length_unit == "px" else (frame, POSITION_COLUMNS)
     lines = []
     for row in worst:
-        place = ", ".join(f"{row[axis]:.0f}" for axis in axes)
-        lines.append([*key_of(row), row["description"], place])
+        position = dicom_position(row) if frame == "DICOM" else [row[axis] for axis in axes]
+        lines.append([*key_of(row), row["description"], ", ".join(f"{along:.0f}" for along in position)])
     print_table([*KEY_COLUMNS, "worst errors", f"at ({frame})"], lines)
     print()
 

@@ -16,6 +16,7 @@ def with_columns(protocol: Protocol, *, has_dose: bool = False) -> Protocol:
     implied = protocol.clinical.implied_metrics(has_dose)
     if protocol.lesions.instances or protocol.lesions.rules != "overlap":
         implied += (*LESION_METRICS, "lesionwise_hd95")
+    implied += protocol.qa.bounded_metrics
     columns = []
     for word in metric_words(protocol.metrics + implied):
         columns += [find_metric(name).name for name in METRIC_GROUPS.get(word.lower(), [word])]

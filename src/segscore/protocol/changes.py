@@ -4,10 +4,13 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import msgspec
+
 from segscore.base.errors import InputError
 from segscore.base.lists import as_list
 from segscore.protocol.schema import Protocol
-from segscore.protocol.tables import Tables, complete_tables, protocol_from_tables
+from segscore.protocol.tables import Tables, complete_tables, protocol_from_tables, protocol_tables
+from segscore.protocol.tasks import TASK_SETTINGS
 
 Changes = dict[str, Any]  # values by dotted name
 
@@ -34,13 +37,24 @@ def _assignment(text: str) -> tuple[str, Any]:
 def changed_tables(tables: Mapping[str, Any], changes: Changes) -> Tables:
     """New tables. Those that were given stay as they are."""
     changed = dict(tables)
-    # A saved protocol spells out its task's metrics and its preset's parts, which a new choice must replace.
+    # A saved protocol spells out its task's settings and its preset's parts, which a new choice must replace.
     if "task" in changes:
         changed.pop("metrics", None)
+        changed = _without_spelt_out_defaults(changed, str(changes["task"]).lower())
     if "convention.name" in changes:
         changed.pop("convention", None)
     for setting, value in changes.items():
         _set(changed, setting, value)
+    return changed
+
+
+def _without_spelt_out_defaults(tables: Tables, task: str) -> Tables:
+    defaults, changed = protocol_tables(Protocol()), dict(tables)
+    for section in TASK_SETTINGS.get(task, {}):
+        # A section that holds every setting was saved, and not written by hand.
+        if isinstance(own := tables.get(section), Mapping) and own.keys() >= defaults[section].keys():
+            plain = msgspec.json.decode(msgspec.json.encode(own))
+            changed[section] = {key: value for key, value in plain.items() if value != defaults[section].get(key)}
     return changed
 
 

@@ -46,8 +46,11 @@ class Staging(Section, frozen=True):
 class ClinicalSettings(Section, frozen=True):
     """What dose, margin and stage metrics need to know. The tables are by structure."""
 
+    wording: Literal["research", "radiotherapy"] = "research"  # of headings and positions
     dose_statistics: Texts = ("Dmean", "Dmax", "D95%")
     prescription_gy: Positive | None = None
+    sum_plans: bool = False  # whether all plans of a scan are delivered, as a plan and its boost are
+    dose_is_total: bool = False  # where no RTPLAN can show that beams or fractions are complete
     outside_dose: Literal["undefined", "zero"] = "undefined"
     constraints: Mapping[str, Texts] = immutabledict()
     margins: Mapping[str, Name | tuple[Name, ...]] = immutabledict()

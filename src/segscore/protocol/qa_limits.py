@@ -1,17 +1,26 @@
 """The protocol's `[qa]` section."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from immutabledict import immutabledict
 from msgspec import Meta
 from msgspec.structs import asdict
 
 from segscore.base.by_structure import for_structure, refuse_repeated_names
+from segscore.protocol.scope import is_among
 from segscore.protocol.section import NonNegative, Section, Share
 
 Count = Annotated[int, Meta(ge=0)]
 Gate = Literal["category", "size-limit", "three-step"]
+Bounds = Mapping[str, Annotated[float, Meta(gt=-1e9, lt=1e9)]]
+BoundKind = Literal["at_least", "at_most", "within"]
+
+
+class Bound(NamedTuple):
+    metric: str
+    kind: BoundKind
+    limit: float
 
 
 class Limits(Section, frozen=True):
@@ -24,6 +33,15 @@ class Limits(Section, frozen=True):
     drift_percent: NonNegative = 15.0  # above the baseline's P90
     extra_pieces: Count = 0
     gross_mm: NonNegative = 50.0
+    # Limits on any metric of the run, by its name. `within` is for signed ones, and holds on both sides of 0.
+    at_least: Bounds = immutabledict()
+    at_most: Bounds = immutabledict()
+    within: Bounds = immutabledict()
+
+    @property
+    def bounds(self) -> list[Bound]:
+        kinds: dict[BoundKind, Bounds] = {"at_least": self.at_least, "at_most": self.at_most, "within": self.within}
+        return [Bound(metric, kind, limit) for kind, own in kinds.items() for metric, limit in own.items()]
 
 
 class OwnLimits(Section, frozen=True):
@@ -36,6 +54,9 @@ class OwnLimits(Section, frozen=True):
     drift_percent: NonNegative | None = None
     extra_pieces: Count | None = None
     gross_mm: NonNegative | None = None
+    at_least: Bounds = immutabledict()
+    at_most: Bounds = immutabledict()
+    within: Bounds = immutabledict()
 
 
 class QaSettings(Limits, frozen=True):
@@ -48,10 +69,19 @@ class QaSettings(Limits, frozen=True):
     def validate(self) -> None:
         refuse_repeated_names(self.structures)
 
+    @property
+    def bounded_metrics(self) -> tuple[str, ...]:
+        tables: list[Limits | OwnLimits] = [self, *self.structures.values()]
+        return tuple(name for own in tables for name in (*own.at_least, *own.at_most, *own.within))
+
     def limits_for(self, structure: str, label: int | None, fitted_k: float | None = None) -> Limits:
-        """A structure's own limit comes first, then a baseline's fitted k, then the shared limit."""
+        """A structure's own limit comes first, then that of a name with a star, a baseline's k, the shared limit."""
         limits = {name: getattr(self, name) for name in Limits.__struct_fields__}
         if fitted_k is not None and self.use_fitted_k:
             limits["k"] = fitted_k
-        own = asdict(for_structure(self.structures, structure, label) or OwnLimits())
-        return Limits(**limits | {name: value for name, value in own.items() if value is not None})
+        families = [own for name, own in self.structures.items() if "*" in name and is_among(structure, label, [name])]
+        for own in (*families, for_structure(self.structures, structure, label) or OwnLimits()):
+            for name, value in asdict(own).items():
+                if value is not None:
+                    limits[name] = {**limits[name], **value} if isinstance(value, Mapping) else value
+        return Limits(**limits)

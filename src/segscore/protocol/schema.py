@@ -17,6 +17,7 @@ from segscore.protocol.labels import Selection, refuse_repeated_selections
 from segscore.protocol.lesions import LesionSettings
 from segscore.protocol.qa_limits import QaSettings
 from segscore.protocol.reading import Reading
+from segscore.protocol.scope import Scope
 from segscore.protocol.section import NonNegative, Positive, Section
 from segscore.protocol.statistics import EmptyPolicy, StatisticsSettings
 from segscore.protocol.tasks import DEFAULT_METRICS
@@ -69,6 +70,7 @@ class Protocol(Section, frozen=True, kw_only=True):
     labels: tuple[Selection, ...] = ()
     metrics: Annotated[tuple[str, ...], Meta(min_length=1)] = DEFAULT_METRICS
     tolerance: NonNegative = 2.0
+    scope: Scope = Scope()
     hotspots: HotspotSettings = HotspotSettings()
     regions: RegionSettings = RegionSettings()
     slices: SliceSettings = SliceSettings()

@@ -13,7 +13,7 @@ from segscore.base.lists import as_list
 from segscore.protocol.convention import with_preset
 from segscore.protocol.labels import parse_labels
 from segscore.protocol.schema import Protocol
-from segscore.protocol.tasks import TASKS
+from segscore.protocol.tasks import TASK_SETTINGS, TASKS
 
 Tables = dict[str, Any]
 PROTOCOL_FILE = "protocol.toml"
@@ -72,6 +72,12 @@ def _spelt_out(given: Mapping[str, Any]) -> Tables:
         if str(task).lower() not in TASKS:
             raise unknown_choice("task", str(task), TASKS)
         tables["metrics"] = [task, *tables.get("metrics", [])]
+        for section, defaults in TASK_SETTINGS.get(str(task).lower(), {}).items():
+            if isinstance(own := tables.get(section, {}), Mapping):
+                tables[section] = {**defaults, **own}
+    if isinstance(scope := tables.get("scope"), Mapping):
+        lists = {key: _names(scope[key]) for key in ("exclude", "not_drawn", "always_drawn") if key in scope}
+        tables["scope"] = {**scope, **lists}
     if isinstance(steps := tables.get("preprocessing"), Mapping):
         lists = {key: _names(steps[key]) for key in ("ignore", "reference_slices_only") if key in steps}
         tables["preprocessing"] = {**steps, **lists}

@@ -1,4 +1,4 @@
-"""Words that stand for several metrics."""
+"""Words that stand for several metrics, and the settings that a task starts with."""
 
 VOLUMES = ("reference_volume_ml", "prediction_volume_ml")
 DEFAULT_METRICS = (
@@ -28,6 +28,12 @@ TASKS: dict[str, tuple[str, ...]] = {
         *("cldice", "centreline_found", "branches", "branches_missed", *PIECES),
         *("betti0_error", "betti1_error", "betti2_error"),
     ),
+}
+TASK_SETTINGS: dict[str, dict[str, dict[str, object]]] = {
+    "radiotherapy": {
+        "scope": {"exclude_helpers": True, "not_drawn": ["*"], "must_predict": "organs"},
+        "clinical": {"wording": "radiotherapy"},
+    },
 }
 METRIC_GROUPS = {
     "default": DEFAULT_METRICS,

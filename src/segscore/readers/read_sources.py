@@ -59,14 +59,14 @@ def read_masks(
 def read_volume(source: object, role: str, mask_source: object = None) -> Volume:
     """Read a scan (`role` is image) or a dose, in gray (dose). One DICOM slice stands for its whole series.
 
-    If a folder holds several series or doses, the one that `mask_source` refers to is read.
+    If a folder holds several series, the one that `mask_source` refers to is read.
     """
     if isinstance(source, FileGroup):
         return _stacked_scan(source, role)
     if not isinstance(source, str | os.PathLike):
         return as_volume(stored_object(source, f"The {role}"))
     with parsing(source):
-        path = _volume_file(Path(source), role, mask_source)
+        path = _volume_file(Path(source), mask_source)
         _refuse_empty(path, str(source))
         if is_dicom(path):
             from segscore.readers.dicom.volume import read_dicom_volume
@@ -93,7 +93,7 @@ def read_grid(source: object, named: str, mask_source: object = None) -> Grid:
     if not isinstance(source, str | os.PathLike):
         return stored_object(source, named).grid
     with parsing(named):
-        path = _volume_file(Path(source), "image", mask_source)
+        path = _volume_file(Path(source), mask_source)
         _refuse_empty(path, named)
         if is_dicom(path):
             from segscore.readers.dicom.volume import read_dicom_grid
@@ -152,8 +152,8 @@ def _known_format(path: Path, named: str) -> VoxelFormat:
     raise InputError(f"{named} is not in a known format. Use DICOM, or one of: {', '.join(ENDINGS)}.")
 
 
-def _volume_file(path: Path, role: str, mask_source: object) -> Path:
-    return dicom_search.chosen_volume(path, role, mask_header(mask_source)) if path.is_dir() else path
+def _volume_file(path: Path, mask_source: object) -> Path:
+    return dicom_search.chosen_series(path, mask_header(mask_source)) if path.is_dir() else path
 
 
 def _read_dicom_masks(path: Path, named: str, reading: SourceReading) -> Segmentation | Contours:

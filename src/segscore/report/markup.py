@@ -5,7 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from segscore.base.option_words import as_flags
-from segscore.base.wording import counted, structure_title
+from segscore.base.wording import counted, listed, structure_title
 from segscore.report import colours
 
 
@@ -17,7 +17,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(colours=colours)
     environment.globals.update(source=lambda name: loader.get_source(environment, name)[0])
-    environment.filters.update(structure=structure_title, counted=counted, as_flags=as_flags)
+    environment.filters.update(structure=structure_title, counted=counted, listed=listed, as_flags=as_flags)
     return environment
 
 

@@ -11,18 +11,18 @@ from segscore.base.names import name_key, natural_order
 from segscore.base.sheet import Sheet
 from segscore.base.types import Cell, Row
 from segscore.base.wording import counted
-from segscore.cases.check_cohort import checked_findings, unpaired_names
+from segscore.cases.check_cohort import checked_findings
 from segscore.cases.manifest import Manifest
 from segscore.kernels.ties import level_of
 from segscore.measures.regions import WHOLE
 from segscore.protocol.schema import Protocol
-from segscore.protocol.tasks import VOLUMES
 from segscore.runs.case_result import CaseResult
 from segscore.runs.input_fields import cases_by_scan, with_covariates, with_training_columns
 from segscore.runs.result import Result
 from segscore.runs.score_case import HOTSPOTS, Scoring
-from segscore.runs.scores import KEY_COLUMNS, Scores
+from segscore.runs.scores import KEY_COLUMNS, Key, Scores, key_of
 from segscore.runs.time_series import EJECTION, VOLUME_CURVE, ejection_sheet, with_frame_column
+from segscore.runs.unscored_rows import unscored, unscored_statuses
 
 # HD this far beyond HD95, and several times as large, points to a small part that lies far away.
 LARGE_GAP_MM, LARGE_GAP_FACTOR = 10, 3
@@ -40,18 +40,17 @@ def assemble(manifest: Manifest, results: Sequence[CaseResult], scoring: Scoring
     protocol, notes = scoring.protocol, [result.notes for result in results]
     findings = checked_findings(manifest, notes, protocol)
     results = _with_lent_names(results)
-    structures, unpaired = _structures(results, protocol), unpaired_names(notes)
+    structures = _structures(results, protocol)
     by_region = manifest.cases[0].companions.regions is not None
 
     rows = list(_completed(results, structures, scoring, by_region))
-    if unpaired:
-        unscored: Row = {name: nan for name in protocol.metrics if name not in VOLUMES} | {"status": "unpaired"}
-        rows = [row | unscored if name_key(str(row["structure"])) in unpaired else row for row in rows]
+    if left_out := unscored_statuses(rows, notes, protocol):
+        rows = [unscored(row, left_out[key], protocol) if (key := key_of(row)) in left_out else row for row in rows]
     keys = (*KEY_COLUMNS, "region") if by_region else KEY_COLUMNS
     columns = (*keys, "label", "status", *protocol.metrics, "tolerance", "unit", "convention")
     facts = {own.name: own.facts for own in notes}
     details = {
-        table.name: Sheet((*KEY_COLUMNS, *table.columns), _detail_rows(results, table.name, structures, unpaired))
+        table.name: Sheet((*KEY_COLUMNS, *table.columns), _detail_rows(results, table.name, structures, left_out))
         for table in scoring.tables(scoring.metrics())
     }
     sheet = Sheet(columns, rows)
@@ -61,7 +60,7 @@ def assemble(manifest: Manifest, results: Sequence[CaseResult], scoring: Scoring
     if series := [result for result in results if result.notes.facts.frame_of]:
         sheet = with_frame_column(sheet, facts)
         details = {name: with_frame_column(own, facts) for name, own in details.items()}
-        volumes = Sheet(KEY_COLUMNS, _detail_rows(series, VOLUME_CURVE.name, structures, unpaired))
+        volumes = Sheet(KEY_COLUMNS, _detail_rows(series, VOLUME_CURVE.name, structures, left_out))
         details[EJECTION] = ejection_sheet(with_frame_column(volumes, facts))
     return Result(
         protocol=protocol,
@@ -157,14 +156,15 @@ def _region_blank(whole: Row | None, region: str, scoring: Scoring) -> Row:
 
 
 def _detail_rows(
-    results: Sequence[CaseResult], table: str, structures: Structures, unpaired: Collection[str]
+    results: Sequence[CaseResult], table: str, structures: Structures, left_out: Collection[Key]
 ) -> list[Row]:
     """By method and case. Hot spots stand with the worst first."""
     by_method: dict[Cell, list[Row]] = {method: [] for method in results[0].blanks}
     for result in results:
         for row in result.tables[table]:
-            if (key := name_key(str(row["structure"]))) not in unpaired:
-                by_method[row["method"]].append(row | {"structure": structures[key].name})
+            spelt = row | {"structure": structures[name_key(str(row["structure"]))].name}
+            if not left_out or key_of(spelt) not in left_out:
+                by_method[row["method"]].append(spelt)
     rows = [row for own in by_method.values() for row in own]
     if table == HOTSPOTS.name:
         rows.sort(key=lambda row: level_of(row["distance_mm"] or 0), reverse=True)

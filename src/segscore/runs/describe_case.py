@@ -1,6 +1,5 @@
 """One case's inputs described: what `segscore check` gives instead of scores."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -11,11 +10,10 @@ from segscore.cases.case_notes import CaseNotes, case_notes, method_findings
 from segscore.cases.decode_values import Rules
 from segscore.cases.manifest import NO_FILE, Case, Source
 from segscore.cases.prepare import PreparedCase, PreparedMethod, prepare_frames
-from segscore.cases.pseudonyms import shareable_file_name, without_identifiers
+from segscore.cases.pseudonyms import shareable_file_name
 from segscore.cases.read_case import Masks, Refusal, attempt
 from segscore.masks.contours import Contours
 from segscore.masks.segmentation import Segmentation
-from segscore.readers.dicom.file import DicomHeader
 from segscore.readers.file_group import OnDisk
 from segscore.runs.score_case import Scoring, score_prepared
 
@@ -84,10 +82,10 @@ def _row(prepared: PreparedCase, role: str, source: Source, masks: Masks, *, is_
         return row | {"status": "missing" if source is NO_FILE else "unreadable"}
     row["status"] = "refused" if is_refused else "ok"
     if isinstance(masks, Contours):
-        titles = [_title(roi.name, roi.label, bool(roi.polygons), headers) for roi in masks.rois]
+        titles = [_title(roi.name, roi.label, bool(roi.polygons)) for roi in masks.rois]
         row["shape"] = "contours"
     else:
-        titles = [_title(s.name, s.label, bool(s.mask), headers) for s in masks.structures]
+        titles = [_title(s.name, s.label, bool(s.mask)) for s in masks.structures]
         row["shape"] = "×".join(map(str, masks.grid.array_shape))
         if masks.grid.unit == "mm":
             row["spacing"] = "×".join(f"{size:.4g}" for size in masks.grid.array_spacing)
@@ -96,7 +94,6 @@ def _row(prepared: PreparedCase, role: str, source: Source, masks: Masks, *, is_
     return row | {"count": len(titles), "structures": ", ".join(titles)}
 
 
-def _title(name: str | None, label: int | None, is_drawn: bool, headers: Sequence[DicomHeader]) -> str:
-    parts = [name and without_identifiers(name, headers), label]
-    title = "=".join(str(part) for part in parts if part is not None)
+def _title(name: str | None, label: int | None, is_drawn: bool) -> str:
+    title = "=".join(str(part) for part in (name, label) if part is not None)
     return title if is_drawn else f"{title} (empty)"

@@ -17,6 +17,7 @@ def joined_results(earlier: CaseResult, added: CaseResult) -> CaseResult:
     said = {finding.text for finding in ours.findings if finding.severity != "error"}
     notes = replace(
         ours,
+        facts=replace(ours.facts, software=ours.facts.software | theirs.facts.software),
         findings=ours.findings + [finding for finding in theirs.findings if finding.text not in said],
         refused=ours.refused + theirs.refused,
         is_lost=ours.is_lost and theirs.is_lost,
@@ -27,6 +28,9 @@ def joined_results(earlier: CaseResult, added: CaseResult) -> CaseResult:
         known_names=ours.known_names | theirs.known_names,
         terms_found=ours.terms_found | theirs.terms_found,
         ignored=ours.ignored | theirs.ignored,
+        excluded=ours.excluded | theirs.excluded,
+        helpers=ours.helpers | theirs.helpers,
+        offered=ours.offered | theirs.offered,
         looks=ours.looks | theirs.looks,
     )
     tables = {name: rows + added.tables[name] for name, rows in earlier.tables.items()}

@@ -1,4 +1,4 @@
-"""The paths of a run's inputs: from a manifest to `inputs.local.json`, and back.
+"""The paths of a run's inputs: from a manifest to the local file or the key, and back.
 
 They are absolute, and the file says where the run folder was. If that has moved, they may have moved with it.
 """
@@ -11,14 +11,15 @@ from pathlib import Path
 
 import msgspec
 
+from segscore.base.outputs import Outputs
 from segscore.cases.case_notes import CaseFacts
 from segscore.cases.manifest import NO_FILE, Case, Companions, Manifest, Source
 from segscore.cases.patterns import fixed_folder
 from segscore.readers.file_group import FileGroup, Member
 from segscore.runs.input_checksums import changed_roles
 from segscore.runs.json_files import json_text, read_json
+from segscore.runs.key_file import LOCAL, local_file, needs_key, patient_header, write_key
 
-LOCAL = "inputs.local.json"
 Locate = Callable[[str], Path]  # from a stored path to where it is now
 
 
@@ -35,15 +36,27 @@ class _LocalCase(msgspec.Struct, omit_defaults=True):
     frame_of: tuple[str, int] | None = None
 
 
-class _Local(msgspec.Struct):
+class _Patient(msgspec.Struct):
+    id: str
+    name: str
+    series: str
+
+
+class _Local(msgspec.Struct, kw_only=True, omit_defaults=True):
     """All that must not leave this machine: paths, and through them who each case is."""
 
+    patients: dict[str, _Patient] = {}  # by case, for people to read
     sources: dict[str, str]
     cases: dict[str, _LocalCase]
     folder: str | None = None  # format 1 has none
 
 
-def local_text(manifest: Manifest, folder: Path) -> str:
+def save_inputs(manifest: Manifest, outputs: Outputs) -> None:
+    text = _local_text(manifest, outputs.folder)
+    outputs.write_text(LOCAL, write_key(text, outputs.folder) if needs_key(manifest) else text)
+
+
+def _local_text(manifest: Manifest, folder: Path) -> str:
     resolved_folder = cache(os.path.realpath)
 
     def stored(source: Source) -> _LocalSource:
@@ -63,19 +76,23 @@ def local_text(manifest: Manifest, folder: Path) -> str:
         for case in manifest.cases
     }
     sources = {role: str(path.resolve()) for role, path in manifest.sources.items()}
-    return json_text(_Local(sources, cases, _spelt(folder)))
+    headers = {case.name: header for case in manifest.cases if (header := patient_header(case))}
+    patients = {
+        name: _Patient(" ".join(own.ids[:1]), " ".join(own.name_parts), own.series) for name, own in headers.items()
+    }
+    return json_text(_Local(patients=patients, sources=sources, cases=cases, folder=_spelt(folder)))
 
 
 def read_manifest(folder: Path, facts: Mapping[str, CaseFacts]) -> Manifest:
     """Empty if the folder came without the file. Where both places of a moved run hold files, checksums decide."""
-    if not (folder / LOCAL).is_file():
+    if (path := local_file(folder)) is None:
         return Manifest()
-    local = read_json(folder / LOCAL, _Local)
+    local = read_json(path, _Local)
     stayed = _manifest(local, Path)
     follow = _move(local, folder)
     if follow is None or not stayed.cases:
         return stayed
-    moved = _manifest(local, lambda text: path if fixed_folder(path := follow(text)).exists() else Path(text))
+    moved = _manifest(local, lambda text: now if fixed_folder(now := follow(text)).exists() else Path(text))
     scored = next(iter(facts.values())).checksums
     has_stayed = not changed_roles(scored, stayed.cases[0]) and changed_roles(scored, moved.cases[0])
     return stayed if has_stayed else moved
@@ -83,7 +100,9 @@ def read_manifest(folder: Path, facts: Mapping[str, CaseFacts]) -> Manifest:
 
 def has_sources(folder: Path, sources: Mapping[str, Path]) -> bool:
     """Whether the folder's run was made on these inputs, where they were or where they have moved with it."""
-    local = read_json(folder / LOCAL, _Local)
+    if (path := local_file(folder)) is None:
+        return False
+    local = read_json(path, _Local)
     follow = _move(local, folder) or Path
     return sources.keys() == local.sources.keys() and all(
         sources[role].resolve() in (Path(text), follow(text).resolve()) for role, text in local.sources.items()

@@ -11,7 +11,8 @@ from segscore.base.files import PathLike, checksum
 from segscore.base.outputs import Outputs
 from segscore.protocol.schema import Protocol
 from segscore.protocol.tables import PROTOCOL_FILE, protocol_differences, stored_protocol
-from segscore.runs.local_inputs import LOCAL, has_sources
+from segscore.runs.key_file import LOCAL, local_file
+from segscore.runs.local_inputs import has_sources
 from segscore.runs.lock import locked
 from segscore.runs.read_sheets import RESULTS, read_sheets
 from segscore.runs.record import RECORD, Record, read_record, sheet_files
@@ -51,7 +52,7 @@ def new_run(
 def _refuse_other_run(folder: Path, sources: Mapping[str, Path], scoring: Scoring) -> None:
     """Refuse a folder that holds anything but an earlier attempt at this run."""
     reason = other_way = ""
-    if not (folder / LOCAL).is_file():
+    if local_file(folder) is None:
         if taken := [name for name in RUN_FILES if (folder / name).exists()]:
             reason = f"holds results or a protocol from elsewhere ({taken[0]})"
     elif not has_sources(folder, sources):

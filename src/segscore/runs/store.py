@@ -16,7 +16,8 @@ from segscore.metrics.user_metrics import declaration_of, declared_metric
 from segscore.protocol.tables import PROTOCOL_FILE, protocol_tables, protocol_toml, stored_protocol
 from segscore.runs.journal import JOURNAL
 from segscore.runs.json_files import json_text
-from segscore.runs.local_inputs import LOCAL, local_text, read_manifest
+from segscore.runs.key_file import LOCAL
+from segscore.runs.local_inputs import read_manifest, save_inputs
 from segscore.runs.read_sheets import read_sheets
 from segscore.runs.record import FORMAT_VERSION, RECORD, Record, read_record, sheet_files
 from segscore.runs.result import Result
@@ -24,7 +25,7 @@ from segscore.runs.run_outputs import REPORT, SUMMARY
 from segscore.runs.scores import Scores
 
 # Made from the results, and so out of date once those change.
-DERIVED = (REPORT, "qa.csv", "stage_confusion.csv", "review.html")
+DERIVED = (REPORT, "qa.csv", "pass_rates.csv", "stage_confusion.csv", "review.html", "commissioning.html")
 LIBRARIES = ("numpy", "numba", "zlib-ng", "scipy", "scikit-image", "nibabel", "pynrrd", "pydicom", "pillow")
 
 
@@ -55,7 +56,7 @@ def save_run(run: Result, outputs: Outputs) -> Result:
         outputs.discard([SUMMARY, RECORD])
     elif not is_same_run and outputs.is_untouched(REPORT):  # of another run, which `--output` put here
         outputs.discard([REPORT])
-    outputs.write_text(LOCAL, local_text(run.manifest, folder))
+    save_inputs(run.manifest, outputs)
     outputs.write_text(PROTOCOL_FILE, protocol_toml(run.protocol))
     for name, text in texts.items():
         outputs.write_text(name, text)

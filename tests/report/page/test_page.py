@@ -1,12 +1,11 @@
 """The report as its reader meets it: opened from disk, in a browser."""
 
 import shlex
-import shutil
 
 import numpy as np
 import pytest
-from browsing import LAUNCH_ARGUMENTS, blue, centre_of, opened, orange, pixels
-from playwright.sync_api import expect, sync_playwright
+from browsing import blue, centre_of, opened, orange, pixels
+from playwright.sync_api import expect
 from report_inputs import cohort, lopsided_pair
 from support import ball, save_nifti
 
@@ -16,14 +15,6 @@ from segscore.api.report import write_report
 AWKWARD_METHOD = "<img src=x onerror=\"document.title='run'\"></script>"
 AWKWARD_CASE = "肝脏 <b>it's & more"
 CASES = [AWKWARD_CASE, *(f"case{number}" for number in range(1, 30))]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=LAUNCH_ARGUMENTS)
 
 
 @pytest.fixture(scope="module")

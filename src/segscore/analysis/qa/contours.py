@@ -1,12 +1,15 @@
 """A run's rows as QA sees them: one contour each, with its hot spots and constraints."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from math import isnan, nan, sqrt
+from math import hypot, isnan, nan, sqrt
 
 from segscore.base.errors import InputError
 from segscore.base.types import Row, number_in
+from segscore.cases.check_cohort import is_1_mm
+from segscore.metrics.metric import Metric
 from segscore.runs.result import Result
-from segscore.runs.scores import UNSCORED, is_whole, key_of, scan_of
+from segscore.runs.scores import UNSCORED, Key, is_whole, key_of, scan_of
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,10 @@ class Contour:
     hotspots: list[Row]  # the worst first
     constraints: list[Row]
     most_hotspots: int  # that the run saved of any contour
+    metrics: Callable[[str], Metric]  # by any of their names
+    voxel_mm: float = 0.0  # the diagonal of a voxel: a distance up to that may be the grid's own
+    lost_regions: tuple[str, ...] = ()
+    has_lost_spacing: bool = False
 
     def number(self, column: str) -> float:
         return number_in(self.row, column)
@@ -72,6 +79,11 @@ def contours_of(run: Result) -> list[Contour]:
             "With `--spacing 1 1`, the limits are in pixels."
         )
     hotspots, constraints = run.details_by_key("hotspots"), run.details_by_key("constraints")
+    lost_regions: dict[Key, list[str]] = {}
+    for row in run.results.rows:
+        if row["status"] == "missed" and not is_whole(row):
+            lost_regions.setdefault(key_of(row), []).append(str(row["region"]))
+    without_spacing = _without_spacing(run)
     return [
         Contour(
             row | {"case": scan_of(row), "frame": None},
@@ -79,6 +91,18 @@ def contours_of(run: Result) -> list[Contour]:
             hotspots=hotspots.get(key_of(row), []),
             constraints=constraints.get(key_of(row), []),
             most_hotspots=run.protocol.hotspots.per_row,
+            metrics=run.results.metric,
+            voxel_mm=hypot(*run.facts[scan_of(row)].spacing),
+            lost_regions=tuple(lost_regions.get(key_of(row), ())),
+            has_lost_spacing=scan_of(row) in without_spacing,
         )
         for row in rows
     ]
+
+
+def _without_spacing(run: Result) -> set[str]:
+    """A finding of the whole run is about the cases that have exactly 1 mm."""
+    cases = {finding.case for finding in run.findings if finding.code == "spacing-lost"}
+    if "" in cases:
+        cases |= {case for case, facts in run.facts.items() if facts.spacing and is_1_mm(facts.spacing)}
+    return cases

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from segscore.analysis.qa.baseline import Baseline
 from segscore.analysis.qa.contours import Contour, has_metrics, how_to_add
 from segscore.analysis.qa.verdicts import Judgement
-from segscore.base.by_structure import unused_names
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
+from segscore.base.option_words import option
 from segscore.base.wording import listed
 from segscore.cases.pseudonyms import is_pseudonym
 from segscore.protocol.qa_limits import QaSettings
-from segscore.runs.local_inputs import LOCAL
+from segscore.protocol.scope import is_among
+from segscore.runs.key_file import KEY_FOLDER
 from segscore.runs.result import Result
 
 FEWEST_BASELINE_CONTOURS = 10
 _NAMES_LISTED = 12
+_OF_ALL_LIMITS = ("spacing-lost", "no-dose")  # findings of a case that bear on every limit of their kind
 _PIECES = "reference_components", "prediction_components"
 _HOTSPOTS_REMEDY = "The output folder of `segscore evaluate` has them."
 
@@ -23,13 +25,22 @@ _HOTSPOTS_REMEDY = "The output folder of `segscore evaluate` has them."
 def unapplied_rules(run: Result, contours: Sequence[Contour], settings: QaSettings) -> list[Finding]:
     """Raises InputError if it is the gate itself that cannot be applied."""
     _check_gate(run, contours, settings)
+    _check_bounds(run, settings)
     # Such as a prediction that paired with no reference, and so has no row.
     findings = [finding for finding in run.findings if finding.severity != "note" and finding.case not in run.facts]
-    # Every limit is in millimetres.
-    findings += [finding for finding in run.findings if finding.code == "spacing-lost" and finding.case in run.facts]
+    findings += [finding for finding in run.findings if finding.code in _OF_ALL_LIMITS and finding.case in run.facts]
     findings += _skipped_rules(run, contours, settings)
     findings += _about_names(run, contours, settings)
     return findings
+
+
+def _check_bounds(run: Result, settings: QaSettings) -> None:
+    names = {run.results.metric(name).name for name in settings.bounded_metrics}
+    if missing := sorted(names - set(run.results.columns)):
+        raise InputError(
+            f"Limits are set on {listed(missing)}, which this run lacks. Evaluate again with "
+            f"{option('metrics', *missing)} beside its task or metrics, and with a dose for dose figures."
+        )
 
 
 def _check_gate(run: Result, contours: Sequence[Contour], settings: QaSettings) -> None:
@@ -48,7 +59,7 @@ def _skipped_rules(run: Result, contours: Sequence[Contour], settings: QaSetting
         findings.append(Finding("qa-rule-skipped", "note", message))
     if settings.gate == "three-step" and (cut := sum(contour.hotspots_cut_short for contour in contours)):
         message = (
-            f"The run saved only the worst {run.protocol.hotspots.per_row} hot spots of each contour, and {cut} "
+            f"The run saved only the worst {run.protocol.hotspots.per_row} errors of each contour, and {cut} "
             "may have more. To list them all, evaluate again with `--set hotspots.per_row=100`."
         )
         findings.append(Finding("qa-hotspots-cut-short", "warning", message))
@@ -61,17 +72,18 @@ def _skipped_rules(run: Result, contours: Sequence[Contour], settings: QaSetting
 
 def _about_names(run: Result, contours: Sequence[Contour], settings: QaSettings) -> list[Finding]:
     findings = []
-    if any(is_pseudonym(case.name) for case in run.manifest.cases):
-        message = f"Cases go by pseudonyms. {LOCAL} in the run folder has each one's files."
+    if any(map(is_pseudonym, run.facts)):
+        message = f"Cases go by pseudonyms. The key is in {KEY_FOLDER}, beside the run folder, and is not passed on."
         findings.append(Finding("qa-pseudonyms", "note", message))
-    named = [*settings.structures, *run.protocol.clinical.structure_names]
-    if unused := unused_names(named, {contour.structure for contour in contours}):
+    structures = {contour.structure for contour in contours}
+    named = dict.fromkeys([*settings.structures, *run.protocol.clinical.structure_names])
+    if unused := [name for name in named if not any(is_among(*structure, [name]) for structure in structures)]:
         names = listed(unused, _NAMES_LISTED)
         message = f"Limits are set for {names}, but no contour has that name or label. Check the spelling."
         findings.append(Finding("qa-unused-limits", "warning", message))
     if unpaired := [str(row["structure"]) for row in run.results.rows if row["status"] == "unpaired"]:
         names = listed(list(dict.fromkeys(unpaired)), _NAMES_LISTED)
-        message = f"Not checked, as no reference has the name: {names}. Pair names with `--labels=`."
+        message = f"Not checked, as only one side has the name: {names}. Pair names with `--aliases=`."
         findings.append(Finding("qa-unpaired", "note", message))
     return findings
 

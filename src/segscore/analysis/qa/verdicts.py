@@ -2,28 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import isfinite, nan
+from math import isfinite, isnan, nan
 
 from segscore.analysis.qa.baseline import Baseline
 from segscore.analysis.qa.contours import Contour, contours_of, has_metrics
 from segscore.base.sheet import Sheet
 from segscore.base.types import Row
-from segscore.base.wording import counted
+from segscore.base.wording import counted, listed
 from segscore.masks.grid import HEADER_ROUNDING
+from segscore.measures.dicom_position import dicom_position
+from segscore.metrics.metric import Metric
 from segscore.protocol.qa_limits import Gate, Limits, QaSettings
 from segscore.runs.result import Result
 from segscore.runs.scores import KEY_COLUMNS
 
 CATEGORIES = ("pass", "local-error", "low-overlap", "failed")
+DICOM_COLUMNS = ("dicom_x", "dicom_y", "dicom_z")  # of the worst error
 COLUMNS = (
     *(*KEY_COLUMNS, "label", "category", "verdict", "reasons"),
-    *("dice", "hd", "size_limit", "drift_limit", "worst_error"),
+    *("dice", "hd", "size_limit", "drift_limit", "worst_error", *DICOM_COLUMNS),
 )
 _NOT_SCORED = {
     "missed": "missed: only the reference has it",
     "spurious": "spurious: only the prediction has it",
     "error": "could not be scored",
     "ok": "has no surface to measure",
+}
+_LOST_PARTS = {
+    "branches_missed": ("branch is missed", "branches are missed"),
+    "lesions_missed": ("lesion is missed", "lesions are missed"),
+    "lesions_false": ("lesion is false", "lesions are false"),
 }
 
 
@@ -38,11 +46,15 @@ class Judgement:
 
     @property
     def size_limit(self) -> float:
-        return self.limits.k * self.contour.root_volume
+        return self._at_least_a_voxel(self.limits.k * self.contour.root_volume)
 
     @property
     def drift_limit(self) -> float:
-        return self.baseline_p90 * (1 + self.limits.drift_percent / 100)
+        return self._at_least_a_voxel(self.baseline_p90 * (1 + self.limits.drift_percent / 100))
+
+    def _at_least_a_voxel(self, limit_mm: float) -> float:
+        """A limit that is worked out must not ask for more than the grid can tell. NaN stays."""
+        return self.contour.voxel_mm if limit_mm < self.contour.voxel_mm else limit_mm
 
     @property
     def category(self) -> str:
@@ -58,7 +70,7 @@ class Judgement:
         """Every limit that it breaks."""
         if not self.contour.scored:
             return [_NOT_SCORED[str(self.contour.row["status"])]]
-        return [*self._gate_reasons(), *self._further_reasons()]
+        return [*self._gate_reasons(), *self._bound_reasons(), *self._further_reasons(), *self._losses()]
 
     @property
     def verdict(self) -> str:
@@ -86,9 +98,35 @@ class Judgement:
         if self.gate != "category":
             yield from self._hd_reason(self.size_limit, "the size limit of ")
 
+    def _bound_reasons(self) -> Iterator[str]:
+        for name, kind, limit in self.limits.bounds:
+            metric = self.contour.metrics(name)
+            value, unit = self.contour.number(metric.name), unit_suffix(metric)
+            slack = abs(limit) * (HEADER_ROUNDING - 1)
+            if isnan(value):
+                yield f"{metric.title} could not be checked"
+            elif kind == "at_least" and value < limit - slack:
+                yield "{0} {2}{1} is below {3}{1}".format(metric.title, unit, *_told_apart(value, limit, 2))
+            elif kind == "at_most" and value > limit + slack:
+                yield "{0} {2}{1} is above {3}{1}".format(metric.title, unit, *_told_apart(value, limit, 2))
+            elif kind == "within" and abs(value) > limit + slack:
+                size, shown_limit = _told_apart(abs(value), limit, 2)
+                yield f"{metric.title} {'−' if value < 0 else '+'}{size}{unit} is beyond ±{shown_limit}{unit}"
+
+    def _losses(self) -> Iterator[str]:
+        """What the run itself reports as lost, however good the overlap is."""
+        for column, words in _LOST_PARTS.items():
+            if (count := self.contour.number(column)) > 0:
+                yield f"{count:g} {words[count > 1]}"
+        if self.contour.lost_regions:
+            yield f"nothing is predicted in {listed(self.contour.lost_regions)}"
+        if self.contour.has_lost_spacing:
+            yield "the spacing may have been lost, so distances cannot be trusted"
+
     def _further_reasons(self) -> Iterator[str]:
         number = self.contour.number
-        origin = f" (baseline P90 + {self.limits.drift_percent:g}%)"
+        is_one_voxel = self.drift_limit == self.contour.voxel_mm
+        origin = " (one voxel)" if is_one_voxel else f" (baseline P90 + {self.limits.drift_percent:g}%)"
         yield from self._hd_reason(self.drift_limit, "the drift limit of ", origin)
         pieces, expected = number("prediction_components"), number("reference_components")
         if pieces > expected + self.limits.extra_pieces:
@@ -106,7 +144,7 @@ class Judgement:
     def row(self) -> Row:
         contour, verdict = self.contour, self.verdict
         spots = len(contour.hotspots)
-        reasons = [f"{counted(spots, 'hot spot')} to confirm"] if verdict == "confirm" else self.reasons
+        reasons = [f"{counted(spots, 'error')} to confirm"] if verdict == "confirm" else self.reasons
         return {
             **{column: contour.row[column] for column in (*KEY_COLUMNS, "label")},
             "category": self.category,
@@ -117,7 +155,14 @@ class Judgement:
             "size_limit": self.size_limit,
             "drift_limit": self.drift_limit,
             "worst_error": contour.hotspots[0]["description"] if spots else "",
+            **dict(zip(DICOM_COLUMNS, dicom_position(contour.hotspots[0] if spots else {}), strict=True)),
         }
+
+
+def unit_suffix(metric: Metric) -> str:
+    """QA is only for runs in millimetres."""
+    unit = {"length": "mm", "volume": "ml", "count": ""}.get(metric.unit, metric.unit)
+    return f" {unit}" if unit else ""
 
 
 def _told_apart(value: float, limit: float, decimals: int) -> tuple[str, str]:

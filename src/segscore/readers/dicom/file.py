@@ -1,5 +1,6 @@
 """One DICOM file: reading it whole, and the few facts of its header by which files are paired."""
 
+import re
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 MASK_MODALITIES = ("SEG", "RTSTRUCT")
 UNDEFINED_LENGTH = 0xFFFFFFFF
 _LAST_HEADER_TAG = 0x3006_0010  # the frames and series that a structure set refers to; the bulk comes later
+_NAMES = ("PatientName", "PatientBirthName")
 _IDS = ("PatientID", "OtherPatientIDs", "AccessionNumber")
 _DATES = (
     "PatientBirthDate",
@@ -50,12 +52,22 @@ class DicomHeader(NamedTuple):
     frame_of_reference: str
     referenced_series: frozenset[str]
     is_image: bool  # a scan's slice or volume: not a mask, a dose or a localiser
-    is_partial_dose: bool  # of one beam or fraction
     plane: Planes | None  # of a file with one frame
     name_parts: tuple[str, ...]
     ids: tuple[str, ...]
     dates: tuple[str, ...]
     instance_number: int = 0
+    instance: str = ""
+
+    @property
+    def identity(self) -> object:
+        """What the copies of a file share. Some writers give different files one UID."""
+        return (self.instance, self.series, self.path.stat().st_size) if self.instance else self.path
+
+    @property
+    def scan(self) -> object:
+        """What the masks of one scan share."""
+        return self.referenced_series or self.frame_of_reference or self.path
 
     @property
     def scan_series(self) -> frozenset[str]:
@@ -180,7 +192,7 @@ def header_of(path: Path) -> DicomHeader | None:
         return None
 
 
-@lru_cache(maxsize=8192)  # pairing, checksums and reading all ask for the same headers
+@lru_cache(maxsize=32768)  # pairing, checksums and reading all ask for the same headers
 def _header(path: Path, modified_ns: int, size: int) -> DicomHeader:
     from pydicom.filereader import read_partial
 
@@ -196,7 +208,9 @@ def _header(path: Path, modified_ns: int, size: int) -> DicomHeader:
         is_image = "Rows" in dataset and bool(frame) and modality not in (*MASK_MODALITIES, "RTDOSE", "RTIMAGE")
         is_image = is_image and "LOCALIZER" not in text(dataset, "ImageType")
         is_slice = is_image and "ImagePositionPatient" in dataset and number(dataset, "NumberOfFrames", 1) == 1
-        name_parts = str(dataset.get("PatientName") or "").replace("=", "^").replace("^", " ").split()
+        name_parts = [part for keyword in _NAMES for part in re.findall(r"[^\s^=,]+", str(dataset.get(keyword) or ""))]
+        other_ids = [text(item, "PatientID") for item in items(dataset, "OtherPatientIDsSequence")]
+        ids = [part for keyword in _IDS for part in text(dataset, keyword).split("\\")] + other_ids
         return DicomHeader(
             path=path,
             modality=modality,
@@ -204,10 +218,10 @@ def _header(path: Path, modified_ns: int, size: int) -> DicomHeader:
             frame_of_reference=text(frames[0], "FrameOfReferenceUID") if frames else frame,
             referenced_series=frozenset(text(item, "SeriesInstanceUID") for item in referenced) - {""},
             is_image=is_image,
-            is_partial_dose=text(dataset, "DoseSummationType") not in ("", "PLAN", "MULTI_PLAN"),
             plane=planes_of(dataset, str(path)) if is_slice else None,
             name_parts=tuple(name_parts),
-            ids=tuple(part for keyword in _IDS for part in text(dataset, keyword).split("\\") if part),
-            dates=tuple(filter(None, (text(dataset, keyword) for keyword in _DATES))),
+            ids=tuple(filter(None, ids)),
+            dates=tuple(date for keyword in _DATES if len(date := text(dataset, keyword)) >= len("YYYYMMDD")),
+            instance=text(dataset, "SOPInstanceUID"),
             instance_number=int(instance) if (instance := text(dataset, "InstanceNumber")).isdecimal() else 0,
         )

@@ -53,14 +53,12 @@ def masks_in(folder: Path, depth: int = MAX_DEPTH) -> list[DicomHeader]:
 
 
 def volumes_among(headers: Iterable[DicomHeader], role: str) -> list[DicomHeader]:
-    """One file for each dose, or one for each image series. Doses of single beams yield to their plan's."""
-    if role != "dose":
-        images = [header for header in headers if header.is_image]
-        first_of_series = {header.series: header for header in reversed(images)}
-        return list(reversed(first_of_series.values()))
-    doses = [header for header in headers if header.modality == "RTDOSE"]
-    summed = {dose.frame_of_reference for dose in doses if not dose.is_partial_dose}
-    return [dose for dose in doses if not (dose.is_partial_dose and dose.frame_of_reference in summed)]
+    """Every dose, or one file for each image series."""
+    if role == "dose":
+        return [header for header in headers if header.modality == "RTDOSE"]
+    images = [header for header in headers if header.is_image]
+    first_of_series = {header.series: header for header in reversed(images)}
+    return list(reversed(first_of_series.values()))
 
 
 def linked(header: DicomHeader, others: Collection[DicomHeader]) -> list[DicomHeader]:
@@ -71,14 +69,13 @@ def linked(header: DicomHeader, others: Collection[DicomHeader]) -> list[DicomHe
     return [other for other in others if frame and other.frame_of_reference == frame]
 
 
-def chosen_volume(folder: Path, role: str, mask: DicomHeader | None) -> Path:
-    """The one dose or series that a folder stands for. Among several, the mask's references decide."""
-    found = volumes_among(headers_in(folder), role)
+def chosen_series(folder: Path, mask: DicomHeader | None) -> Path:
+    """A slice of the one series that a folder stands for. Among several, the mask's references decide."""
+    found = volumes_among(headers_in(folder), "image")
     if len(found) > 1 and mask:
         found = linked(mask, found) or found
     if len(found) != 1:
-        kind = "RTDOSE files" if role == "dose" else "DICOM image series"
-        raise InputError(f"{folder} holds {len(found)} {kind}. Pass `--{role}=` with one file, or the folder of one.")
+        raise InputError(f"{folder} holds {len(found)} DICOM image series. Pass `--image=` with the folder of one.")
     return found[0].path
 
 
@@ -91,11 +88,13 @@ def _series_in(folder: Path) -> dict[str, list[DicomHeader]]:
 
 @lru_cache(maxsize=16)
 def _indexed(folder: Path, state: int) -> dict[str, list[DicomHeader]]:
-    series: dict[str, list[DicomHeader]] = {}
+    """A slice that was exported twice counts once."""
+    series: dict[str, dict[object, DicomHeader]] = {}
     for header in headers_in(folder, depth=0):
         if header.is_image:
-            series.setdefault(header.series, []).append(header)
-    return series
+            place = header.plane.positions.tobytes() if header.plane else None
+            series.setdefault(header.series, {}).setdefault((header.instance or header.path, place), header)
+    return {uid: list(slices.values()) for uid, slices in series.items()}
 
 
 def series_of(member: DicomHeader) -> list[DicomHeader]:

@@ -56,7 +56,7 @@ def read_rtstruct(dataset: "Dataset", source: str) -> Contours:
     for label, name, own_frame in described:
         closed = [contour for contour in drawn[label] if contour.kind not in OPEN]
         if drawn[label] and not closed:
-            skipped.append(name or str(label))
+            skipped.append(repr(name) if name else str(label))
             continue
         try:
             if closed and len(listed) > 1 and frames_differ(own_frame, frame):

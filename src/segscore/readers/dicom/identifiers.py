@@ -1,0 +1,148 @@
+"""Finding in a name whatever could give a patient away, and putting something harmless in its place."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from segscore.base.names import words_of
+from segscore.base.organs.standard_names import standard_name
+from segscore.base.organs.table import ANATOMY_WORDS
+from segscore.readers.dicom.file import DicomHeader
+
+MIN_EMBEDDED_LENGTH = 4  # a shorter name is in many a word by chance, so it counts only as a word of its own
+MIN_ID_DIGITS = 4
+# Phantoms are named after these, and so are structures.
+_PLAIN_WORDS = frozenset({"boost", "dose", "phantom", "plan", "test", "gtv", "ctv", "itv", "ptv"})
+_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe", "æ": "ae"})
+
+_LETTER = r"[^\W\d_]"
+_GAP = r"[\W_]{0,2}"
+_DAY, _MONTH, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"(?:19|20)\d\d"
+_MONTH_NAME = (
+    "(?:jan(?:uary?|vier|uari)?|feb(?:ruary?|ruari|rero)?|f[eé]v(?:rier)?|m[aä]r(?:ch|s|z|zo)?|mrz|a[pbv]r(?:il|ile)?"
+    "|ma[iy]o?|mei|jun[eio]{0,2}|juin|jul[yio]{0,2}|juil(?:let)?|aug(?:ust)?|ao[uû]t|ago(?:sto)?|ene(?:ro)?"
+    "|sep(?:t|ti?emb(?:er|re))?|o[ck]t(?:ober|obre|ubre)?|nov(?:i?emb(?:er|re))?|d[eéi][cz](?:i?emb(?:er|re))?)"
+)
+_ORDINAL = rf"{_DAY}(?:st|nd|rd|th)?"
+_ANY_YEAR = rf"(?:{_YEAR}|\d\d)"
+_DATE = re.compile(
+    r"(?<!\d)(?:"
+    + "|".join(
+        [
+            rf"(?:{_ANY_YEAR}|{_ORDINAL}){_GAP}{_MONTH_NAME}(?!{_LETTER})(?:{_GAP}(?:{_ANY_YEAR}|{_ORDINAL}))?",
+            rf"{_MONTH_NAME}{_GAP}(?:{_ORDINAL}{_GAP}{_ANY_YEAR}|{_ANY_YEAR}|{_ORDINAL})",
+            rf"{_ANY_YEAR}[\W_年]{_MONTH}[\W_月]{_DAY}日?",
+            rf"(?:{_DAY}[\W_]{_MONTH}|{_MONTH}[\W_]{_DAY})[\W_]{_ANY_YEAR}",
+            rf"{_YEAR}[-./年]{_MONTH}月?|{_MONTH}[-./]{_YEAR}",
+            rf"{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d|[0-3]\d[0-3]\d{_YEAR}",
+            r"(?<![^\W_])(?:\d\d(?:0[1-9]|1[0-2])[0-3]\d|(?:[0-3]\d(?:0[1-9]|1[0-2])|(?:0[1-9]|1[0-2])[0-3]\d)\d\d)",
+        ]
+    )
+    + r")(?!\d)",
+    re.IGNORECASE,
+)
+_UID = re.compile(r"\d+(?:\.\d+){4,}")
+_LONG_NUMBER = re.compile(r"\d{7,}|(?<![^\W_])\d{6}")  # longer than any dose
+_WORD = re.compile(rf"{_LETTER}+")
+
+
+def harmless_name(name: str, headers: Sequence[DicomHeader]) -> str:
+    """A structure's name, with a stand-in for each word of the patient's name, each ID, date and long number.
+
+    The first header is the reference's. Names that differ stay different, and equal ones stay equal.
+    """
+    if not headers or standard_name(name):
+        return name
+    name = _UID.sub(partial(_coded, "number", headers), unicodedata.normalize("NFC", name))
+    name = _DATE.sub(partial(_coded, "date", headers), without_known(name, headers))
+    name = _LONG_NUMBER.sub(partial(_coded, "number", headers), name)
+    known_numbers = _known_numbers(headers)
+    name = re.sub(r"\d+", lambda run: _coded("number", headers, run) if run[0] in known_numbers else run[0], name)
+    names_patient = _name_test(headers)
+
+    def shown_word(word: re.Match[str]) -> str:
+        telling = [own for own in words_of(word[0]) if own not in ANATOMY_WORDS and own not in _PLAIN_WORDS]
+        is_telling = any(map(names_patient, telling)) or (len(telling) > 1 and names_patient(word[0]))
+        return _coded("name", headers, word) if is_telling and word[0] != "patient" else word[0]
+
+    return _WORD.sub(shown_word, name)
+
+
+def is_harmless(name: str, headers: Sequence[DicomHeader]) -> bool:
+    """For the name of a case, a method or a file. It is held to more than a structure's, which may state a dose."""
+    words = words_of(name)
+    numbers = {word for word in words if word.isdecimal()}
+    if any(form.search(name) for form in (_UID, _DATE, _LONG_NUMBER)) or numbers & _known_numbers(headers):
+        return False
+    if any(len(number.lstrip("0")) > MIN_ID_DIGITS for number in numbers):
+        return False
+    joined, spaced = "".join(words), f" {' '.join(words)} "
+    for identifier in (words_of(text) for header in headers for text in header.ids):
+        whole = "".join(identifier)
+        if whole in joined if len(whole) >= MIN_EMBEDDED_LENGTH else whole and f" {' '.join(identifier)} " in spaced:
+            return False
+    return not any(map(_name_test(headers), [*words, joined]))
+
+
+def without_known(text: str, headers: Sequence[DicomHeader]) -> str:
+    """Any text, with `patient`, `id1` or `date1` in place of the full name, the IDs and the dates of these headers.
+
+    One word of a name stays, as it may also be a word of the sentence.
+    """
+    ids = dict.fromkeys(own for header in headers for own in header.ids if sum(map(str.isdigit, own)) >= MIN_ID_DIGITS)
+    dates = dict.fromkeys(date for header in headers for date in header.dates)
+    full_names = {header.name_parts[:2] for header in headers if len(header.name_parts) > 1}
+    spellings = [
+        *(("patient", list(name[::way])) for name in sorted(full_names) for way in (1, -1)),
+        *((f"id{number}", words_of(each)) for number, each in enumerate(ids, 1)),
+        *((f"date{number}", order) for number, date in enumerate(dates, 1) for order in _date_orders(date)),
+    ]
+    for stand_in, words in spellings:
+        spelt = r"[\W_]?".join(map(re.escape, words))
+        text = re.sub(rf"(?<![^\W_]){spelt}(?![^\W_])", stand_in, text, flags=re.IGNORECASE)
+    return text
+
+
+def salted_digest(text: str, header: DicomHeader) -> bytes:
+    """IDs and dates are few enough to try them all, so a UID that no output holds is mixed in."""
+    return hashlib.sha256(ascii((header.frame_of_reference or header.series, text)).encode()).digest()
+
+
+def _coded(kind: str, headers: Sequence[DicomHeader], found: re.Match[str]) -> str:
+    """Such as `date_kqb`. It has no digits, which could be taken for another identifier."""
+    digest = salted_digest("".join(words_of(found[0])), headers[0])
+    return f"{kind}_{''.join('bcdfghjkqvwxz'[byte % 13] for byte in digest[:3])}"
+
+
+def _date_orders(date: str) -> list[list[str]]:
+    year, month, day = date[:4], date[4:6], date[6:8]
+    return [[year, month, day], [day, month, year], [month, day, year]]
+
+
+def _known_numbers(headers: Sequence[DicomHeader]) -> set[str]:
+    """The digits of each ID, and each date with a year of two digits."""
+    runs = [run for header in headers for own in header.ids for run in re.findall(r"\d+", own)]
+    numbers = {number for run in runs for number in (run, run.lstrip("0")) if len(number) >= MIN_ID_DIGITS}
+    for date in (date for header in headers for date in header.dates):
+        numbers |= {"".join(part[-2:] for part in order) for order in _date_orders(date)}
+    return numbers
+
+
+def _name_test(headers: Sequence[DicomHeader]) -> Callable[[str], bool]:
+    """Whether a word is or holds a word of the patient's name, with or without its accents. Initials do not count."""
+    words = [word for header in headers for part in header.name_parts for word in _WORD.findall(part)]
+    forms = {form for word in words for form in _spellings(word) if len(form) > 1 or not form.isascii()}
+    embedded = [form for form in forms if len(form) >= MIN_EMBEDDED_LENGTH or not form.isascii()]
+
+    def names_patient(word: str) -> bool:
+        return any(own in forms or any(form in own for form in embedded) for own in _spellings(word))
+
+    return names_patient
+
+
+def _spellings(word: str) -> set[str]:
+    folded = unicodedata.normalize("NFC", word).casefold()
+    decomposed = (unicodedata.normalize("NFKD", own) for own in (folded, folded.translate(_SPELT_OUT)))
+    return {"".join(letter for letter in own if not unicodedata.combining(letter)) for own in decomposed}
