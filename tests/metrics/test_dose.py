@@ -172,7 +172,7 @@ def test_a_constraint_that_cannot_be_checked_goes_to_review():
         ("dmean", ["Mean", "D_mean", "mean dose"]),
         ("d95", ["D95%", "d 95", "D95.0 %"]),
         ("d0.03cc", ["D0.03cc", "D.03 cm³", "D0.03ml"]),
-        ("v20gy", ["V20", "V20 Gy", "V2000cGy"]),
+        ("v20gy", ["V20Gy[%]", "V20 Gy", "V2000cGy"]),
         ("v20gy_cc", ["V20Gy[cc]", "V20Gy (cc)"]),
     ],
 )

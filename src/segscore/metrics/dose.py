@@ -1,20 +1,25 @@
 """Metrics of what a contour's error does to its dose figures."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from math import inf, nan
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from segscore.base.types import Row
 from segscore.measures.pair import Pair
 from segscore.metrics.metric import ANY_GRID, Family, Metric, Table
-from segscore.protocol.dose_terms import Statistic, parse_statistic
+from segscore.protocol.dose_terms import Statistic, gray_per, parse_statistic
 
 if TYPE_CHECKING:
     from segscore.measures.dvh import PairDose
 
-_STATISTIC = r"(d(?:mean|max|min)|d\d+(?:\.\d+)?(?:cc|%)?|v\d+(?:\.\d+)?(?:gy|cgy|pct|%)?(?:_?cc)?)"
-_UNITS: dict[str, Literal["Gy", "%", "volume"]] = {"Gy": "Gy", "%": "%", "cc": "volume"}
+_LEVEL = r"\d+(?:\.\d+)?"
+_IN_BRACKETS = r"\[(?:c?gy|%|cc)\]"
+_DOSE = rf"(?:d(?:mean|max|min)|dc?{_LEVEL}(?:cc|%)?)(?:_cgy|_rel|{_IN_BRACKETS})?|(?:mean|max|min){_IN_BRACKETS}"
+_VOLUME = rf"c?v{_LEVEL}(?:gy|cgy|pct|%)?(?:_?cc|{_IN_BRACKETS})?"
+_STATISTIC = f"({_DOSE}|{_VOLUME})"
+_UNITS = {"Gy": "Gy", "cGy": "cGy", "%": "%", "cc": "volume"}
 _SAME_DOSE = "An error where the dose is flat, and how the plan would have changed with the other contour."
 
 
@@ -39,8 +44,13 @@ CONSTRAINTS = Table(
 _dose_metric = partial(Metric, table=DVH, by_region=False, needs="dose", exact_on=ANY_GRID)
 
 
+def _statistic_in(column_part: str) -> Statistic:
+    """A column's name leaves out the % of D0.5%."""
+    return parse_statistic(re.sub(rf"^dc?{_LEVEL}(?=_cgy$|_rel$|$)", r"\g<0>%", column_part))
+
+
 def _under_contour(name: str, side: str, spelt: str) -> Metric:
-    statistic = parse_statistic(spelt)
+    statistic = _statistic_in(spelt)
     return _dose_metric(
         f"{side}_{statistic.name}",
         f"{'Reference' if side == 'reference' else 'Predicted'} {statistic.title}",
@@ -56,11 +66,13 @@ def _largest_error(pair: Pair, statistic: Statistic) -> float:
     """What stands for a figure that the prediction does not give, so that failing never helps."""
     if pair.scene.dose is None:
         return nan
-    return _dose(pair).highest_gy if statistic.unit == "Gy" else 100.0 if statistic.unit == "%" else inf
+    if statistic.is_volume:
+        return 100.0 if statistic.unit == "%" else inf
+    return _dose(pair).highest_gy / gray_per(statistic.unit, pair.protocol.clinical.prescription_gy, statistic.title)
 
 
 def _between_contours(name: str, spelt: str, kind: str | None) -> Metric:
-    statistic = parse_statistic(spelt)
+    statistic = _statistic_in(spelt)
 
     def difference(pair: Pair) -> float:
         reference, prediction = _dose(pair).values(statistic)

@@ -1,4 +1,4 @@
-"""Dose statistics and constraints, as physicists write them: D95%, D2cc, V20Gy < 35%."""
+"""Dose statistics and constraints, as physicists and TG-263 write them: D95%, D2cc[Gy], V20Gy[%] < 35."""
 
 import operator
 import re
@@ -7,44 +7,73 @@ from typing import Literal, NamedTuple
 
 from segscore.base.errors import InputError
 
-_NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_SPELLINGS = {"≤": "<=", "≥": ">=", "pct": "%", "ml": "cc", "cm3": "cc", "cm³": "cc"}
-_NOISE = re.compile(r"[\s_()\[\]]")
+Unit = Literal["Gy", "cGy", "%", "cc"]
+
+NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
+UNITS: dict[str, Unit] = {"gy": "Gy", "cgy": "cGy", "%": "%", "cc": "cc"}
 CGY_PER_GY = 100
 # Dose files hold float32 or scaled integers, so a uniform 20.1 Gy must still count as 20.1 Gy.
 DOSE_ROUNDING = 1e-6
 
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_SPELLINGS = {"≤": "<=", "≥": ">=", "pct": "%", "ml": "cc", "cm3": "cc", "cm³": "cc"}
+_UNIT = "(gy|cgy|%|cc)"
+# A column's name has no room for [%], so there a dose relative to the prescription ends in `rel`.
+_DOSE_UNITS: dict[str | None, Unit] = {None: "Gy", "gy": "Gy", "cgy": "cGy", "%": "%", "rel": "%"}
+_IN_DOSE_UNIT = "(?::?(gy|cgy|%|rel))?"
+
 
 class Statistic(NamedTuple):
-    """One number read off a dose-volume histogram."""
+    """One number read off a dose-volume histogram. `dc` and `cv` are `d` and `v` from the cold end."""
 
-    kind: Literal["mean", "max", "min", "d", "v"]
+    kind: Literal["mean", "max", "min", "d", "dc", "v", "cv"]
     level: float = 0.0
-    level_unit: str = ""  # for d: % or cc of the volume; for v: Gy, or % of the prescription
-    unit: Literal["Gy", "%", "cc"] = "Gy"  # of the result
+    level_unit: str = ""  # for a dose: % or cc of the volume; for a volume: Gy, or % of the prescription
+    unit: Unit = "Gy"  # of the result; for a dose, % is of the prescription
+
+    @property
+    def is_volume(self) -> bool:
+        return self.kind in ("v", "cv")
+
+    @property
+    def needs_prescription(self) -> bool:
+        return (self.level_unit if self.is_volume else self.unit) == "%"
+
+    @property
+    def _has_usual_unit(self) -> bool:
+        return self.unit == ("%" if self.is_volume else "Gy")
+
+    @property
+    def _term(self) -> str:
+        return f"{self.kind.upper()}{self.level:g}{self.level_unit}" if self.level_unit else f"D{self.kind}"
 
     @property
     def title(self) -> str:
-        if not self.level_unit:
-            return f"D{self.kind}"
-        title = f"{self.kind.upper()}{self.level:g}{self.level_unit}"
-        return f"{title} (cc)" if self.unit == "cc" else title
+        if self._has_usual_unit:
+            return self._term
+        return f"{self._term}/Rx" if self.unit == "%" else f"{self._term} ({self.unit})"
 
     @property
     def name(self) -> str:
         """Its part of a column's name."""
-        title = self.title.removesuffix("%") if self.kind == "d" else self.title
-        return title.lower().replace("%", "pct").replace(" (cc)", "_cc")
+        name = self._term.lower().replace("%", "pct" if self.is_volume else "")
+        return name if self._has_usual_unit else f"{name}_{self.unit.lower().replace('%', 'rel')}"
 
     @property
     def meaning(self) -> str:
-        if self.kind == "d":
-            return f"the least dose to the hottest {self.level:g} {self.level_unit}".replace(" %", "%")
-        if self.kind == "v":
+        if self.is_volume:
             dose = f"{self.level:g} Gy" if self.level_unit == "Gy" else f"{self.level:g}% of the prescription"
-            return f"the {'volume' if self.unit == 'cc' else 'percentage of the volume'} that gets at least {dose}"
-        return {"mean": "the mean dose", "max": "the highest dose", "min": "the lowest dose"}[self.kind]
+            volume = "volume" if self.unit == "cc" else "percentage of the volume"
+            return f"the {volume} that gets {'at least' if self.kind == 'v' else 'at most'} {dose}"
+        part = f"{self.level:g} {self.level_unit}".replace(" %", "%")
+        meaning = {
+            "mean": "the mean dose",
+            "max": "the highest dose",
+            "min": "the lowest dose",
+            "d": f"the least dose to the hottest {part}",
+            "dc": f"the highest dose to the coldest {part}",
+        }[self.kind]
+        return f"{meaning}, as a percentage of the prescription" if self.unit == "%" else meaning
 
 
 class Constraint(NamedTuple):
@@ -60,55 +89,72 @@ class Constraint(NamedTuple):
         return bool(_COMPARISONS[self.comparison](self.limit if at_limit else value, self.limit))
 
 
-def _plain(text: str) -> str:
-    text = _NOISE.sub("", text.lower())
+def plain_term(text: str) -> str:
+    """In one spelling. A unit in brackets follows a colon, which tells V20[%] from V20%."""
+    text = re.sub(r"[\s_]", "", text.lower())
     for spelling, plain in _SPELLINGS.items():
         text = text.replace(spelling, plain)
-    return text
+    return re.sub(r"[()\[\]]", "", re.sub(rf"[(\[]{_UNIT}[)\]]", r":\1", text))
 
 
 @lru_cache(maxsize=1024)
 def parse_statistic(text: str) -> Statistic:
-    plain = _plain(text)
+    return _statistic(plain_term(text), text)
+
+
+def _statistic(plain: str, text: str) -> Statistic:
     for kind in ("mean", "max", "min"):
-        if plain in (kind, f"d{kind}", f"{kind}dose"):
-            return Statistic(kind)
-    if found := re.fullmatch(f"d{_NUMBER}(%|cc)?", plain):
-        level, level_unit = float(found[1]), found[2] or "%"
+        if found := re.fullmatch(f"(?:{kind}|d{kind}|{kind}dose){_IN_DOSE_UNIT}", plain):
+            return Statistic(kind, unit=_DOSE_UNITS[found[1]])
+    if found := re.fullmatch(f"(d|dc){NUMBER}(%|cc)?{_IN_DOSE_UNIT}", plain):
+        level, level_unit = float(found[2]), found[3] or "%"
+        if not found[3] and (level < 1 or found[4] == "%"):
+            term = f"{found[1].upper()}{found[2]}"
+            raise InputError(f"{text!r} does not say what {found[2]} is. Write it like {term}% or {term}cc")
         if level_unit == "cc" or level <= 100:
-            return Statistic("d", level, level_unit)
-    elif found := re.fullmatch(f"v{_NUMBER}(gy|cgy|%)?(cc)?", plain):
-        level, level_unit, in_cc = float(found[1]), found[2], bool(found[3])
-        if level_unit == "cgy":
-            level /= CGY_PER_GY
-        return Statistic("v", level, level_unit="%" if level_unit == "%" else "Gy", unit="cc" if in_cc else "%")
+            return Statistic("d" if found[1] == "d" else "dc", level, level_unit, _DOSE_UNITS[found[4]])
+    elif found := re.fullmatch(f"(v|cv){NUMBER}(gy|cgy|%)?(?::?{_UNIT})?", plain):
+        if not found[3]:
+            term = f"{found[1].upper()}{found[2]}"
+            raise InputError(
+                f"{text!r} does not say what {found[2]} is. Write it like {term}Gy, or like {term}% for a "
+                "percentage of the prescription"
+            )
+        level = float(found[2]) / CGY_PER_GY if found[3] == "cgy" else float(found[2])
+        level_unit, unit = "%" if found[3] == "%" else "Gy", UNITS[found[4] or "%"]
+        if unit in ("%", "cc"):
+            return Statistic("v" if found[1] == "v" else "cv", level, level_unit, unit)
     raise InputError(
-        f"Cannot understand the dose statistic {text!r}. Write it like Dmean, Dmax, Dmin, D95%, D0.03cc, V20Gy, "
-        "V20Gy_cc or V95%"
+        f"Cannot understand the dose statistic {text!r}. Write it like Dmean, Max[Gy], D95%, D0.03cc[Gy], D2%[%], "
+        "V20Gy, V95%[cc], CV15Gy[cc] or DC700cc"
     )
 
 
 @lru_cache(maxsize=1024)
 def parse_constraint(text: str, prescription_gy: float | None) -> Constraint:
-    found = re.fullmatch(f"(.+?)(<=|>=|<|>){_NUMBER}(gy|cgy|%|cc)", _plain(text))
-    statistic = parse_statistic(found[1]) if found else None
-    units = ("%", "cc") if statistic and statistic.kind == "v" else ("gy", "cgy", "%")
-    if not found or not statistic or found[4] not in units:
-        raise InputError(
-            f"Cannot understand the constraint {text!r}. Write it with a decimal point and the limit's unit, like "
-            "Dmax < 45 Gy, D95% >= 95%, V20Gy < 35% or V20Gy < 10.5 cc"
-        )
-    comparison, limit, unit = found[2], float(found[3]), found[4]
-    if statistic.kind == "v":
-        statistic = statistic._replace(unit="cc" if unit == "cc" else "%")
-    elif unit == "%":
-        limit = share_of_prescription(limit, prescription_gy, text)
-    elif unit == "cgy":
-        limit /= CGY_PER_GY
-    return Constraint(text.strip(), statistic, comparison, limit)
+    """The unit stands in brackets after the statistic, after the limit, or in both places."""
+    found = re.fullmatch(f"(.+?)(<=|>=|<|>){NUMBER}(?::?{_UNIT})?", plain_term(text))
+    if found:
+        term, comparison, limit = found[1], found[2], float(found[3])
+        statistic, bracketed = _statistic(term, text), term.partition(":")[2]
+        unit = UNITS.get(found[4] or bracketed)
+        if bracketed and unit == statistic.unit:
+            return Constraint(text.strip(), statistic, comparison, limit)
+        if not bracketed and statistic.is_volume and unit in ("%", "cc"):
+            return Constraint(text.strip(), statistic._replace(unit=unit), comparison, limit)
+        if not (bracketed or statistic.is_volume) and unit in ("Gy", "cGy", "%"):
+            limit_gy = limit * gray_per(unit, prescription_gy, text)
+            return Constraint(text.strip(), statistic._replace(unit="Gy"), comparison, limit_gy)
+    raise InputError(
+        f"Cannot understand the constraint {text!r}. Write it with a decimal point and one unit for the limit, like "
+        "Dmax < 45 Gy, D95% >= 95%, V20Gy < 10.5 cc or V20Gy[%] < 35"
+    )
 
 
-def share_of_prescription(percent: float, prescription_gy: float | None, text: str) -> float:
+def gray_per(unit: str, prescription_gy: float | None, text: str) -> float:
+    """The size of a unit of dose: Gy, cGy, or % of the prescription. `text` is what needs it."""
+    if unit != "%":
+        return 1 / CGY_PER_GY if unit == "cGy" else 1.0
     if prescription_gy is None:
         raise InputError(f"{text!r} is relative to the prescription. Set clinical.prescription_gy, or write it in Gy")
-    return percent * prescription_gy / 100
+    return prescription_gy / 100

@@ -1,5 +1,6 @@
 """`run.json`: what a run folder says of itself, in this format and in earlier ones."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import msgspec
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.cases.case_notes import CaseFacts
+from segscore.protocol.former_dose_terms import with_dose_units
+from segscore.protocol.tables import Tables, read_protocol_tables
 from segscore.runs.json_files import read_json
 
 FORMAT_VERSION = 2
@@ -35,6 +38,18 @@ def sheet_files(folder: Path) -> list[str]:
         return [Path(f"{sheet}.csv").name for sheet in read_record(folder).text_columns]
     except InputError:  # a damaged run can still be replaced
         return []
+
+
+def protocol_file_tables(path: Path) -> Tables:
+    """The settings of a protocol file or a run folder. Dose terms that the run itself stored keep their meaning."""
+    tables = read_protocol_tables(path)
+    respelt = with_dose_units(tables)
+    if concerned := [section for section in tables if tables[section] != respelt[section]]:
+        with suppress(InputError):  # most protocols lie in no run folder
+            stored = read_record(path if path.is_dir() else path.parent).protocol
+            if all(tables[section] == stored.get(section) for section in concerned):
+                return respelt
+    return tables
 
 
 def _migrated(path: Path, content: Any) -> Any:
