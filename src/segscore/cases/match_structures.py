@@ -8,6 +8,7 @@ from segscore.base.lazy import lazy
 from segscore.base.names import name_key, near_name, side_of
 from segscore.base.option_words import option
 from segscore.cases.name_structures import NOTHING, Side, title_of, united
+from segscore.masks.drawing import Drawing, Drawings
 from segscore.masks.segmentation import Segmentation, Structure
 from segscore.measures.pair import Match
 from segscore.protocol.labels import Selection, Terms, as_term
@@ -44,7 +45,7 @@ class Matcher:
             matches = []
             for label in sorted(ours.by_label | theirs.by_label):
                 own, other = ours.by_label.get(label, NOTHING), theirs.by_label.get(label, NOTHING)
-                matches.append(Match(str(label), label, own.mask, other.mask, error=own.error or other.error))
+                matches.append(self._joined(str(label), label, own, other))
             return matches
         if ours.has_names and theirs.has_names:
             self._suggest_names(ours.entries.values())
@@ -64,7 +65,15 @@ class Matcher:
         own, other = own or NOTHING, other or NOTHING
         label = own.label if own is not NOTHING or other.name else other.label
         name = own.name or other.name or str(label)
-        return Match(name, label, own.mask, other.mask, undeclared=undeclared, error=own.error or other.error)
+        return self._joined(name, label, own, other, undeclared)
+
+    def _joined(
+        self, name: str, label: int | None, own: Structure, other: Structure, undeclared: bool = False
+    ) -> Match:
+        drawings = None
+        if self.ours.segmentation.is_drawn and self.theirs.segmentation.is_drawn:
+            drawings = Drawings.of(*(side.drawing if side.mask else side.drawing or Drawing() for side in (own, other)))
+        return Match(name, label, own.mask, other.mask, undeclared, own.error or other.error, drawings=drawings)
 
     @lazy
     def couples_by_number(self) -> list[Couple] | None:
@@ -122,7 +131,7 @@ class Matcher:
             if terms[0].isdecimal() and not selection.name and sum(s.name == name for s in self.ours.held) > 1:
                 name = f"{name} ({label})"  # one of several lesions that share a name
         ours, theirs = united([s for s in own if s]), united([s for s in other if s])
-        return Match(name, label, ours.mask, theirs.mask, undeclared=undeclared, error=ours.error or theirs.error)
+        return self._joined(name, label, ours, theirs, undeclared)
 
     def _terms(self, terms: Terms) -> list[str]:
         """A name such as PTV+5 is one term, if either side knows it."""

@@ -8,6 +8,7 @@ from segscore.cases.manifest import NO_FILE, Case
 from segscore.cases.read_case import Masks, ReadCase, Refusal, attempt, named
 from segscore.masks.align import on_one_grid
 from segscore.masks.contours import Contours
+from segscore.masks.filling import with_voxels_for_all
 from segscore.masks.grid import Grid
 from segscore.masks.segmentation import Segmentation
 from segscore.protocol.schema import Protocol
@@ -41,8 +42,7 @@ class CasePlacer:
             prediction = placer.stacked(prediction, given)
         reference = self._placed_reference(placer, given, prediction)
         if isinstance(prediction, Contours):
-            filled = placer.filled(prediction, reference, other_was_filled=isinstance(given, Contours))
-            prediction = named(filled, self._protocol, self._read.headers)
+            prediction = self._finished(placer.filled(prediction, reference, other_was_filled=reference.is_drawn))
         return Sides(self._uncropped(placer, reference, prediction), self._uncropped(placer, prediction, reference))
 
     def reference_alone(self) -> Sides:
@@ -72,10 +72,15 @@ class CasePlacer:
         if isinstance(reference, Segmentation):
             return placer.stacked(reference, other)
         if placer is not self._shared:  # without a scan, each prediction may lend another grid
-            return named(placer.filled(reference, other), self._protocol, self._read.headers)
+            return self._finished(placer.filled(reference, other))
         if self._filled_reference is None:
-            self._filled_reference = named(placer.filled(reference, other), self._protocol, self._read.headers)
+            self._filled_reference = self._finished(placer.filled(reference, other))
         return self._filled_reference
+
+    def _finished(self, filled: Segmentation) -> Segmentation:
+        if self._protocol.convention.is_on_contours:
+            filled = with_voxels_for_all(filled)
+        return named(filled, self._protocol, self._read.headers)
 
     def _uncropped(self, placer: Placer, side: Segmentation, other: Segmentation) -> Segmentation:
         """To be compared voxel by voxel, a file that leaves out empty slices gets them back from the scan."""

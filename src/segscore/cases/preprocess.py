@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key
+from segscore.cases.cut_slices import cut_findings, cut_to_slices
 from segscore.masks.cleanup import eroded, largest_component, without_small_components
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
@@ -65,7 +66,7 @@ def on_isotropic_grid(scene: Scene, size_mm: float | None) -> Scene:
 
 
 def _moved(match: Match, move: Callable[[Mask], Mask]) -> Match:
-    moved = match._replace(reference=move(match.reference), prediction=move(match.prediction))
+    moved = match._replace(reference=move(match.reference), prediction=move(match.prediction), drawings=None)
     if not match.instances:
         return moved
     instances = [tuple(replace(instance, mask=move(instance.mask)) for instance in side) for side in match.instances]
@@ -85,19 +86,31 @@ def _hiding(scene: Scene, masks: list[Mask]) -> Scene:
 
 
 def cleaned(scene: Scene, steps: Preprocessing) -> Scene:
-    if not (steps.cleans or steps.reference_slices_only):
+    """Cut to the slices that are scored, and then cleaned up."""
+    if steps.reference_slices_only or steps.shared_slices_only:
+        scene = replace(scene, matches=tuple(_cut(match, scene.grid, steps) for match in scene.matches))
+    if not steps.cleans:
         return scene
-    return replace(scene, matches=tuple(_cleaned_match(match, scene.grid, steps) for match in scene.matches))
+
+    def clean(match: Match) -> Match:
+        reference = _cleaned_mask(match.reference, scene.grid, steps) if steps.apply_to == "both" else match.reference
+        return match.with_masks(reference, _cleaned_mask(match.prediction, scene.grid, steps))
+
+    return _with_each(scene, clean)
 
 
-def _cleaned_match(match: Match, grid: Grid, steps: Preprocessing) -> Match:
-    reference, prediction = match.reference, match.prediction
-    if reference and not keys_of(match).isdisjoint(map(name_key, steps.reference_slices_only)):
-        first, stop = (corner[grid.axial_axis] for corner in reference.box)
-        prediction = prediction & whole_slices(list(range(first, stop)), grid, grid.axial_axis)
-    if steps.apply_to == "both":
-        reference = _cleaned_mask(reference, grid, steps)
-    return _with_masks(match, reference, _cleaned_mask(prediction, grid, steps))
+def _cut(match: Match, grid: Grid, steps: Preprocessing) -> Match:
+    if not keys_of(match).isdisjoint(map(name_key, steps.shared_slices_only)):
+        return cut_to_slices(match, grid, cuts_reference=True)
+    if not keys_of(match).isdisjoint(map(name_key, steps.reference_slices_only)):
+        return cut_to_slices(match, grid, cuts_reference=False)
+    return match
+
+
+def _with_each(scene: Scene, change: Callable[[Match], Match]) -> Scene:
+    """The uncut masks, which give the dose, change in the same way."""
+    matches = (change(match)._replace(uncut=match.uncut and change(match.uncut)) for match in scene.matches)
+    return replace(scene, matches=tuple(matches))
 
 
 def _cleaned_mask(mask: Mask, grid: Grid, steps: Preprocessing) -> Mask:
@@ -110,27 +123,15 @@ def _cleaned_mask(mask: Mask, grid: Grid, steps: Preprocessing) -> Mask:
     return mask
 
 
-def _with_masks(match: Match, reference: Mask, prediction: Mask) -> Match:
-    """Instances shrink with the masks that they make up."""
-    changed = match._replace(reference=reference, prediction=prediction)
-    if not match.instances:
-        return changed
-    instances = [
-        tuple(replace(instance, mask=instance.mask & whole) for instance in side)
-        for side, whole in zip(match.instances, (reference, prediction), strict=True)
-    ]
-    return changed._replace(instances=tuple(instances))
-
-
-def erasure_findings(before: Scene, after: Scene) -> list[Finding]:
+def cleaning_findings(before: Scene, after: Scene) -> list[Finding]:
     if after is before:
         return []
+    findings = [finding for match in after.matches for finding in cut_findings(match, after.grid)]
     changes = zip(before.matches, after.matches, strict=True)
-    lost = [new.name for old, new in changes if old.reference and not new.reference]
-    if not lost:
-        return []
-    message = f"Preprocessing leaves nothing of the reference's {', '.join(lost)}, which counts as empty."
-    return [Finding("erased", "warning", message)]
+    if lost := [new.name for old, new in changes if old.reference and not new.reference]:
+        message = f"Preprocessing leaves nothing of the reference's {', '.join(lost)}, which counts as empty."
+        findings.append(Finding("erased", "warning", message))
+    return findings
 
 
 def on_annotated_slices(scene: Scene, slices: SliceSettings) -> Scene:
@@ -147,13 +148,11 @@ def on_annotated_slices(scene: Scene, slices: SliceSettings) -> Scene:
         return whole_slices(sorted(indices), grid, axis)
 
     if slices.annotated_only == "structure":
-        matches = (_with_masks(m, m.reference, m.prediction - undrawn(m.reference)) for m in scene.matches)
-        scene = replace(scene, matches=tuple(matches))
+        scene = _with_each(scene, lambda m: m.with_masks(m.reference, m.prediction - undrawn(m.reference)))
     return _hiding(scene, [undrawn(Mask.union(structure.mask for structure in scene.drawn))])
 
 
 def without_unknown_voxels(scene: Scene) -> Scene:
     if not (unknown := scene.unknown):
         return scene
-    matches = (_with_masks(m, m.reference - unknown, m.prediction - unknown) for m in scene.matches)
-    return replace(scene, matches=tuple(matches))
+    return _with_each(scene, lambda match: match.with_masks(match.reference - unknown, match.prediction - unknown))

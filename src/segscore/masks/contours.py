@@ -113,6 +113,15 @@ class Contours(Struct, frozen=True, dict=True):
         return [part for part in parts if part]
 
 
+def plane_axes(normal: Floats) -> Floats:
+    """As rows: two directions within planes that have this normal, and then the normal."""
+    is_sagittal = abs(normal[0]) > 0.9
+    along_row = np.array([0.0, -1.0, 0.0] if is_sagittal else [-1.0, 0.0, 0.0])
+    along_row -= normal * (along_row @ normal)
+    along_row /= np.linalg.norm(along_row)
+    return np.array([along_row, np.cross(normal, along_row), normal])
+
+
 def ranges(firsts: Ints, counts: Ints) -> Ints:
     """`arange(first, first + count)` for each pair, joined."""
     return np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())

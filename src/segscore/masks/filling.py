@@ -11,15 +11,19 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.limits import MAX_AXIS_VOXELS
 from segscore.base.types import Floats, Ints
+from segscore.kernels.keys import keys_of
 from segscore.masks.align import frames_differ
-from segscore.masks.contours import Contours, Polygons, Roi, filled, ranges
+from segscore.masks.contours import Contours, Polygons, Roi, filled, plane_axes, ranges
+from segscore.masks.drawing import PARALLEL_COSINE, Drawing
 from segscore.masks.grid import MAX_CORNER_SHIFT_VOXELS, DrawnPlanes, Grid, as_index
+from segscore.masks.laps import first_laps
 from segscore.masks.mask import Mask
 from segscore.masks.nesting import Enclosed, enclosed
 from segscore.masks.resample import TIE_BREAK_VOXELS, resampled
 from segscore.masks.restack import leaves_stripes, slices_at
 from segscore.masks.segmentation import Segmentation, Structure
-from segscore.masks.stacking import SAME_PLANE_MM, gaps_text, inferred_stack, slab_bounds
+from segscore.masks.stacking import SAME_PLANE_MM, gaps_text, inferred_stack
+from segscore.masks.thickness import slabs_at
 from segscore.masks.tracing import Rule, traced_masks
 
 # The scan itself, another mask's voxels, or pixels of a given size on the planes of contours.
@@ -50,41 +54,62 @@ def fill_contours(
         )
     off_slices = []
 
-    def voxels_of(roi: Roi, polygons: Polygons) -> Enclosed:
-        on_slices = None if striped else _on_slices(polygons, grid, roi.is_xor)
-        off_slices.append(on_slices is None)
-        if on_slices is None and not resample:
+    def voxels_of(roi: Roi, polygons: Polygons) -> tuple[Enclosed, Drawing]:
+        rois = (replace(roi, polygons=polygons),)
+        axis = None if striped else _axis_across(polygons, grid)
+        off_slices.append(axis is None)
+        if axis is not None:
+            return _on_slices(polygons, grid, axis, roi.is_xor), Drawing(rois, grid.normals[axis])
+        if not resample:
             raise InputError(f"its contours lie off the slices of {target.source}. {_RESAMPLE}")
-        return on_slices or _by_nearest_plane(polygons, contours, grid, roi.is_xor)
+        return _by_nearest_plane(polygons, contours, grid, roi.is_xor), Drawing(rois, contours.normal, contours.planes)
 
     structures, fillings = [], []
     for place, roi in enumerate(contours.rois):
-        filling, error = Enclosed(traced.get(place, Mask.empty())), roi.error
+        filling, drawing, error = Enclosed(traced.get(place, Mask.empty())), None, roi.error
         if roi.polygons and place not in traced:
             try:
-                filling = voxels_of(roi, roi.polygons)
+                filling, drawing = voxels_of(roi, first_laps(roi.polygons))
             except InputError as refusal:
                 error = refusal.text
         if error:
             error = f"In {source}, {error}"
-        structures.append(Structure(filling.mask, roi.label, roi.name, error))
+        structures.append(Structure(filling.mask, roi.label, roi.name, error, drawing))
         fillings.append(filling)
     if 2 * sum(off_slices) > len(off_slices) + len(traced) and not resample:
         raise InputError(f"The contour planes of {source} lie off the slices of {target.source} ({grid}). {_RESAMPLE}")
     findings = contours.findings + _notes(contours, fillings, traced)
     if any(off_slices):
         findings += (Finding("resampled", "note", f"Each slice took the nearest contour of {source}."),)
-    boxes = np.array([grid.box, *(structure.mask.box for structure in structures if structure.mask)])
-    in_view = ((boxes[1:, 0] < grid.shape) & (boxes[1:, 1] > 0)).all(axis=1)
+    boxes = np.array([structure.mask.box for structure in structures if structure.mask]).reshape(-1, 2, 3)
+    in_view = ((boxes[:, 0] < grid.shape) & (boxes[:, 1] > 0)).all(axis=1)
     if in_view.size and not (in_view.any() or kind != "borrowed" or target.cropped or 1 in grid.shape):
         raise InputError(
             f"All contours of {source} lie outside {target.source} ({grid}): a header looks lost, or they are of "
             "different scans. Pass `--image=` with the series that the contours were drawn on."
         )
-    low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
     grid = replace(grid, frame_of_reference=grid.frame_of_reference or contours.frame_of_reference)
-    whole = Segmentation(source, grid, tuple(structures), findings, cropped=not is_scan)
-    return whole.moved(grid.with_box((as_index(low), as_index(high))), lambda mask: mask.shifted(-low))
+    return _holding_all(Segmentation(source, grid, tuple(structures), findings, cropped=not is_scan, is_drawn=True))
+
+
+def with_voxels_for_all(side: Segmentation) -> Segmentation:
+    """A structure whose polygons cover no voxel centre gets the voxels that their outlines cross, and so a place."""
+
+    def with_voxels(structure: Structure) -> Structure:
+        if structure.mask or not structure.drawing:
+            return structure
+        prisms = structure.drawing.prisms(side.grid, structure.drawing.normal)
+        points = prisms.outline_points(min(side.grid.spacing) / 2)
+        voxels = np.rint(side.grid.to_indices(points)).astype(np.int64)
+        return replace(structure, mask=Mask.from_keys(keys_of(voxels)))
+
+    return _holding_all(replace(side, structures=tuple(map(with_voxels, side.structures))))
+
+
+def _holding_all(side: Segmentation) -> Segmentation:
+    boxes = np.array([side.grid.box, *(structure.mask.box for structure in side.structures if structure.mask)])
+    low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
+    return side.moved(side.grid.with_box((as_index(low), as_index(high))), lambda mask: mask.shifted(-low))
 
 
 def _notes(contours: Contours, fillings: list[Enclosed], traced: Collection[int]) -> tuple[Finding, ...]:
@@ -131,12 +156,8 @@ def own_grid(contours: Contours, spacing: tuple[float, ...]) -> Grid | None:
 
 def _grid_along(normal: Floats, height: float, sizes: tuple[float, float, float]) -> Grid:
     """Pixel edges run through the origin, so that the lattice does not depend on what was drawn."""
-    is_sagittal = abs(normal[0]) > 0.9
-    along_row = np.array([0.0, -1.0, 0.0] if is_sagittal else [-1.0, 0.0, 0.0])
-    along_row -= normal * (along_row @ normal)
-    along_row /= np.linalg.norm(along_row)
     affine = np.eye(4)
-    affine[:3, :3] = np.column_stack([normal, np.cross(normal, along_row), along_row]) * sizes
+    affine[:3, :3] = plane_axes(normal)[::-1].T * sizes
     affine[:3, 3] = affine[:3, :3] @ (height / sizes[0], 0.5, 0.5)
     return Grid((2, 2, 2), affine, (2, 1, 0))
 
@@ -155,15 +176,19 @@ def _filled_along(axis: int, polygons: Polygons, slices: Ints, is_xor: bool) -> 
     return filling._replace(mask=filling.mask.reoriented([order.index(axis) for axis in range(3)]))
 
 
-def _on_slices(polygons: Polygons, grid: Grid, is_xor: bool) -> Enclosed | None:
-    """None if the contours lie on the slices of no axis."""
+def _axis_across(polygons: Polygons, grid: Grid) -> int | None:
+    """The axis on whose slices the contours lie, if there is one."""
+    misses = [
+        np.abs(indices - np.repeat(np.rint(polygons.means(indices)), polygons.sizes)).max()
+        for indices in _indices(polygons, grid).T
+    ]
+    return int(np.argmin(misses)) if min(misses) <= MAX_CORNER_SHIFT_VOXELS else None
+
+
+def _on_slices(polygons: Polygons, grid: Grid, axis: int, is_xor: bool) -> Enclosed:
     indices = _indices(polygons, grid)
-    slices = [np.rint(polygons.means(indices[:, axis])).astype(np.int64) for axis in range(3)]
-    misses = [np.abs(indices[:, axis] - np.repeat(slices[axis], polygons.sizes)).max() for axis in range(3)]
-    axis = int(np.argmin(misses))
-    if misses[axis] > MAX_CORNER_SHIFT_VOXELS:
-        return None
-    return _filled_along(axis, Polygons(indices, polygons.sizes), slices[axis], is_xor)
+    slices = np.rint(polygons.means(indices[:, axis])).astype(np.int64)
+    return _filled_along(axis, Polygons(indices, polygons.sizes), slices, is_xor)
 
 
 def _by_nearest_plane(polygons: Polygons, contours: Contours, grid: Grid, is_xor: bool) -> Enclosed:
@@ -173,15 +198,12 @@ def _by_nearest_plane(polygons: Polygons, contours: Contours, grid: Grid, is_xor
     if heights is None:
         raise InputError("its contours are not flat, or not parallel to the others. Draw it again on the slices.")
     axis = grid.axis_across(normal)
-    if abs(grid.normals[axis] @ normal) < 1 - 1e-7:
+    if abs(grid.normals[axis] @ normal) < PARALLEL_COSINE:
         fine = min(grid.spacing) / 2
         oblique = _grid_along(normal, float(planes[0]), (fine, fine, fine))
         filling = _by_nearest_plane(polygons, contours, oblique, is_xor)
         return filling._replace(mask=resampled(filling.mask, oblique, grid))
-    lone_step_mm = () if len(planes) > 1 else (grid.spacing[axis],)
-    slabs = slab_bounds(DrawnPlanes(normal, planes, lone_step_mm))
-    bounds = slabs[np.searchsorted(planes, heights + SAME_PLANE_MM / 100, side="right") - 1]
-    ends = np.sort(slices_at(grid, normal, bounds), axis=1)
+    ends = np.sort(slices_at(grid, normal, slabs_at(heights, normal, grid, contours.planes)), axis=1)
     first, stop = np.ceil(ends - TIE_BREAK_VOXELS).astype(np.int64).T
     copies, slices = polygons.repeated(stop - first), ranges(first, stop - first)
     if not len(slices):

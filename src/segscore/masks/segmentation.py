@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from segscore.base.findings import Finding
+from segscore.masks.drawing import Drawing
 from segscore.masks.grid import Grid
 from segscore.masks.look import Look
 from segscore.masks.mask import Mask
@@ -24,6 +25,7 @@ class Structure(Struct, frozen=True):
     label: int | None = None
     name: str | None = None
     error: str = ""  # why this structure alone could not be read
+    drawing: Drawing | None = None  # the polygons that its voxels were filled from
 
 
 class Segmentation(Struct, frozen=True):
@@ -37,20 +39,21 @@ class Segmentation(Struct, frozen=True):
     label_names: Mapping[int, str] = immutabledict()
     unions: Mapping[str, tuple[int, ...]] = immutabledict()  # names that stand for several labels
     cropped: bool = False  # the grid may end where the structures end, not where the scan does
+    is_drawn: bool = False  # it was filled from a structure set
     position_lost: bool = False  # the format has room for a position, and the header gives none
     look: Look = Look()  # of the values that it was decoded from
     frames: tuple[tuple[Structure, ...], ...] = ()  # of a time series, which has them instead of `structures`
 
     def moved(self, grid: Grid, move: Callable[[Mask], Mask]) -> "Segmentation":
         """The same structures on another grid."""
-        structures = tuple(Structure(move(s.mask), s.label, s.name, s.error) for s in self.structures)
+        structures = tuple(Structure(move(s.mask), s.label, s.name, s.error, s.drawing) for s in self.structures)
         return replace(self, grid=grid, structures=structures)
 
     def noting(self, *findings: Finding) -> "Segmentation":
         return replace(self, findings=self.findings + findings) if findings else self
 
     def with_label_names(self, label_names: Mapping[int, str]) -> "Segmentation":
-        structures = tuple(Structure(s.mask, s.label, label_names.get(s.label or 0), s.error) for s in self.structures)
+        structures = tuple(replace(s, name=label_names.get(s.label or 0)) for s in self.structures)
         return replace(self, structures=structures, label_names=label_names)
 
     @property

@@ -1,7 +1,7 @@
 """The dose under each of a pair's contours."""
 
 from math import floor, log10, nan
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,7 +16,10 @@ from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Volume
 from segscore.masks.sizes import run_sizes
 from segscore.measures.pair import Pair, Scene
-from segscore.protocol.dose_terms import DOSE_ROUNDING, Statistic, share_of_prescription
+from segscore.protocol.dose_terms import DOSE_ROUNDING, Statistic, gray_per
+
+if TYPE_CHECKING:
+    from segscore.masks.prisms import Prisms
 
 # A voxel centre on the dose grid's very edge is inside it, whatever the headers' rounding.
 EDGE_SLACK_VOXELS = 1e-3
@@ -42,24 +45,28 @@ class Dvh:
     def value(self, statistic: Statistic, prescription_gy: float | None) -> float:
         if not len(self.doses_gy):
             return nan
-        if statistic.kind == "d":
-            size = 1 / self.voxel_ml if statistic.level_unit == "cc" else self._size / 100
-            return self._least_of_hottest(statistic.level * size)
-        if statistic.kind == "v":
-            level = statistic.level
-            if statistic.level_unit == "%":
-                level = share_of_prescription(level, prescription_gy, statistic.title)
-            reached = self.doses_gy >= level * (1 - DOSE_ROUNDING)
-            size_reached = np.count_nonzero(reached) if self._sizes is None else self._sizes[reached].sum()
-            return float(self.volume_of(np.asarray(size_reached), statistic.unit))
+        if statistic.is_volume:
+            level_gy = statistic.level * gray_per(statistic.level_unit, prescription_gy, statistic.title)
+            if statistic.kind == "v":
+                counted = self.doses_gy >= level_gy * (1 - DOSE_ROUNDING)
+            else:
+                counted = self.doses_gy <= level_gy * (1 + DOSE_ROUNDING)
+            size = np.count_nonzero(counted) if self._sizes is None else self._sizes[counted].sum()
+            return float(self.volume_of(np.asarray(size), statistic.unit))
+        return self._dose_gy(statistic) / gray_per(statistic.unit, prescription_gy, statistic.title)
+
+    def _dose_gy(self, statistic: Statistic) -> float:
         if statistic.kind == "mean":
             return self.mean_gy
-        return self.max_gy if statistic.kind == "max" else float(self.doses_gy.min())
+        if statistic.kind in ("max", "min"):
+            return self.max_gy if statistic.kind == "max" else float(self.doses_gy.min())
+        size = statistic.level * (1 / self.voxel_ml if statistic.level_unit == "cc" else self._size / 100)
+        if not size <= self._size * (1 + DOSE_ROUNDING):
+            return nan
+        return self._least_of_hottest(size if statistic.kind == "d" else max(self._size - size, 0))
 
     def _least_of_hottest(self, size: float) -> float:
         doses = self.doses_gy
-        if not size <= self._size * (1 + DOSE_ROUNDING):
-            return nan
         # Each voxel's dose stands at the middle of its share of the volume.
         if self._sizes is not None:
             rising = np.lexsort((self._sizes, doses))
@@ -95,6 +102,22 @@ def dvh_of(mask: Mask, grid: Grid, dose: Volume | None, zero_outside: bool = Fal
     if coverage < 1 and not (coverage and zero_outside):
         return Dvh(np.empty(0), voxel_ml, coverage)
     return Dvh(doses, voxel_ml, coverage, sizes)
+
+
+def _dvhs_of(pair: Pair, dose: Volume | None, zero_outside: bool) -> list[Dvh]:
+    if not (pair.prisms and dose):
+        return [dvh_of(mask, pair.grid, dose, zero_outside) for mask in (pair.reference, pair.prediction)]
+    return [_dvh_of_prisms(prisms, dose, zero_outside) for prisms in pair.prisms]
+
+
+def _dvh_of_prisms(prisms: "Prisms", dose: Volume, zero_outside: bool) -> Dvh:
+    from segscore.measures.prism_voxels import fine_voxels
+
+    if not prisms:
+        return Dvh(np.empty(0), nan, nan)
+    sampled = dvh_of(*fine_voxels(prisms), dose, zero_outside)
+    # The samples share out the prisms' exact volume.
+    return Dvh(sampled.doses_gy, prisms.volume_mm3 / 1000 / (len(sampled.doses_gy) or 1), sampled.coverage)
 
 
 def _sampled_by_run(mask: Mask, grid: Grid, dose: Volume) -> tuple[Floats, Floats | None, float]:
@@ -142,7 +165,7 @@ class PairDose(Remembering):
         # The pair itself is not kept: the cycle would hold its doses until the garbage collector ran.
         self._scene, self._match, self._settings = pair.scene, pair.match, pair.protocol.clinical
         dose, zero_outside = pair.scene.derived(_dose_as_floats), self._settings.outside_dose == "zero"
-        self._dvhs = {side: dvh_of(getattr(pair, side), pair.grid, dose, zero_outside) for side in Both._fields}
+        self._dvhs = dict(zip(Both._fields, _dvhs_of(pair.uncut(), dose, zero_outside), strict=True))
         pair.findings += [
             _uncovered(dvh, side, pair.match.name) for side, dvh in self._dvhs.items() if dvh.coverage < 1
         ]

@@ -3,22 +3,27 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from immutabledict import immutabledict
 from msgspec import Struct
+from msgspec.structs import replace
 
 from segscore.base.findings import Finding
 from segscore.base.lazy import Remembering, lazy
+from segscore.masks.drawing import Drawings
 from segscore.masks.grid import Box, Grid
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Structure, Volume
 from segscore.masks.sizes import shared_size, size_of
 from segscore.measures.slicing import distances_within_slices, plane_grid, slice_axis
-from segscore.protocol.convention import Convention
+from segscore.protocol.convention import PRESETS, Convention
 from segscore.protocol.schema import Protocol
 from segscore.surfaces.distances import SurfaceDistances
 from segscore.surfaces.measure import measure
+
+if TYPE_CHECKING:
+    from segscore.masks.prisms import Prisms
 
 Status = Literal["ok", "missed", "spurious", "absent", "unpaired", "not-drawn", "error"]
 
@@ -33,6 +38,16 @@ class Match(NamedTuple):
     undeclared: bool = False  # a predicted name that this case's reference does not know
     error: str = ""
     instances: tuple[tuple[Structure, ...], ...] | None = None  # where labels are IDs
+    drawings: Drawings | None = None  # where both sides are polygons, and no step has changed their voxels alone
+    uncut: "Match | None" = None  # on all its slices, where only some are scored
+
+    def with_masks(self, reference: Mask, prediction: Mask) -> "Match":
+        """With parts of its masks. Instances shrink with them, and the polygons no longer describe them."""
+        instances = self.instances and tuple(
+            tuple(replace(instance, mask=instance.mask & whole) for instance in side)
+            for side, whole in zip(self.instances, (reference, prediction), strict=True)
+        )
+        return self._replace(reference=reference, prediction=prediction, instances=instances, drawings=None)
 
 
 class Scene(Struct, Remembering, frozen=True, eq=False, dict=True):
@@ -60,7 +75,7 @@ class Scene(Struct, Remembering, frozen=True, eq=False, dict=True):
 
 
 class Sizes(NamedTuple):
-    """In units of the grid's `voxel_volume`. On even slices they are counts of voxels."""
+    """In units of the grid's `voxel_volume`. Those of masks on even slices are counts of voxels."""
 
     reference: float
     prediction: float
@@ -101,6 +116,16 @@ class Pair(Remembering):
         self.grid = self.scene.grid
         self.findings: list[Finding] = []  # what metrics notice while they measure
 
+    def uncut(self) -> "Pair":
+        """The pair on all its slices, whichever are scored."""
+        return Pair.of(self.match.uncut, self.scene, self.protocol, self.jobs) if self.match.uncut else self
+
+    @lazy
+    def prisms(self) -> "tuple[Prisms, Prisms] | None":
+        """The reference's and the prediction's, if the convention measures those."""
+        drawings = self.match.drawings
+        return drawings.prisms(self.grid) if drawings and self.convention.is_on_contours else None
+
     @lazy
     def status(self) -> Status:
         if self.match.error:
@@ -125,6 +150,10 @@ class Pair(Remembering):
 
     @lazy
     def sizes(self) -> Sizes:
+        if self.prisms:
+            ours, theirs = self.prisms
+            volumes_mm3 = ours.volume_mm3, theirs.volume_mm3, ours.shared_mm3(theirs)
+            return Sizes(*(volume / 1000 / self.grid.voxel_volume for volume in volumes_mm3))
         if not self.grid.is_uneven:
             return Sizes(self.reference.count, self.prediction.count, self.shared_count)
         shared = shared_size(self.reference, self.prediction, self.grid)
@@ -136,6 +165,12 @@ class Pair(Remembering):
 
     @lazy
     def distances(self) -> SurfaceDistances:
+        if self.prisms:
+            from segscore.surfaces.prism_surface import measure_prisms
+
+            return measure_prisms(*self.prisms, self.grid, self.convention, self.jobs)
+        # A lesion, a slice or a picture is made of voxels, whatever its structure was drawn with.
+        convention = PRESETS["mesh"] if self.convention.is_on_contours else self.convention
         if self.protocol.slices.annotated_only != "off" and self.grid.ndim == 3:
             self.grid.require_spacing()
             axis = slice_axis(self.grid, self.protocol.slices)
@@ -145,8 +180,8 @@ class Pair(Remembering):
                 self.prediction,
                 self.grid,
                 axis=axis,
-                convention=self.convention,
+                convention=convention,
                 unknown=self.scene.unknown,
                 farthest=diagonal,
             )
-        return measure(self.reference, self.prediction, self.grid, self.convention, self.scene.unknown, self.jobs)
+        return measure(self.reference, self.prediction, self.grid, convention, self.scene.unknown, self.jobs)

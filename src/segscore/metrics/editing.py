@@ -1,35 +1,46 @@
 """Metrics of the effort that it takes to correct a contour."""
 
 from math import inf
-from typing import TYPE_CHECKING
+from typing import Protocol, Self
 
-from segscore.masks.mask import Mask
 from segscore.measures.pair import Pair
 from segscore.measures.slicing import plane_grid, slice_axis
 from segscore.metrics.metric import ANY_GRID, NUMBER, Family, Metric, NotExact, ratio
 
-if TYPE_CHECKING:
+
+class _Outlines(Protocol):
+    @property
+    def length(self) -> float: ...
+
+    def length_beyond(self, other: Self, tolerance: float) -> float: ...
+
+
+def _outlines(pair: Pair, side: str) -> _Outlines:
+    """The polygons, where both sides were drawn on the slices that are asked for, and else the pixels' borders."""
+    grid, drawings = pair.grid, pair.match.drawings
+    grid.require_spacing()
+    axis = slice_axis(grid, pair.protocol.slices)
+    if drawings and grid.axis_across(drawings.normal) == axis:
+        from segscore.measures.drawn_outlines import DrawnOutlines
+
+        return DrawnOutlines(getattr(drawings, side).prisms(grid, drawings.normal))
     from segscore.measures.outlines import Outlines
 
-
-def _outlines(pair: Pair, mask: Mask) -> "Outlines":
-    from segscore.measures.outlines import Outlines
-
-    pair.grid.require_spacing()
-    axis = slice_axis(pair.grid, pair.protocol.slices)
-    if not (pair.grid.is_regular or plane_grid(pair.grid, axis).is_regular):
+    if not (grid.is_regular or plane_grid(grid, axis).is_regular):
         raise NotExact
-    return mask.derived(Outlines, axis, pair.grid.spacing, pair.scene.unknown or None)
+    outlines: Outlines = getattr(pair, side).derived(Outlines, axis, grid.spacing, pair.scene.unknown or None)
+    return outlines
 
 
 def _added_length(pair: Pair, tolerance: float) -> float:
-    return _outlines(pair, pair.reference).length_beyond(_outlines(pair, pair.prediction), tolerance)
+    return _outlines(pair, "reference").length_beyond(_outlines(pair, "prediction"), tolerance)
 
 
 def _whole_length(pair: Pair) -> float:
     """A missed contour has to be drawn and a spurious one removed. Neither may score as no effort."""
-    mask = pair.reference or pair.prediction
-    return _outlines(pair, mask).length if mask else inf
+    if not (pair.reference or pair.prediction):
+        return inf
+    return _outlines(pair, "reference" if pair.reference else "prediction").length
 
 
 def _added_path_length(name: str, relative: str | None, digits: str | None) -> Metric:
@@ -37,7 +48,7 @@ def _added_path_length(name: str, relative: str | None, digits: str | None) -> M
         return pair.derived(_added_length, float(digits or pair.tolerance))
 
     def share(pair: Pair) -> float:
-        return ratio(total(pair), _outlines(pair, pair.reference).length)
+        return ratio(total(pair), _outlines(pair, "reference").length)
 
     at, within = (f" at {digits}", f"{digits} mm") if digits else ("", "the tolerance")
     blind_to = "How far off a stretch is, and predicted contours that need only be deleted."

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from segscore.base.errors import unknown_choice
 
-WEIGHTED_SURFACES = ("surfel", "mesh")
+WEIGHTED_SURFACES = ("surfel", "mesh", "contour")
 # Parts that only some surfaces have.
 _SURFACES_OF_PART = {
     "neighbours": ("voxel",),
@@ -25,7 +25,7 @@ class Convention(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=Tru
     """Which surface is measured, and how its distances are reduced."""
 
     name: str = "voxel"
-    surface: Literal["voxel", "surfel", "mesh", "volume"] = "voxel"
+    surface: Literal["voxel", "surfel", "mesh", "volume", "contour"] = "voxel"
     neighbours: Literal[6, 18, 26] = 6
     target_neighbours: Literal["same", 6, 18, 26] = "same"  # of the surface that distances run to
     border: Literal["closed", "open"] = "closed"
@@ -49,9 +49,15 @@ class Convention(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=Tru
                 'differ in area. Use `percentile = "area"`, or the voxel surface'
             )
 
+    @property
+    def is_on_contours(self) -> bool:
+        """Whether volumes, overlap, distances and dose come from a structure set's polygons, and not from voxels."""
+        return self.surface == "contour"
+
 
 _DEFAULTS = dict(zip(Convention.__struct_fields__, Convention.__struct_defaults__, strict=True))
 
+# Those that any two masks can be measured under.
 PRESETS = {
     convention.name: convention
     for convention in (
@@ -71,6 +77,7 @@ PRESETS = {
         Convention("plastimatch", directions="mean", percentile="index-floor"),
     )
 }
+_NAMED = PRESETS | {"contour": Convention("contour", surface="contour", percentile="area")}
 # The names under which these libraries are installed or imported.
 _SYNONYMS = {
     "metricsreloaded": "metrics-reloaded",
@@ -95,7 +102,7 @@ def with_preset(convention: Any) -> Any:
     # A row's name, such as `voxel(neighbours=26)`, can be given back as it stands.
     own = _parts_in(changes) | own
     own = {part: int(value) if str(value).isdecimal() else value for part, value in own.items()}
-    preset = msgspec.to_builtins(PRESETS[name])
+    preset = msgspec.to_builtins(_NAMED[name])
     parts = preset | _following(own.get("surface", preset["surface"]), preset["surface"]) | own
     changed = [f"{part}={value}" for part, value in parts.items() if value != preset.get(part)]
     return parts | {"name": f"{name}({' '.join(changed)})" if changed else name}
@@ -104,8 +111,8 @@ def with_preset(convention: Any) -> Any:
 def _preset_name(written: str) -> str:
     name = "-".join(written.replace("_", " ").split())
     name = _SYNONYMS.get(name, name)
-    if name not in PRESETS:
-        raise unknown_choice("convention", name, PRESETS)
+    if name not in _NAMED:
+        raise unknown_choice("convention", name, _NAMED)
     return name
 
 

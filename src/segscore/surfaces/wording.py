@@ -24,6 +24,7 @@ def described(convention: Convention, ndim: int = 3) -> str:
         "surfel": f"{voxel} corners weighted by {area}",
         "mesh": f"a marching-{mesh} weighted by {area}",
         "volume": f"every {voxel}, at distance 0 inside the other mask",
+        "contour": "polygons as prisms of their slice's thickness, weighted by area, also for volume, overlap and dose",
     }[convention.surface]
     clauses = [
         surface,
