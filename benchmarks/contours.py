@@ -5,6 +5,7 @@
 The volume of fine voxels is an independent check of the polygons', and the script fails if they differ by over 1%.
 """
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -37,12 +38,14 @@ def main():
     print_row("Structure set", "Radiotherapy task, s", "Under contour, s", "Largest difference in volume", heading=True)
     for name in FILES:
         with tempfile.TemporaryDirectory() as folder:
-            files = DATA / name, moved_copy(DATA / name, Path(folder))
+            # Away from any scan, so that `spacing` gives the pixels.
+            files = shutil.copy(DATA / name, Path(folder) / "reference.dcm"), moved_copy(DATA / name, Path(folder))
+            on_voxels, on_polygons = volumes(files[0], spacing=0.05), volumes(files[0], spacing=1, convention="contour")
             seconds = [
-                timed(lambda: segscore.evaluate(*files, spacing=1, task="radiotherapy", convention=convention))[0]
+                timed(lambda: segscore.evaluate(*files, spacing=1, task="radiotherapy", convention=convention), 5)[0]
                 for convention in ("voxel", "contour")
             ]
-        difference = np.abs(volumes(files[0], spacing=0.05) / volumes(files[0], spacing=1, convention="contour") - 1)
+        difference = np.abs(on_voxels / on_polygons - 1)
         print_row(name, *(f"{each:.2f}" for each in seconds), f"{difference.max():.2%}")
         if difference.max() > 0.01:
             sys.exit("The volumes differ.")
