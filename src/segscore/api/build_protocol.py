@@ -21,8 +21,9 @@ from segscore.metrics.columns import refuse_unmet_needs, with_columns
 from segscore.metrics.registry import is_known
 from segscore.protocol.changes import Changes, changed_tables, parse_settings
 from segscore.protocol.schema import Protocol
-from segscore.protocol.tables import Tables, complete_tables, protocol_from_tables, read_protocol_tables
+from segscore.protocol.tables import Tables, complete_tables, protocol_from_tables
 from segscore.protocol.tasks import metric_words
+from segscore.runs.record import protocol_file_tables
 
 _SPELLINGS = {"bh": "benjamini-hochberg", "fdr": "benjamini-hochberg", "t-test": "t", "ttest": "t", "paired-t": "t"}
 
@@ -131,7 +132,7 @@ def checked_protocol_file(path: object) -> Tables:
     """A file's settings. They are checked by themselves, so that an error names the file."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"`--protocol=` cannot be {path!r}. Give a TOML file or a run folder, or leave it out.")
-    tables = read_protocol_tables(Path(path))
+    tables = protocol_file_tables(Path(path))
     protocol_from_tables(tables, str(path))
     return tables
 

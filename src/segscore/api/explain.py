@@ -113,6 +113,8 @@ def _sought(name: str | None, value: str | float | None) -> tuple[Metric | None,
 
 def _whole_scene(study: Study) -> tuple[Scene, list[Finding]]:
     """A scene in which every structure can be scored."""
+    if study.protocol.convention.is_on_contours:
+        raise InputError("`segscore explain` compares conventions on voxels. Leave out `--convention contour`.")
     scene, findings = only_scene(study)
     for match in scene.matches:
         if match.error:

@@ -177,7 +177,7 @@ class DistanceOptions(ReadingOptions, total=False):
     convention: Annotated[
         str | Mapping[str, Any] | None,
         _scoring(
-            "Whose definition of surface distances to use: voxel (the default), surfel, mesh or a library's name.",
+            "Whose definition of distances to use: voxel (the default), surfel, mesh, contour or a library's name.",
             str,
             setting="convention",
         ),

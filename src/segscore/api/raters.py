@@ -176,6 +176,8 @@ def _refuse_one_sided(protocol: Protocol) -> None:
     steps = protocol.preprocessing
     one_sided = {
         "preprocessing.reference_slices_only": steps.reference_slices_only,
+        "preprocessing.shared_slices_only": steps.shared_slices_only,
+        "`--convention contour`": protocol.convention.is_on_contours,
         "`--instances`": protocol.lesions.instances,
     }
     for setting, is_used in one_sided.items():

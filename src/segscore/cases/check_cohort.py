@@ -138,7 +138,8 @@ def is_1_mm(spacing: tuple[float, ...]) -> bool:
 def _unused_settings(cases: Sequence[CaseNotes], protocol: Protocol) -> list[Finding]:
     """A misspelt name would get the default without a word. A protocol may also name more than a run holds."""
     steps = protocol.preprocessing
-    named = [*protocol.tolerances, *steps.reference_slices_only, *protocol.clinical.structure_names]
+    named = [*protocol.tolerances, *steps.reference_slices_only, *steps.shared_slices_only]
+    named += protocol.clinical.structure_names
     if not (named or steps.ignore):
         return []
     unused = unused_names(named, {structure for case in cases for structure in case.structures})

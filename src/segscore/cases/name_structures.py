@@ -11,6 +11,7 @@ from segscore.base.names import name_key
 from segscore.base.option_words import option
 from segscore.base.organs.standard_names import standard_name
 from segscore.base.wording import listed
+from segscore.masks.drawing import united_drawing
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Segmentation, Structure
 from segscore.protocol.labels import as_term
@@ -85,7 +86,8 @@ def title_of(structure: Structure) -> str:
 
 def united(structures: list[Structure], label: int | None = None, name: str | None = None) -> Structure:
     error = next((structure.error for structure in structures if structure.error), "")
-    return Structure(Mask.union([structure.mask for structure in structures]), label, name, error)
+    drawing = united_drawing(s.drawing for s in structures if s.mask or s.drawing)
+    return Structure(Mask.union([structure.mask for structure in structures]), label, name, error, drawing)
 
 
 def declared_keys(segmentation: Segmentation) -> list[str]:

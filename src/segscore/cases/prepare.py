@@ -23,6 +23,7 @@ from segscore.cases.name_structures import declared_keys, title_of
 from segscore.cases.place_masks import CasePlacer, Sides
 from segscore.cases.read_case import Masks, ReadCase, Refusal, attempt, read_case, with_spacing_and_names
 from segscore.cases.read_companions import CompanionReader
+from segscore.cases.require_contours import with_contours_required
 from segscore.masks.align import align, has_unit_spacing
 from segscore.masks.contours import Contours
 from segscore.masks.grid import Box, Grid
@@ -181,13 +182,13 @@ def _prepare_sides(placed: Sides, context: _Context) -> PreparedMethod:
     before_cleaning = preprocess.with_regions(scene, regions, ignored)
     after_cleaning = preprocess.cleaned(before_cleaning, protocol.preprocessing)
     scene = preprocess.on_annotated_slices(after_cleaning, protocol.slices)
-    scene = preprocess.without_unknown_voxels(scene)
+    scene = with_contours_required(preprocess.without_unknown_voxels(scene), placed, protocol)
 
     findings = [*aligned.reference.findings, *aligned.prediction.findings, *matcher.findings]
     findings += spacing_findings(aligned.reference if has_borrowed else placed.reference, placed.prediction)
     if context.is_inspected:
         findings += confusion_findings(matcher, matches)
-    findings += preprocess.erasure_findings(before_cleaning, after_cleaning)
+    findings += preprocess.cleaning_findings(before_cleaning, after_cleaning)
     dose = attempt(context.companions.dose, stored)
     if isinstance(dose, Refusal):  # the contours can be scored without it
         findings.append(Finding("no-dose", "error", dose.text))

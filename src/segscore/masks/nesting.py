@@ -1,7 +1,7 @@
 """What several contours on one slice enclose together: one inside another is a hole, and any others unite."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -49,7 +49,8 @@ def enclosed(polygons: Polygons, slices: Ints) -> Enclosed:
     is_plain[involved[is_tangled]] = is_plain[involved[list(repeats)]] = False
     parts = [filled(polygons.chosen(np.flatnonzero(is_plain)), slices[is_plain])] if is_plain.any() else []
     tangled = [number for number in np.flatnonzero(is_tangled).tolist() if number not in repeats]
-    for number, solid in _solids(tangled, shapes, around).items():
+    tangled.sort(key=lambda number: -shapes[number].area)
+    for number, solid in solids_of({number: shapes[number].mask for number in tangled}, around).items():
         parts.append(solid.shifted((int(slices[involved[number]]), 0, 0)))
     return Enclosed(Mask.union(parts), bool(repeats), bool(overlapping))
 
@@ -127,16 +128,23 @@ def _are_near(points: Floats, outline: Floats, limit: float) -> bool:
     return True
 
 
-def _solids(numbers: list[int], shapes: list[_Shape], around: dict[int, list[int]]) -> dict[int, Mask]:
-    """Each outer contour and island, less its own holes."""
+class _Subtractable(Protocol):
+    def __sub__(self, other: Self, /) -> Self: ...
+
+
+Filling = TypeVar("Filling", bound=_Subtractable)
+
+
+def solids_of(fillings: dict[int, Filling], around: dict[int, list[int]]) -> dict[int, Filling]:
+    """Each outer contour and island, less its own holes. The largest come first."""
     depths: dict[int, int] = {}
-    solids: dict[int, Mask] = {}
-    for number in sorted(numbers, key=lambda number: (-shapes[number].area, number)):
+    solids: dict[int, Filling] = {}
+    for number, filling in fillings.items():
         outers = [outer for outer in around[number] if outer in depths]
         depths[number] = depth = 1 + max((depths[outer] for outer in outers), default=-1)
         if depth % 2 == 0:
-            solids[number] = shapes[number].mask
+            solids[number] = filling
         for outer in outers if depth % 2 else ():
             if depths[outer] == depth - 1:
-                solids[outer] -= shapes[number].mask
+                solids[outer] -= filling
     return solids

@@ -29,6 +29,8 @@ def inside_other(elements: Elements, own: Mask, other: Mask) -> Bools:
 
     If both hold as many, the nearer voxels count for more.
     """
+    if elements.inside_other is not None:
+        return elements.inside_other
     axes = cell_axes(elements)
     if not axes:
         return other.contains(elements.keys)

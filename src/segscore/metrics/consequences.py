@@ -5,7 +5,6 @@ from math import inf, nan
 
 from segscore.base.by_structure import for_structure
 from segscore.base.findings import Finding
-from segscore.masks.sizes import volume_of
 from segscore.measures.margin import least_gap
 from segscore.measures.pair import Match, Pair
 from segscore.metrics.metric import ANY_GRID, Family, Metric
@@ -75,7 +74,7 @@ def _stage(pair: Pair, side: str) -> float:
         return nan
     pair.grid.require_spacing()
     if staging.by == "volume":
-        return staging.stage_of(volume_of(mask, pair.grid))
+        return staging.stage_of(getattr(pair.sizes, side) * pair.grid.voxel_volume)
     from segscore.measures.diameter import max_diameter
 
     return staging.stage_of(max_diameter(mask, pair.grid, axial=staging.by == "axial_diameter"))

@@ -13,7 +13,7 @@ from segscore.base.by_structure import for_structure, refuse_repeated_names
 from segscore.base.lists import as_list
 from segscore.base.names import name_key
 from segscore.masks.grid import HEADER_ROUNDING
-from segscore.protocol.dose_terms import Constraint, parse_constraint, parse_statistic, share_of_prescription
+from segscore.protocol.dose_terms import Constraint, gray_per, parse_constraint, parse_statistic
 from segscore.protocol.section import Positive, Section
 
 Texts = str | tuple[str, ...]
@@ -62,8 +62,8 @@ class ClinicalSettings(Section, frozen=True):
         statistics = [parse_statistic(text) for text in as_list(self.dose_statistics)]
         statistics += [stated.statistic for name in self.constraints for stated in self.constraints_on(name, None)]
         for statistic in statistics:
-            if statistic.kind == "v" and statistic.level_unit == "%":
-                share_of_prescription(statistic.level, self.prescription_gy, statistic.title)
+            if statistic.needs_prescription:
+                gray_per("%", self.prescription_gy, statistic.title)
 
     @property
     def structure_names(self) -> list[str]:

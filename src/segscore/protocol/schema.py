@@ -4,7 +4,7 @@ A field with a default is all that a new setting needs. It is then validated, sa
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from immutabledict import immutabledict
 from msgspec import Meta
@@ -26,8 +26,11 @@ from segscore.protocol.tasks import DEFAULT_METRICS
 class Preprocessing(Section, frozen=True):
     """Changes made to the masks before scoring, in this order. All are off by default."""
 
+    BY_STRUCTURE: ClassVar = ("reference_slices_only", "shared_slices_only", "ignore")
+
     isotropic_mm: Positive | None = None
     reference_slices_only: tuple[str, ...] = ()  # structures scored only within the reference's slice range
+    shared_slices_only: tuple[str, ...] = ()  # and those scored only within the range that both sides share
     min_component_ml: Positive | None = None
     keep_largest: bool = False
     erode_mm: Positive | None = None

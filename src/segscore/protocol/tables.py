@@ -11,8 +11,9 @@ import msgspec
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.lists import as_list
 from segscore.protocol.convention import with_preset
+from segscore.protocol.former_dose_terms import with_dose_units
 from segscore.protocol.labels import parse_labels
-from segscore.protocol.schema import Protocol
+from segscore.protocol.schema import Preprocessing, Protocol
 from segscore.protocol.tasks import TASK_SETTINGS, TASKS
 
 Tables = dict[str, Any]
@@ -38,7 +39,7 @@ def read_protocol_tables(path: Path) -> Tables:
 
 def stored_protocol(tables: Tables, source: str) -> Protocol:
     """The protocol that a run's record or a baseline holds."""
-    return protocol_from_tables(_with_labels_apart(tables), source)
+    return protocol_from_tables(with_dose_units(_with_labels_apart(tables)), source)
 
 
 def _with_labels_apart(tables: Tables) -> Tables:
@@ -79,7 +80,7 @@ def _spelt_out(given: Mapping[str, Any]) -> Tables:
         lists = {key: _names(scope[key]) for key in ("exclude", "not_drawn", "always_drawn") if key in scope}
         tables["scope"] = {**scope, **lists}
     if isinstance(steps := tables.get("preprocessing"), Mapping):
-        lists = {key: _names(steps[key]) for key in ("ignore", "reference_slices_only") if key in steps}
+        lists = {key: _names(steps[key]) for key in Preprocessing.BY_STRUCTURE if key in steps}
         tables["preprocessing"] = {**steps, **lists}
     if "convention" in tables:
         tables["convention"] = with_preset(tables["convention"])

@@ -25,6 +25,7 @@ class Elements:
     keys: Ints  # a voxel at or beside each element, sorted
     offsets: Floats | None = None  # from that voxel's centre, in voxels: (3,) for all, or (n, 3)
     weights: Floats | None = None  # areas, or lengths in 2D; None where each counts once
+    inside_other: Bools | None = None  # where the side of the other surface is known better than voxels show it
 
     @property
     def indices(self) -> Floats:
@@ -37,7 +38,8 @@ class Elements:
             offsets = offsets[chosen]
         if weights is not None:
             weights = weights[chosen]
-        return Elements(self.keys[chosen], offsets, weights)
+        inside_other = None if self.inside_other is None else self.inside_other[chosen]
+        return Elements(self.keys[chosen], offsets, weights, inside_other)
 
 
 @dataclass(eq=False)

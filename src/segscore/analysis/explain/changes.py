@@ -33,6 +33,8 @@ class Change(NamedTuple):
 def changed(pair: Pair, reference: Mask, prediction: Mask, scene: Scene | None = None) -> Pair:
     # New masks, so that the surfaces kept on them are freed with the pair.
     match = Match(pair.match.name, pair.match.label, Mask(reference.runs), Mask(prediction.runs))
+    if reference is pair.reference and prediction is pair.prediction and scene is None:
+        match = match._replace(drawings=pair.match.drawings)
     return dataclasses.replace(pair, match=match, scene=scene or pair.scene)
 
 
