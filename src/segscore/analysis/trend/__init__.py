@@ -1,0 +1,1 @@
+"""Scores over periods or versions, and where they changed."""

@@ -1,0 +1,1 @@
+"""What is shown of scores over time: sentences, charts and their page."""
