@@ -40,6 +40,8 @@ from .api.raters import raters as raters
 from .api.report import write_report as write_report
 from .api.selftest import SelftestResult as SelftestResult
 from .api.selftest import selftest as selftest
+from .api.trend import TrendResult as TrendResult
+from .api.trend import trend as trend
 from .base.errors import InputError as InputError
 from .base.errors import SegscoreWarning as SegscoreWarning
 from .base.findings import Finding as Finding

@@ -78,8 +78,10 @@ def test_ordinary_names_stay(headers, name):
 
 
 def test_a_patient_who_is_named_like_an_organ_keeps_it(headers):
-    phantom = [headers[0]._replace(name_parts=("RANDO", "PROSTATE", "Tina"))]
-    assert [harmless_name(name, phantom) for name in ("Prostate_CTV", "Retina x")] == ["Prostate_CTV", "Retina x"]
+    phantom = [headers[0]._replace(name_parts=("RANDO", "PROSTATE", "Ulla", "Small"))]
+    assert [harmless_name(name, phantom) for name in ("Prostate_CTV", "Medulla x")] == ["Prostate_CTV", "Medulla x"]
+    assert harmless_name("Small bowel", phantom) == "Small bowel"
+    assert "Small" not in harmless_name("GTV Small", phantom)
 
 
 def test_names_that_differ_only_in_identifiers_stay_apart(headers):

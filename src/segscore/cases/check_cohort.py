@@ -6,6 +6,7 @@ from segscore.base.by_structure import unused_names
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key
+from segscore.base.organs.standard_names import standard_name
 from segscore.base.wording import listed
 from segscore.cases.case_notes import CaseNotes
 from segscore.cases.check_scope import scope_findings
@@ -77,6 +78,10 @@ def _labels_not_found(cases: Sequence[CaseNotes], protocol: Protocol) -> list[Fi
     advice = "Correct `--labels=`; `segscore check` lists the labels that the files hold."
     if "0" in lacking and not any(protocol.reading.of_source(side).background for side in SIDES):
         message = "The label 0 is the background. Leave it out of `--labels=`, or give another with `--background=`."
+    elif (
+        unknown and protocol.reading.nomenclature and (standard := standard_name(unknown[0])) not in (None, unknown[0])
+    ):
+        message = f"Under `--names tg263`, {unknown[0]!r} is called {standard}. Write that in `--labels=`."
     elif unknown:
         message = f"The label {unknown[0]!r} is named in no reference and no prediction. {advice}"
     elif _are_other_labels(cases):

@@ -13,7 +13,7 @@ from segscore.runs.result import Result
 # These change no score that all runs have.
 _HARMLESS = ("metrics", "statistics.", "empty.failed", "empty.penalty")
 # These follow the files, or say what is scored. They change with time, and may or may not change a score.
-_DOUBTFUL = ("labels", "reading.", "regions.", "clinical.")
+_DOUBTFUL = ("labels", "reading.", "regions.", "clinical.", "scope.exclude")
 _OF_VALUES = ("reading.threshold", "reading.ignore_label", "reading.contours.", "reading.activation")
 
 

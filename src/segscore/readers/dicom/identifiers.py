@@ -7,14 +7,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from segscore.base.names import words_of
-from segscore.base.organs.standard_names import standard_name
+from segscore.base.organs.standard_names import is_organ
 from segscore.base.organs.table import ANATOMY_WORDS
 from segscore.readers.dicom.file import DicomHeader
 
 MIN_EMBEDDED_LENGTH = 4  # a shorter name is in many a word by chance, so it counts only as a word of its own
 MIN_ID_DIGITS = 4
 # Phantoms are named after these, and so are structures.
-_PLAIN_WORDS = frozenset({"boost", "dose", "phantom", "plan", "test", "gtv", "ctv", "itv", "ptv"})
+_PLAIN_WORDS = frozenset(
+    {"boost", "dose", "head", "neck", "pelvis", "thorax", "phantom", "plan", "test", "gtv", "ctv", "itv", "ptv"}
+)
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe", "æ": "ae"})
 
 _LETTER = r"[^\W\d_]"
@@ -53,7 +55,7 @@ def harmless_name(name: str, headers: Sequence[DicomHeader]) -> str:
 
     The first header is the reference's. Names that differ stay different, and equal ones stay equal.
     """
-    if not headers or standard_name(name):
+    if not headers or is_organ(name):
         return name
     name = _UID.sub(partial(_coded, "number", headers), unicodedata.normalize("NFC", name))
     name = _DATE.sub(partial(_coded, "date", headers), without_known(name, headers))
@@ -63,7 +65,7 @@ def harmless_name(name: str, headers: Sequence[DicomHeader]) -> str:
     names_patient = _name_test(headers)
 
     def shown_word(word: re.Match[str]) -> str:
-        telling = [own for own in words_of(word[0]) if own not in ANATOMY_WORDS and own not in _PLAIN_WORDS]
+        telling = [own for own in words_of(word[0]) if own not in _PLAIN_WORDS and not is_organ(own)]
         is_telling = any(map(names_patient, telling)) or (len(telling) > 1 and names_patient(word[0]))
         return _coded("name", headers, word) if is_telling and word[0] != "patient" else word[0]
 
@@ -137,7 +139,11 @@ def _name_test(headers: Sequence[DicomHeader]) -> Callable[[str], bool]:
     embedded = [form for form in forms if len(form) >= MIN_EMBEDDED_LENGTH or not form.isascii()]
 
     def names_patient(word: str) -> bool:
-        return any(own in forms or any(form in own for form in embedded) for own in _spellings(word))
+        spellings = _spellings(word)
+        if spellings & forms:
+            return True
+        # There is no Ulla in a medulla.
+        return spellings.isdisjoint(ANATOMY_WORDS) and any(form in own for own in spellings for form in embedded)
 
     return names_patient
 
