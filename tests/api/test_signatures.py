@@ -115,7 +115,13 @@ OPTION_FILES = sorted(Path(segscore.__file__).parent.glob("api/*options.py"))
 
 
 def messages_outside_the_command_line():
-    with_flags = ("option_words.py", "advice.py", "document.py", *(path.name for path in OPTION_FILES))
+    with_flags = (
+        "option_words.py",
+        "advice.py",
+        "document.py",
+        "survey_export.py",
+        *(path.name for path in OPTION_FILES),
+    )
     for file in SOURCE.rglob("*.py"):
         if file.parent.name == "cli" or file.name in with_flags:
             continue

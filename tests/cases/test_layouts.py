@@ -222,7 +222,7 @@ def test_several_structure_sets_of_one_scan_are_not_cases():
                 {"Liver": [np.array([[2.5, 2.5, z], [8.5, 2.5, z], [8.5, 8.5, z]]) for z in (2, 3, 4)]},
             )
     with pytest.raises(InputError, match="several structure sets for 2 scans"):
-        segscore.check("export")
+        segscore.evaluate_cohort("export", "export")
     run = segscore.evaluate_cohort("export/{case}/RS_clinical*.dcm", "export/{case}/RS_vendor.dcm", spacing=1)
     assert run.results.names("case") == ["a", "b"]
 

@@ -115,13 +115,14 @@ def test_an_unclear_answer_is_refused(tmp_path, answer):
         segscore.dice(VOXELS, VOXELS, aliases=table)
 
 
-def test_a_name_that_holds_the_patients_id_is_not_listed(tmp_path):
+def test_a_name_is_listed_without_the_patients_id(tmp_path):
     scan, contours = Scan(), [square((7, 7), 2.5, k) for k in (3, 4, 5)]
     scan.save_series(tmp_path / "clinic")
     rois = {"Lt Parotid": contours, f"Cord {PATIENT['PatientID']}": contours, "Rt Parotid": []}
     structures = scan.save_rtstruct(tmp_path / "clinic" / "RS.dcm", rois)
     segscore.check(structures, names="tg263", write_aliases=tmp_path / "aliases.csv")
-    assert [row["alias"] for row in csv_rows((tmp_path / "aliases.csv").read_text("utf-8-sig"))] == ["Lt Parotid"]
+    listed = csv_rows((tmp_path / "aliases.csv").read_text("utf-8-sig"))
+    assert [row["alias"] for row in listed] == ["Cord id1", "Lt Parotid"]
 
 
 @pytest.mark.parametrize("labels", [None, "Liver"])
