@@ -6,17 +6,20 @@ are drawn from it with replacement, so its own mean, median and share are the tr
     python benchmarks/interval_coverage.py
 """
 
+from typing import get_args
+
 import numpy as np
 from harness import DATA, print_row
-from scipy import special, stats
+from scipy import special
 
 import segscore
 from segscore.analysis.statistics import estimates
-from segscore.protocol.statistics import StatisticsSettings
+from segscore.protocol.statistics import IntervalKind, StatisticsSettings
 
 SIZES, SAMPLES, SEED = (10, 20, 100), 1000, 0
 SETTINGS = StatisticsSettings()
 TAILS = np.array([0.025, 0.975])
+KINDS = {kind: f"**`{kind}`**" if kind == SETTINGS.interval else f"`{kind}`" for kind in get_args(IntervalKind)}
 LIMITS = {"dice": 0.8, "hd95": 5.0}  # limits that many, but not all, cases meet
 
 
@@ -34,18 +37,8 @@ def percentile_and_bca(samples, resampled, jackknifed, estimate):
 
 
 def mean_intervals(samples):
-    size, mean, error = samples.shape[1], samples.mean(1), stats.sem(samples, axis=1)
-    [drawn] = estimates.resample_counts(size, SETTINGS)
-    jackknifed = (samples.sum(1, keepdims=True) - samples) / (size - 1)
-    percentile, bca = percentile_and_bca(samples, samples @ drawn / size, jackknifed, mean)
-    t = np.array(estimates.quantiles_of(estimates.resampled_t(samples - mean[:, None], SETTINGS), *TAILS[::-1]))
-    return {
-        "Student's t": mean + stats.t.ppf(TAILS, size - 1)[:, None] * error,
-        "percentile bootstrap": percentile,
-        "BCa bootstrap": bca,
-        "bootstrap-t": mean - t * error,
-        "**bootstrap-t, at least Student's**": estimates.mean_interval(samples, SETTINGS),
-    }
+    """Each choice of `statistics.interval`."""
+    return {title: estimates.mean_interval(samples, StatisticsSettings(interval=kind)) for kind, title in KINDS.items()}
 
 
 def median_intervals(samples):
@@ -64,8 +57,8 @@ def median_intervals(samples):
 
 
 def coverages(found, metric, size, random):
-    """By estimate and interval, the coverage in each organ."""
-    covered = {}
+    """By estimate and interval, each organ's coverage, and its share of intervals that reach the worst case."""
+    covered, at_worst = {}, {}
     for _, organ in found.groupby("structure"):
         population = organ[metric].to_numpy()
         samples = random.choice(population, (SAMPLES, size))
@@ -77,12 +70,21 @@ def coverages(found, metric, size, random):
             ("mean", population.mean(), mean_intervals(samples)),
             ("median", np.median(population), median_intervals(samples)),
             ("share", np.mean(population < LIMITS[metric]), {"**Wilson**": share}),
-            ("mean difference", gaps.mean(), {"**as the mean**": estimates.mean_interval(paired, SETTINGS)}),
+            ("mean difference", gaps.mean(), mean_intervals(paired)),
             ("median difference", np.median(gaps), {"**as the median**": estimates.median_interval(paired, 0.95)}),
         ):
             for name, (low, high) in intervals.items():
                 covered.setdefault((estimate, name), []).append(np.mean((low <= truth) & (truth <= high)))
-    return covered
+                if estimate == "mean":
+                    reached = low <= samples.min(1) if metric == "dice" else high >= samples.max(1)
+                    at_worst.setdefault((estimate, name), []).append(np.mean(reached))
+    return covered, at_worst
+
+
+def print_shares(columns, worst):
+    print_row("Estimate", "Interval", *columns, heading=True)
+    for key in next(iter(columns.values())):
+        print_row(*key, *(f"{100 * np.mean(own[key]):.0f} ({100 * worst(own[key]):.0f})" for own in columns.values()))
 
 
 @np.errstate(invalid="ignore")
@@ -96,9 +98,9 @@ def main():
     titles = {"dice": "Dice", "hd95": "HD95"}
     columns = {f"{titles[m]}, n = {size}": coverages(found, m, size, random) for m in LIMITS for size in SIZES}
     print("Coverage in percent: the mean over organs (the worst organ). Defaults are bold.\n")
-    print_row("Estimate", "Interval", *columns, heading=True)
-    for key in next(iter(columns.values())):
-        print_row(*key, *(f"{100 * np.mean(own[key]):.0f} ({100 * min(own[key]):.0f})" for own in columns.values()))
+    print_shares({title: covered for title, (covered, _) in columns.items()}, min)
+    print("\nThe percentage of intervals that reach the sample's worst case: the mean over organs (the worst organ).\n")
+    print_shares({title: at_worst for title, (_, at_worst) in columns.items()}, max)
 
 
 if __name__ == "__main__":

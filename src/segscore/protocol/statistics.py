@@ -9,6 +9,8 @@ from msgspec import Meta
 
 from segscore.protocol.section import Positive, Section
 
+IntervalKind = Literal["bca-t", "bca", "percentile", "t", "bootstrap-t"]
+
 
 class EmptyPolicy(Section, frozen=True):
     """How summaries treat rows in which a mask is empty."""
@@ -28,6 +30,7 @@ class StatisticsSettings(Section, frozen=True):
     # Summaries give the share of cases that are better than each of these.
     limits: Mapping[str, float] = immutabledict(hd95=2.0)
     confidence: Annotated[float, Meta(ge=0.5, le=0.999)] = 0.95
+    interval: IntervalKind = "bca-t"  # of a mean
     resamples: Annotated[int, Meta(ge=200, le=100_000)] = 2000
     seed: Annotated[int, Meta(ge=0)] = 0
     test: Literal["wilcoxon", "t"] = "wilcoxon"

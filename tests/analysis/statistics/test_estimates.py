@@ -2,6 +2,8 @@ from math import inf
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
@@ -39,12 +41,30 @@ def test_share_interval_is_wilsons():
     )
 
 
+@pytest.mark.parametrize("kind", ["bca", "percentile", "t", "bca-t"])
+def test_mean_intervals_are_scipys(kind):
+    values = np.random.default_rng(1).lognormal(size=25)
+    method = "percentile" if kind == "percentile" else "BCa"
+    drawn = stats.bootstrap([values], np.mean, n_resamples=100_000, method=method, rng=0).confidence_interval
+    student = stats.t.interval(0.95, 24, values.mean(), stats.sem(values))
+    expected = {"t": student, "bca-t": (min(drawn[0], student[0]), max(drawn[1], student[1]))}.get(kind, drawn)
+    found = estimates.mean_interval(values[None], StatisticsSettings(interval=kind, resamples=100_000))
+    assert np.ravel(found) == pytest.approx(tuple(expected), rel=0.01)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.floats(-1e6, 1e6) | st.sampled_from([0.0, 0.95, 0.951]), min_size=6, max_size=20))
+def test_the_default_interval_holds_the_mean_and_stays_within_the_values(values):
+    [low], [high] = estimates.mean_interval(np.array([values]), StatisticsSettings(resamples=200))
+    assert min(values) <= low <= high <= max(values) and low - 1e-6 <= np.mean(values) <= high + 1e-6
+
+
 def test_mean_interval_is_a_plain_bootstrap_t_joined_with_students():
     random = np.random.default_rng(1)
     values = random.lognormal(size=25)
     samples = random.choice(values, (100_000, 25))
     t = (samples.mean(1) - values.mean()) / stats.sem(samples, axis=1)
-    low, high = estimates.mean_interval(values[None], StatisticsSettings(resamples=100_000))
+    low, high = estimates.mean_interval(values[None], StatisticsSettings(interval="bootstrap-t", resamples=100_000))
     assert high[0] == pytest.approx(values.mean() - np.quantile(t, 0.025) * stats.sem(values), rel=0.02)
     assert low[0] == pytest.approx(stats.t.interval(0.95, 24, values.mean(), stats.sem(values))[0], rel=1e-5)
 
@@ -55,15 +75,15 @@ def test_intervals_cover_skewed_values():
         (estimates.mean_interval(samples, SETTINGS), np.exp(0.5)),
         (estimates.median_interval(samples, 0.95), 1),
     ):
-        assert 0.91 < np.mean((low <= truth) & (truth <= high)) < 0.98
+        assert 0.88 < np.mean((low <= truth) & (truth <= high)) < 0.98
 
 
 def test_mean_interval_of_degenerate_series():
-    series = np.array([[3, 3, 3], [1, np.nan, np.nan], [1, 2, inf], [np.nan] * 3, [1, 1, 2]])
+    series = np.array([[3] * 6, [1, 2, 3, 4, 5, np.nan], [1, 2, 3, 4, 5, inf], [np.nan] * 6, [1, 1, 1, 1, 1, 2]])
     low, high = estimates.mean_interval(series, SETTINGS)
     assert (low[0], high[0]) == (3, 3)
     assert np.isnan([low[1:4], high[1:4]]).all()
-    assert -inf < low[4] < 1 and 2 < high[4] < inf
+    assert low[4] == 1 and 7 / 6 < high[4] <= 2
 
 
 def test_icc_follows_from_a_two_way_analysis_of_variance():

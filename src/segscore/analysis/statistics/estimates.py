@@ -14,6 +14,7 @@ from segscore.protocol.statistics import StatisticsSettings
 
 Interval = tuple[Floats, Floats]
 BLOCK_CELLS = 4_000_000  # bounds the memory of a bootstrap, whatever the size of the run
+_ROUNDING = 1e-9  # in standard errors
 
 
 def count_of(values: Floats, axis: int = -1) -> Ints:
@@ -25,6 +26,16 @@ def mean_of(values: Floats, axis: int = -1) -> Floats:
     """The mean. Where logit Dice holds both infinities, its failure prevails."""
     total = np.nansum(values, axis)
     return np.asarray(np.where(np.isnan(total), -np.inf, total) / count_of(values, axis))
+
+
+@np.errstate(invalid="ignore")
+def group_means(values: Floats, groups: Ints, axis: int = -1) -> Floats:
+    """The mean within each group along an axis, in the order of the groups' numbers."""
+    order = np.argsort(groups, kind="stable")
+    firsts, ordered = np.unique(groups[order], return_index=True)[1], np.take(values, order, axis)
+    present = ~np.isnan(ordered)
+    total = np.add.reduceat(np.where(present, ordered, 0), firsts, axis)
+    return np.asarray(np.where(np.isnan(total), -np.inf, total) / np.add.reduceat(present * 1, firsts, axis))
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -40,7 +51,7 @@ def _taken(ordered: Floats, positions: Ints) -> Floats:
 
 
 @np.errstate(invalid="ignore")
-def quantiles_of(values: Floats, *shares: float) -> list[Floats]:
+def quantiles_of(values: Floats, *shares: float | Floats) -> list[Floats]:
     """Linearly interpolated quantiles in which infinity is a value like any other."""
     ordered, last = np.sort(values), count_of(values) - 1
     found = []
@@ -83,21 +94,68 @@ def _drawn(size: int, count: int, seed: int, first: int) -> Floats:
 
 @np.errstate(invalid="ignore", divide="ignore")
 def mean_interval(values: Floats, settings: StatisticsSettings) -> Interval:
-    """The bootstrap-t interval, which follows skew, widened where needed to hold Student's."""
+    """The interval that `settings.interval` names. The default is BCa's joined with Student's, within the values."""
     from scipy import special  # slow to load, and a single pair needs no interval
 
-    counts, mean = count_of(values), mean_of(values)
+    kind, counts, mean = settings.interval, count_of(values), mean_of(values)
     error = sd_of(values) / np.sqrt(counts)
-    student = np.asarray(special.stdtrit(counts - 1, (1 + settings.confidence) / 2))
-    below, above = student.copy(), student.copy()
+    # Both ends, in standard errors from the mean.
+    ends = np.multiply.outer([-1, 1], special.stdtrit(counts - 1, (1 + settings.confidence) / 2))
     varied = error > 0
-    if varied.any():
+    if kind != "t" and varied.any():
         standard = (values[varied] - mean[varied][:, None]) / error[varied][:, None]
         pieces = np.array_split(standard, -(-len(standard) * settings.resamples // BLOCK_CELLS))
-        tail = (1 - settings.confidence) / 2
-        low, high = np.hstack([quantiles_of(resampled_t(piece, settings), tail, 1 - tail) for piece in pieces])
-        below[varied], above[varied] = np.fmax(student[varied], high), np.fmax(student[varied], -low)
-    return mean - below * error, mean + above * error
+        low, high = np.hstack([_bootstrap_ends(piece, settings) for piece in pieces])
+        if kind in ("bca-t", "bootstrap-t"):
+            low, high = np.fmin(low, ends[0, varied]), np.fmax(high, ends[1, varied])
+        ends[:, varied] = low, high
+    low, high = mean + ends * error
+    if kind != "bca-t":
+        return low, high
+    # Even the whole range of a few values holds their centre less often than the confidence would claim.
+    is_enough = 2.0 ** (1 - counts) <= 1 - settings.confidence
+    least, most = (np.where(is_enough, end.reduce(values, -1), np.nan) for end in (np.fmin, np.fmax))
+    return np.clip(low, least, most), np.clip(high, least, most)
+
+
+def _bootstrap_ends(centred: Floats, settings: StatisticsSettings) -> list[Floats]:
+    """For series whose mean is 0 and whose standard error is 1."""
+    tail = (1 - settings.confidence) / 2
+    if settings.interval == "bootstrap-t":
+        return [-end for end in quantiles_of(resampled_t(centred, settings), 1 - tail, tail)]
+    means = resampled_means(centred, settings)
+    if settings.interval == "percentile":
+        return quantiles_of(means, tail, 1 - tail)
+    return quantiles_of(means, *_bca_shares(centred, means, tail))
+
+
+def _bca_shares(centred: Floats, means: Floats, tail: float) -> Floats:
+    """Where Efron's correction for bias and skew moves the two percentiles. A resample that ties counts as half."""
+    from scipy import special
+
+    below = np.count_nonzero(means < -_ROUNDING, axis=-1) + np.count_nonzero(means < _ROUNDING, axis=-1)
+    bias = special.ndtri(below / (2 * count_of(means)))
+    acceleration = np.nansum(centred**3, -1) / (6 * np.nansum(centred**2, -1) ** 1.5)
+    shifted = bias + special.ndtri([[tail], [1 - tail]])
+    shares = special.ndtr(bias + shifted / (1 - acceleration * shifted))
+    # Values that differ only by rounding can put every resample on one side.
+    return np.where(np.isfinite(bias), shares, [[tail], [1 - tail]])
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def resampled_means(values: Floats, settings: StatisticsSettings) -> Floats:
+    """The mean of each series in each bootstrap sample, along the last axis; NaN if it draws none of the series."""
+    flat = values.reshape(-1, values.shape[-1])
+    finite = np.isfinite(flat)
+    gapped, blocks = ~finite.all(-1), []
+    for drawn in resample_counts(flat.shape[-1], settings):
+        means = np.where(finite, flat, 0) / len(drawn) @ drawn
+        means[gapped] *= len(drawn) / (finite[gapped] @ drawn)
+        for infinity in (-np.inf, np.inf):
+            if (flat == infinity).any():
+                means[(flat == infinity) @ drawn > 0] = infinity
+        blocks.append(means)
+    return np.hstack(blocks).reshape(*values.shape[:-1], -1)
 
 
 @np.errstate(invalid="ignore", divide="ignore")
