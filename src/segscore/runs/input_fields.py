@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from segscore.base.sheet import Sheet
 from segscore.cases.case_notes import CaseFacts
 from segscore.cases.manifest import FOLD, PATIENT, SEED, Case, Manifest
+from segscore.runs.scores import Scores
 
 
 def cases_by_scan(manifest: Manifest, facts: Mapping[str, CaseFacts]) -> dict[str, Case]:
@@ -37,3 +38,13 @@ def with_training_columns(sheet: Sheet, cases: Mapping[str, Case]) -> Sheet:
         for row in sheet.rows
     ]
     return Sheet((*sheet.columns[:2], *names, *sheet.columns[2:]), rows)
+
+
+def methods_of_seeds(scores: Scores) -> dict[str, str]:
+    """By each name in the column of methods, the method that it is a seed of, or else itself."""
+    methods = {name: name for name in scores.names("method")}
+    if SEED in scores.columns:
+        for name, seed in set(zip(scores.cells("method"), scores.cells(SEED), strict=True)):
+            if seed:
+                methods[str(name)] = str(name).removesuffix(f" seed {seed}")
+    return methods

@@ -21,7 +21,7 @@ COLUMNS = ("n", "error", "bias", "bias_low", "bias_high", "lower_limit", "upper_
 
 def agreement_sheet(cube: ScoreCube) -> Sheet:
     """One row per method and structure. A missed or spurious structure has volume 0 on its empty side."""
-    measured = cube.is_any("ok", "missed", "spurious")
+    measured = cube.is_any("ok", "missed", "spurious") & ~np.isnan(cube.column(VOLUMES[1]))
     reference, prediction = (np.where(measured, cube.column(name), np.nan) for name in VOLUMES)
     numbers = _agreement(cube, reference, prediction) | {"error": cube.is_any("error").sum(-1)}
     unit: Row = {"unit": cube.scores.unit(find_metric(VOLUMES[0]))}
@@ -36,14 +36,15 @@ def agreement_sheet(cube: ScoreCube) -> Sheet:
 def ejection_agreement_sheet(cube: ScoreCube) -> Sheet:
     """One row per method and structure of a run of time series, in percentage points."""
     columns = ("method", "structure", "reference_ef", "prediction_ef", *(name for name in COLUMNS if name != "error"))
-    structures = cube.scores.names("structure")
+    seeds, structures = cube.scores.names("method"), cube.scores.names("structure")
     scan_of_case = {cube.run.case_of(scan): place for place, scan in enumerate(cube.cases)}
-    reference, prediction = np.full((2, len(cube.methods), len(structures), len(cube.cases)), np.nan)
+    reference, prediction = np.full((2, len(seeds), len(structures), len(cube.cases)), np.nan)
     for row in cube.run.details[EJECTION].rows if EJECTION in cube.run.details else ():
         if not isnan(number_in(row, "ef_error")):
-            place = cube.methods.index(str(row["method"])), structures.index(str(row["structure"]))
+            place = seeds.index(str(row["method"])), structures.index(str(row["structure"]))
             reference[place][scan_of_case[str(row["case"])]] = row["reference_ef"]
             prediction[place][scan_of_case[str(row["case"])]] = row["prediction_ef"]
+    reference, prediction = cube.over_seeds(reference), cube.over_seeds(prediction)
     means = {"reference_ef": mean_of(reference), "prediction_ef": mean_of(prediction)}
     numbers = means | _agreement(cube, reference, prediction)
     rows: list[Row] = [

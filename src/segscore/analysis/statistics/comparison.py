@@ -4,18 +4,21 @@ from collections.abc import Sequence
 
 from segscore.analysis.statistics.agreement import agreement_sheet, ejection_agreement_sheet
 from segscore.analysis.statistics.case_table import CaseTable
-from segscore.analysis.statistics.cube import ScoreCube
-from segscore.analysis.statistics.paired_tests import tests_sheet
-from segscore.analysis.statistics.ranking import ranking_sheet
+from segscore.analysis.statistics.cube import Part, ScoreCube
+from segscore.analysis.statistics.paired_tests import refuse_too_many_tests, tests_sheet
+from segscore.analysis.statistics.ranking import friedman_sheet, ranking_sheet
+from segscore.analysis.statistics.spread import spread_sheet
 from segscore.analysis.statistics.subgroups import subgroup_sheet
 from segscore.analysis.statistics.summary import summary_sheet
 from segscore.base.errors import InputError, unknown_choice
-from segscore.base.lazy import lazy
+from segscore.base.lazy import Remembering, lazy
 from segscore.base.sheet import Sheet
+from segscore.measures.regions import WHOLE
+from segscore.metrics.metric import Metric
 from segscore.runs.result import Result
 
 
-class Comparison:
+class Comparison(Remembering):
     """`metrics` are those to tabulate, and to test and rank if they have a better direction."""
 
     def __init__(
@@ -47,11 +50,55 @@ class Comparison:
 
     @lazy
     def tests(self) -> Sheet:
-        return tests_sheet(self.cube, self.ranked, self.baseline)
+        return self.tests_of(self.ranked)
+
+    def tests_of(self, metrics: Sequence[Metric]) -> Sheet:
+        """Only these metrics are tested, unless all tests are corrected together."""
+        return self.derived(Comparison._tests_of, *(metric for metric in self.ranked if metric in metrics))
+
+    def _tests_of(self, *asked: Metric) -> Sheet:
+        refuse_too_many_tests(self.cube, self.ranked, self.baseline)
+        if self.cube.settings.family == "all":
+            sheets = [self.derived(Comparison._tests, *self.ranked)]
+        else:
+            sheets = [self.derived(Comparison._tests, metric) for metric in asked] or [self._tests()]
+        names, places = {metric.name for metric in asked}, {part: n for n, part in enumerate(self.cube.parts)}
+        rows = [row for sheet in sheets for row in sheet.rows if row["metric"] in names]
+        rows.sort(key=lambda row: places[Part(str(row["structure"]), str(row.get("region", WHOLE)))])
+        return Sheet(sheets[0].columns, rows)
+
+    def _tests(self, *metrics: Metric) -> Sheet:
+        return tests_sheet(self.cube, metrics, self.baseline)
+
+    def significant(self, metric: Metric) -> set[tuple[object, ...]]:
+        """The structure, region and set of two methods of each difference that survives the correction."""
+        return self.derived(Comparison._significant, metric)
+
+    def _significant(self, metric: Metric) -> set[tuple[object, ...]]:
+        rows = (row for row in self.tests_of([metric]).rows if row["better"])
+        return {(row["structure"], row.get("region"), frozenset((row["method_a"], row["method_b"]))) for row in rows}
+
+    def is_contest(self, metrics: Sequence[Metric]) -> bool:
+        """Whether any of these metrics has two methods to compare."""
+        return any(self.tests_of([metric]).rows for metric in metrics)
 
     @lazy
     def ranking(self) -> Sheet:
-        return ranking_sheet(self.cube, self.ranked)
+        return self.ranking_of(self.ranked)
+
+    def ranking_of(self, metrics: Sequence[Metric]) -> Sheet:
+        return self.derived(Comparison._ranking, *(metric for metric in self.ranked if metric in metrics))
+
+    def _ranking(self, *metrics: Metric) -> Sheet:
+        return ranking_sheet(self.cube, metrics)
+
+    @lazy
+    def friedman(self) -> Sheet:
+        return friedman_sheet(self.cube, self.ranked)
+
+    @lazy
+    def spread(self) -> Sheet:
+        return spread_sheet(self.cube, self.ranked)
 
     @lazy
     def agreement(self) -> Sheet:

@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segscore.analysis.statistics.estimates import mean_of
+from segscore.analysis.statistics.estimates import group_means, mean_of
 from segscore.base.types import Bools, Floats, Row
 from segscore.measures.regions import WHOLE
 from segscore.metrics.metric import Metric
+from segscore.runs.input_fields import methods_of_seeds
 from segscore.runs.result import Result
-from segscore.runs.scores import FAILED, STATUSES, UNSCORED, numbered
+from segscore.runs.scores import FAILED, UNSCORED, numbered
 
 OVERALL = "mean over structures"  # the `structure` of the rows that average all others
+UNKNOWN_CONVENTION = "unknown"  # marks the rows that were imported, and not measured
+_BY_GRAVITY = ("", *UNSCORED, "absent", "ok", "spurious", "missed", "error")  # the first stands for no row
 _NO_ROW = -1
 
 
@@ -38,28 +41,45 @@ def takes_penalty(metric: Metric) -> bool:
     return metric.unit == "length" and metric.failure == inf
 
 
-def _worst(metric: Metric) -> float:
+def is_tally(metric: Metric) -> bool:
+    """Whether it is a plain count or volume, of which a scan with two empty masks has as true a value as any."""
+    return not metric.better and metric.unit in ("count", "volume")
+
+
+def is_of_reference(metric: Metric) -> bool:
+    """Whether no prediction bears on it."""
+    return not metric.of_user and (metric.name.startswith("reference_") or metric.name == "branches")
+
+
+def worst_score(metric: Metric) -> float:
     return metric.failure if metric.failure is not None else inf if metric.better == "lower" else 0.0
 
 
 class ScoreCube:
-    """Where two or more structures occur in a reference, the last part is the mean over those."""
+    """Where two or more structures occur in a reference, the last part is the mean over those.
+
+    The seeds of a method are one method here: a case has the mean of their scores, and the worst of their statuses.
+    """
 
     def __init__(self, run: Result, patients: Mapping[str, str] | None = None) -> None:
         self.run, self.scores, self.settings = run, run.results, run.protocol.statistics
         scores = run.results
         self.metrics = scores.metrics
         self.part_columns = ("structure", "region") if scores.has_regions else ("structure",)
-        self.methods, self.cases = scores.names("method"), scores.names("case")
+        self.method_of = methods_of_seeds(scores)  # by the name in the run's rows
+        self.methods, self._method_codes = numbered(list(self.method_of.values()))
+        self.cases = scores.names("case")
         structures, regions = scores.names("structure"), scores.names("region")
         part_codes, by_part = numbered((scores.codes("structure") * len(regions) + scores.codes("region")).tolist())
         self.measured_parts = [
             Part(structures[code // len(regions)], regions[code % len(regions)]) for code in part_codes
         ]
-        self._rows = np.full((len(self.methods), len(part_codes), len(self.cases)), _NO_ROW)
+        self._rows = np.full((len(self.method_of), len(part_codes), len(self.cases)), _NO_ROW)
         self._rows[scores.codes("method"), by_part, scores.codes("case")] = range(len(scores))
-        status_codes = np.array([STATUSES.index(status) for status in scores.names("status")], np.int8)
-        self._statuses = np.append(status_codes[scores.codes("status")], _NO_ROW)
+        gravities = np.array([_BY_GRAVITY.index(status) for status in scores.names("status")], np.int8)
+        self._gravities = np.append(gravities[scores.codes("status")], np.int8(0))
+        self._is_imported = np.zeros(len(self.method_of), bool)
+        self._is_imported[scores.codes("method")] = [name == UNKNOWN_CONVENTION for name in scores.cells("convention")]
         self._patients = numbered([patients[case] if patients else run.patient_of(case) for case in self.cases])[1]
         diagonals = {case: facts.diagonal for case, facts in run.facts.items() if facts.diagonal}
         self._largest_diagonal = max(diagonals.values(), default=inf)
@@ -80,9 +100,35 @@ class ScoreCube:
         other._rows, other._patients = np.where(chosen, self._rows, _NO_ROW)[..., kept], self._patients[kept]
         return other
 
+    def seeds_apart(self) -> "ScoreCube":
+        """With each seed as a method of its own."""
+        other = copy(self)
+        other.method_of = {name: name for name in self.method_of}
+        other.methods, other._method_codes = numbered(list(self.method_of))
+        return other
+
+    @property
+    def has_seeds(self) -> bool:
+        """Whether any method has several."""
+        return len(self.methods) < len(self.method_of)
+
+    @property
+    def seeds_by_method(self) -> Bools:
+        """(method, method of the run's rows): which are its seeds."""
+        return np.asarray(np.arange(len(self.methods))[:, None] == self._method_codes)
+
+    @property
+    def imported(self) -> list[str]:
+        """The methods whose scores were brought along."""
+        return [self.methods[code] for code in np.unique(self._method_codes[self._is_imported])]
+
+    def over_seeds(self, values: Floats) -> Floats:
+        """Each method's mean, from a first axis that has the methods of the run's rows."""
+        return group_means(values, self._method_codes, axis=0) if self.has_seeds else values
+
     def column(self, name: str) -> Floats:
         """A column of the results as it stands, without the overall part."""
-        return np.take(np.append(self.scores.numbers(name), np.nan), self._rows)
+        return self.over_seeds(np.take(np.append(self.scores.numbers(name), np.nan), self._rows))
 
     def reference_volumes(self) -> Floats:
         """(part, case), from whichever method's row has it."""
@@ -90,38 +136,33 @@ class ScoreCube:
 
     def is_any(self, *statuses: str, overall: bool = False) -> Bools:
         """Which rows have one of these statuses. The overall part has its case's worst."""
-        status = self._statuses[self._rows]
+        gravity = self._gravities[self._rows]
+        if self.has_seeds:
+            gravity = np.stack([gravity[is_own].max(0) for is_own in self.seeds_by_method])
         if overall and self.averaged:
-            worst = np.full_like(status[:, :1], _NO_ROW)
-            for code in map(STATUSES.index, ("absent", "ok", "spurious", "missed", "error")):
-                worst[(status[:, self.averaged] == code).any(1, keepdims=True)] = code
-            status = np.concatenate([status, worst], axis=1)
-        return np.asarray(np.take([name in statuses for name in STATUSES] + [False], status))
+            worst = gravity[:, self.averaged].max(1, keepdims=True)
+            gravity = np.concatenate([gravity, np.where(worst < _BY_GRAVITY.index("absent"), 0, worst)], axis=1)
+        return np.asarray(np.take([name in statuses for name in _BY_GRAVITY], gravity))
+
+    def lacks(self, metric: Metric) -> Bools:
+        """(method, 1, 1): the imported methods that came without this metric."""
+        is_imported = np.isin(self.methods, self.imported)
+        return np.asarray(is_imported & np.isnan(self.column(metric.name)).all((1, 2)))[:, None, None]
 
     def penalties(self) -> Floats:
         """For each row, the distance that stands for infinity in a mean; NaN where failures are excluded."""
         policy = self.run.protocol.empty
         if policy.failed != "diagonal":
-            return np.full(self._rows.shape, policy.penalty or np.nan)
+            return np.full((len(self.methods), *self._rows.shape[1:]), policy.penalty or np.nan)
         # A lost file brings an `absent` row into the mean, which a small image's diagonal could lower.
         brought_in = self.is_any("error") & (self.reference_volumes() == 0)
         return np.where(brought_in, self._largest_diagonal, self._diagonals)
 
     def values(self, metric: Metric) -> Values:
         """The scores that summaries use. The overall part is a mean, and so holds penalties."""
-        exact, policy = self.column(metric.name), self.run.protocol.empty
-        if metric.better:
-            applies = self._applies(metric)
-            # A metric that works out its own failure value leaves it undefined where it does not apply.
-            failures = ("error",) if metric.on_failure else FAILED
-            unvalued = np.isnan(exact) & self.is_any(*failures)
-            exact[applies & unvalued] = _worst(metric)
-            exact[applies & self.is_any("absent")] = metric.perfect
-        elif not takes_penalty(metric):
-            exact[np.isinf(exact)] = np.nan  # such as the RVD of an empty reference, which has none
-        exact[self.is_any(*UNSCORED)] = np.nan
-        if policy.absent == "exclude":
-            exact[self.is_any("absent")] = np.nan
+        if self.has_seeds:
+            return Values(*map(self.over_seeds, self.seeds_apart().values(metric)))
+        exact, policy = self._scores(metric), self.run.protocol.empty
         penalised = exact
         if policy.failed == "exclude":
             penalised = np.where(np.isinf(exact) & (exact != metric.perfect), np.nan, exact)
@@ -134,6 +175,28 @@ class ScoreCube:
         unexcluded = mean_of(exact[:, self.averaged], axis=1)[:, None] if policy.failed == "exclude" else overall
         return Values(np.concatenate([exact, unexcluded], axis=1), np.concatenate([penalised, overall], axis=1))
 
+    def _scores(self, metric: Metric) -> Floats:
+        """(method, part, case): the rows' values, with those that failures and empty masks stand for."""
+        exact = self.column(metric.name)
+        if metric.better:
+            applies = self._applies(metric) & ~self.lacks(metric)
+            # A metric that works out its own failure value leaves it undefined where it does not apply.
+            failures = ("error",) if metric.on_failure else FAILED
+            unvalued = np.isnan(exact) & self.is_any(*failures)
+            exact[applies & unvalued] = worst_score(metric)
+            exact[applies & self.is_any("absent")] = metric.perfect
+        elif not takes_penalty(metric):
+            exact[np.isinf(exact)] = np.nan  # such as the RVD of an empty reference, which has none
+        if is_of_reference(metric):
+            # Which cases count must not depend on what a method predicts, nor on whether its file could be read.
+            exact = np.where(np.isnan(exact), np.fmax.reduce(exact, axis=0), exact)
+            if not is_tally(metric):
+                exact[:, self.reference_volumes() == 0] = np.nan
+        elif self.run.protocol.empty.absent == "exclude" and not is_tally(metric):
+            exact[self.is_any("absent")] = np.nan
+        exact[self.is_any(*UNSCORED, "")] = np.nan
+        return exact
+
     def _applies(self, metric: Metric) -> Bools:
         """(part, 1): false where a structure was measured and never has this metric, as a liver has no tumour stage."""
         defined = ~np.isnan(self.column(metric.name)).all((0, 2))
@@ -141,7 +204,10 @@ class ScoreCube:
 
     def contest(self, metric: Metric) -> tuple[Values, Bools]:
         """The scores for comparing methods, and which rows are `absent`: perfect, but no contest among themselves."""
-        idle = self.is_any("absent", overall=True) & (self.run.protocol.empty.absent == "exclude")
+        is_excluded = self.run.protocol.empty.absent == "exclude"
+        idle = self.is_any("absent", overall=True) & is_excluded & ~self.lacks(metric)
+        if self.has_seeds:
+            return Values(*map(self.over_seeds, self.seeds_apart().contest(metric)[0])), idle
         return Values(*(np.where(idle, metric.perfect, side) for side in self.values(metric))), idle
 
     @property
@@ -149,6 +215,14 @@ class ScoreCube:
         """Without those that are only ever unscored or absent."""
         scored = np.flatnonzero(self.is_any("ok", "missed", "spurious").any((0, 2)))
         return list(dict.fromkeys(self.measured_parts[place].structure for place in scored))
+
+    @property
+    def leading_part(self) -> Part:
+        """What stands for the whole run: the mean over structures, or else the one structure that a reference holds."""
+        if self.averaged:
+            return self.parts[-1]
+        held = np.flatnonzero(self.is_any("ok", "missed").any((0, 2)))
+        return Part(self.parts[held[0] if len(held) else 0].structure)
 
     @property
     def patient_count(self) -> int:
@@ -159,16 +233,9 @@ class ScoreCube:
         """Whether any patient has several cases."""
         return self.patient_count < len(self.cases)
 
-    @np.errstate(invalid="ignore")
     def by_patient(self, values: Floats) -> Floats:
         """Each patient's mean over their cases, along the last axis."""
-        if not self.repeated:
-            return values
-        order = np.argsort(self._patients, kind="stable")
-        firsts = np.unique(self._patients[order], return_index=True)[1]
-        present = ~np.isnan(values[..., order])
-        total = np.add.reduceat(np.where(present, values[..., order], 0), firsts, axis=-1)
-        return np.asarray(np.where(np.isnan(total), -inf, total) / np.add.reduceat(present * 1, firsts, axis=-1))
+        return group_means(values, self._patients) if self.repeated else values
 
     def limit_for(self, metric: Metric) -> float | None:
         """Summaries give the share of cases that are better than this."""

@@ -15,13 +15,14 @@ from segscore.base.sheet import Sheet
 from segscore.base.types import Cell, Row
 from segscore.cases.case_notes import CaseFacts
 from segscore.cases.decode_values import Rules
-from segscore.cases.manifest import Manifest, Source
+from segscore.cases.manifest import FOLD, SEED, Manifest, Source
 from segscore.measures.regions import WHOLE
 from segscore.protocol.schema import Protocol
 from segscore.protocol.tables import protocol_differences
 from segscore.protocol.tasks import VOLUMES
+from segscore.runs.input_fields import methods_of_seeds
 from segscore.runs.result import Result
-from segscore.runs.scores import UNSCORED, is_whole, scan_of
+from segscore.runs.scores import UNSCORED, Scores, is_whole, scan_of
 
 # Sections that change no score and no comparison.
 _IRRELEVANT = ("qa.", "hotspots.")
@@ -48,16 +49,15 @@ def merged(runs: Mapping[str, Result]) -> Result:
     if not others:
         return first
     for name, run in others:
-        _refuse_other_protocol(first_name, first, name, run)
+        refuse_other_protocol(first_name, first, name, run)
         refuse_other_cases(first_name, first, name, run, same_files=True)
     _refuse_other_code(runs)
-    repeats = Counter(method for run in runs.values() for method in run.results.names("method"))
+    method_of = {name: methods_of_seeds(run.results) for name, run in runs.items()}
+    repeats = Counter(method for own in method_of.values() for method in set(own.values()))
     spelling: dict[str, Cell] = {}
     parts = []
     for name, run in runs.items():
-        methods = {
-            method: f"{name}/{method}" if repeats[method] > 1 else method for method in run.results.names("method")
-        }
+        methods = {seed: f"{name}/{seed}" if repeats[method] > 1 else seed for seed, method in method_of[name].items()}
         parts.append(_Part(run, methods, spelling))
     rows = _completed([row for part in parts for row in part.rows(part.run.results.rows)], first)
     details = {
@@ -65,9 +65,11 @@ def merged(runs: Mapping[str, Result]) -> Result:
         for name, sheet in first.details.items()
         if all(name in run.details and not run.of_raters for run in runs.values())
     }
+    columns = tuple(dict.fromkeys(column for run in runs.values() for column in run.results.columns))
+    sheet = Sheet(columns, [dict.fromkeys(columns, "") | row for row in rows])
     return replace(
         first,
-        results=first.results.with_rows(dict.fromkeys(first.results.columns, "") | row for row in rows),
+        results=Scores(sheet, first.results.metric_names, first.results.ndim, first.results.user_metrics),
         details=details,
         facts={case: _joined_facts(case, parts) for case in first.facts},
         findings=list(dict.fromkeys(finding for part in parts for finding in part.findings())),
@@ -86,8 +88,10 @@ class _Part(NamedTuple):
 
     def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
-            structure = self.spelling.setdefault(name_key(str(row["structure"])), row["structure"])
-            yield row | {"method": self.methods[str(row["method"])], "structure": structure}
+            names: Row = {"method": self.methods[str(row["method"])]}
+            if "structure" in row:
+                names["structure"] = self.spelling.setdefault(name_key(str(row["structure"])), row["structure"])
+            yield row | names
 
     def findings(self) -> list[Finding]:
         return [msgspec.structs.replace(own, method=self.methods.get(own.method, "")) for own in self.run.findings]
@@ -143,10 +147,11 @@ def _unpredicted(other: Row, method: str, lost: bool, run: Result) -> Row:
     status = other["status"] if other["status"] in UNSCORED else "error" if lost else "absent"
     scores = {name: run.results.metric(name).failure if status == "error" else None for name in run.protocol.metrics}
     volumes = dict(zip(VOLUMES, (other[VOLUMES[0]], None if status == "error" else 0.0), strict=True))
-    return other | scores | {"method": method, "status": status} | volumes
+    training = dict.fromkeys(other.keys() & {SEED, FOLD}, "")
+    return other | scores | training | {"method": method, "status": status} | volumes
 
 
-def _refuse_other_protocol(first_name: str, first: Result, name: str, run: Result) -> None:
+def refuse_other_protocol(first_name: str, first: Result, name: str, run: Result) -> None:
     lines = [
         f"  {setting}: {setting_text(ours)} in {first_name}, {setting_text(theirs)} in {name}"
         for setting, (ours, theirs) in relevant_differences(first.protocol, run.protocol).items()
@@ -179,7 +184,10 @@ def _refuse_other_code(runs: Mapping[str, Result]) -> None:
 
 
 def refuse_other_cases(first_name: str, first: Result, name: str, run: Result, *, same_files: bool) -> None:
-    remedy = "Evaluate every method against the same references."
+    remedy = (
+        "Evaluate every method against the same references. "
+        "If that run is another test set, give it to `segscore compare` with `--test-sets=`."
+    )
     if unshared := sorted(first.facts.keys() ^ run.facts.keys()):
         holder = first_name if unshared[0] in first.facts else name
         raise InputError(

@@ -27,9 +27,10 @@ from segscore.runs.scores import is_whole
 
 MAX_TESTS = 1_000_000
 TOO_FEW = "too few cases"
+DIFFERENCE_COLUMNS = {"mean": "difference", "median": "median_difference"}
+ESTIMATES = tuple(column + end for column in DIFFERENCE_COLUMNS.values() for end in ("", "_low", "_high"))
 COLUMNS = (
-    *("metric", "method_a", "method_b", "n", "difference", "difference_low", "difference_high"),
-    *("median_difference", "median_difference_low", "median_difference_high", "effect_size"),
+    *("metric", "method_a", "method_b", "n", *ESTIMATES, "effect_size"),
     *("p", "p_adjusted", "better", "note", "test", "correction", "family", "family_size"),
 )
 
@@ -37,22 +38,22 @@ COLUMNS = (
 def tests_sheet(cube: ScoreCube, metrics: Sequence[Metric], baseline: str | None = None) -> Sheet:
     """One row per structure, metric and pair. Differences are `method_a` minus `method_b`."""
     pairs = _pairs(cube, baseline)
-    if (count := len(pairs) * len(cube.parts) * len(metrics)) > MAX_TESTS:
-        raise InputError(
-            f"That is {count:,} tests, and the limit is {MAX_TESTS:,}. Narrow `--metrics=`, or give `--baseline=`."
-        )
     by_part: dict[object, list[Row]] = {part: [] for part in cube.parts}
     step = max(1, BLOCK_CELLS // (len(cube.parts) * len(cube.cases)))
     for metric, start in product(metrics, range(0, len(pairs), step)):
         for part, row in _tested(cube, metric, pairs[start : start + step]):
             by_part[part].append(row)
     rows = [row for rows in by_part.values() for row in rows]
-    families: dict[str, list[Row]] = {}
-    for row in rows:
-        families.setdefault(_family(row, cube.settings.family), []).append(row)
-    for family, members in families.items():
+    for family, members in by_family(rows, cube.settings.family).items():
         _correct(family, members, cube.settings)
     return Sheet((*cube.part_columns, *COLUMNS), rows)
+
+
+def refuse_too_many_tests(cube: ScoreCube, metrics: Sequence[Metric], baseline: str | None) -> None:
+    if (count := len(_pairs(cube, baseline)) * len(cube.parts) * len(metrics)) > MAX_TESTS:
+        raise InputError(
+            f"That is {count:,} tests, and the limit is {MAX_TESTS:,}. Narrow `--metrics=`, or give `--baseline=`."
+        )
 
 
 def _pairs(cube: ScoreCube, baseline: str | None) -> list[tuple[int, int]]:
@@ -78,25 +79,44 @@ def _tested(cube: ScoreCube, metric: Metric, pairs: list[tuple[int, int]]) -> It
             yield part, cube.part_cells(part) | names | cells | {"better": method_a if a_leads else method_b}
 
 
-@np.errstate(invalid="ignore")
 def paired_statistics(cube: ScoreCube, first: Values, second: Values, left_out: Bools) -> dict[str, NDArray[Any]]:
     """The differences between two sets of series, with intervals and the uncorrected test."""
+    gaps = paired_differences(cube, first, second, left_out)
+    tested, test = (gaps.exact, wilcoxon) if cube.settings.test == "wilcoxon" else (gaps.penalised, paired_t)
+    numbers = difference_estimates(gaps, cube.settings)
+    numbers["p"], numbers["effect_size"] = test(tested.reshape(-1, tested.shape[-1]))
+    return numbers
+
+
+def paired_differences(cube: ScoreCube, first: Values, second: Values, left_out: Bools) -> Values:
+    """By patient, over the cases that both have."""
 
     def by_patient(a: Floats, b: Floats) -> Floats:
         unmatched = left_out | np.isnan(a) | np.isnan(b)
         return differences(*(cube.by_patient(np.where(unmatched, np.nan, side)) for side in (a, b)))
 
-    settings = cube.settings
-    exact, penalised = by_patient(first.exact, second.exact), by_patient(first.penalised, second.penalised)
-    tested, test = (exact, wilcoxon) if settings.test == "wilcoxon" else (penalised, paired_t)
+    return Values(*map(by_patient, first, second))
+
+
+@np.errstate(invalid="ignore")
+def difference_estimates(gaps: Values, settings: StatisticsSettings) -> dict[str, NDArray[Any]]:
+    """`n`, and the columns of `ESTIMATES`."""
+    exact, penalised = gaps
     both_infinite = np.isposinf(penalised).any(-1) & np.isneginf(penalised).any(-1)
-    numbers: dict[str, NDArray[Any]] = {"n": count_of(tested)}
+    numbers: dict[str, NDArray[Any]] = {"n": count_of(exact if settings.test == "wilcoxon" else penalised)}
     numbers["difference"] = np.where(both_infinite, np.nan, mean_of(penalised))
     numbers["difference_low"], numbers["difference_high"] = mean_interval(penalised, settings)
     [numbers["median_difference"]] = quantiles_of(exact, 0.5)
     numbers["median_difference_low"], numbers["median_difference_high"] = median_interval(exact, settings.confidence)
-    numbers["p"], numbers["effect_size"] = test(tested.reshape(-1, tested.shape[-1]))
     return numbers
+
+
+def by_family(rows: Sequence[Row], rule: str) -> dict[str, list[Row]]:
+    """The tests that are corrected together."""
+    families: dict[str, list[Row]] = {}
+    for row in rows:
+        families.setdefault(_family(row, rule), []).append(row)
+    return families
 
 
 def _family(row: Row, rule: str) -> str:
@@ -115,15 +135,14 @@ def _correct(family: str, rows: list[Row], settings: StatisticsSettings) -> None
     """Add the corrected p, and keep `better` only where it is significant."""
     p, counts = (np.array([row[column] for row in rows], float) for column in ("p", "n"))
     tested = ~np.isnan(p)
-    corrected, attainable = np.full((2, len(rows)), np.nan)
     smallest = np.minimum(p, smallest_wilcoxon_p(counts)) if settings.test == "wilcoxon" else np.zeros(len(rows))
-    if tested.any():
-        corrected[tested], attainable[tested] = (adjusted(side[tested], settings.correction) for side in (p, smallest))
+    corrected, attainable = (adjusted(side, settings.correction) for side in (p, np.where(tested, smallest, np.nan)))
     stated: Row = {"test": settings.test, "correction": settings.correction, "family": family}
+    stated["family_size"] = int(tested.sum())
     for row, value, best, count in zip(rows, corrected.tolist(), attainable, counts, strict=True):
         note = "infinite scores" if isnan(value) else ""
         if best >= settings.alpha or count < 2:
             note = TOO_FEW
-        row.update(stated, p_adjusted=value, family_size=int(tested.sum()), note=note)
+        row.update(stated, p_adjusted=value, note=note)
         if not value < settings.alpha:
             row["better"] = ""

@@ -1,7 +1,5 @@
 """Summaries within groups of cases."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +7,7 @@ import numpy as np
 from segscore.analysis.statistics.case_table import CaseTable
 from segscore.analysis.statistics.cube import OVERALL, ScoreCube
 from segscore.analysis.statistics.summary import STATISTICS, summary_sheet
+from segscore.analysis.statistics.user_tables import AMBIGUOUS_COMMA, BLANK, number_in_cell
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.names import name_key, natural_order
 from segscore.base.sheet import Sheet
@@ -17,7 +16,6 @@ from segscore.base.types import Bools, Floats, Row
 THICKNESS, SIZE, UNKNOWN = "slice_thickness", "size", "unknown"
 MAX_NUMERIC_GROUPS = 6  # a numeric covariate with more values is cut into thirds
 MAX_GROUPS = 100
-_BLANK = re.compile(rf"n/?a|nan|null|-|{UNKNOWN}|#n/a|#name\?|#[\w/]+!", re.IGNORECASE)  # with spreadsheets' errors
 
 
 def subgroup_sheet(cube: ScoreCube, covariates: Sequence[str], table: CaseTable | None) -> Sheet:
@@ -55,14 +53,13 @@ def _groups(cube: ScoreCube, covariate: str, columns: dict[str, dict[str, str]])
 
 def _number(heading: str, cell: str) -> float | None:
     """None for text."""
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
+    if AMBIGUOUS_COMMA.fullmatch(cell):
         raise InputError(f"In the column {heading!r}, the comma of {cell} is ambiguous. Write a point, or nothing.")
-    spelt = unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
-    return float(spelt) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", spelt) else None
+    return number_in_cell(cell)
 
 
 def _by_cell(heading: str, cells: list[str]) -> dict[str, Bools]:
-    cells = ["" if _BLANK.fullmatch(cell) else cell for cell in cells]
+    cells = ["" if BLANK.fullmatch(cell) else cell for cell in cells]
     numbers = {cell: _number(heading, cell) for cell in cells if cell}
     texts = [cell for cell, number in numbers.items() if number is None]
     if not texts:

@@ -70,9 +70,11 @@ def _described(cube: ScoreCube, metric: Metric) -> tuple[dict[str, NDArray[Any]]
     excluding = cube.run.protocol.empty.failed == "exclude"
     penalised = cube.by_patient(values.penalised)
     exact = penalised if excluding else cube.by_patient(values.exact)
-    found = cube.by_patient(np.where(cube.is_any("ok", overall=True), values.exact, np.nan))
     numbers: dict[str, NDArray[Any]] = {"n": count_of(penalised), "sd": sd_of(penalised)}
-    numbers["mean"], numbers["mean_ok"] = mean_of(penalised), mean_of(found)
+    seeds = cube.seeds_apart()
+    of_seeds = seeds.values(metric) if cube.has_seeds else values
+    found = np.where(seeds.is_any("ok", overall=True), of_seeds.exact, np.nan)
+    numbers["mean"], numbers["mean_ok"] = (cube.over_seeds(means_of(cube, own)) for own in (of_seeds.penalised, found))
     numbers["q1"], numbers["median"], numbers["q3"] = quantiles_of(exact, 0.25, 0.5, 0.75)
     numbers["median_low"], numbers["median_high"] = median_interval(exact, confidence)
     if (limit := cube.limit_for(metric)) is not None:
@@ -81,27 +83,38 @@ def _described(cube: ScoreCube, metric: Metric) -> tuple[dict[str, NDArray[Any]]
         numbers["within_limit_low"], numbers["within_limit_high"] = share_interval(share, count_of(within), confidence)
     if metric.pooled:
         numbers[POOLED_COLUMNS[metric.name]] = _pooled(cube, metric)
+    return numbers, mean_series(cube, of_seeds.penalised)
+
+
+def means_of(cube: ScoreCube, values: Floats) -> Floats:
+    """The mean over patients, along the last axis. That of the overall part is the mean of the structures' means."""
+    means = mean_of(cube.by_patient(values))
     if cube.averaged:
-        for name in {"mean", "mean_ok", *POOLED_COLUMNS.values()} & numbers.keys():
-            numbers[name][:, -1] = mean_of(numbers[name][:, cube.averaged])
-    return numbers, mean_series(cube, penalised)
+        means[:, -1] = mean_of(means[:, cube.averaged])
+    return means
+
+
+def mean_series(cube: ScoreCube, of_seeds: Floats) -> Floats:
+    """Patients' values from which to resample each mean of the summary, from the cases' values under each seed."""
+    series = cube.by_patient(of_seeds)
+    if cube.averaged:
+        series = np.concatenate([series[:, :-1], _influences(series[:, cube.averaged], axis=1)[:, None]], axis=1)
+    if not cube.has_seeds:
+        return series
+    return np.stack([_influences(series[is_own], axis=0) for is_own in cube.seeds_by_method])
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def mean_series(cube: ScoreCube, penalised: Floats) -> Floats:
-    """Patients' values from which to resample each mean of the summary.
+def _influences(series: Floats, axis: int) -> Floats:
+    """One series whose mean is the mean of the means of those along this axis.
 
-    Where cases lack structures, the mean of the structures' means is not the mean of the cases' means. So in
-    the overall part a patient's value is their influence on it, which gives it the right standard error.
+    Where some lack a patient, that is not the mean of the patients' means. So a patient's value is their influence on
+    it, which also gives it the right standard error.
     """
-    if not cube.averaged:
-        return penalised
-    values = penalised[:, cube.averaged]
-    means, counts = mean_of(values)[..., None], count_of(values)[..., None]
-    scored = count_of(values, axis=1) > 0
-    pull = np.nansum((values - means) / counts, axis=1) * scored.sum(-1, keepdims=True) / count_of(means, axis=1)
-    overall = np.where(np.isfinite(pull) & scored, mean_of(means, axis=1) + pull, penalised[:, -1])
-    return np.concatenate([penalised[:, :-1], overall[:, None]], axis=1)
+    means, counts = mean_of(series)[..., None], count_of(series)[..., None]
+    scored = count_of(series, axis) > 0
+    pull = np.nansum((series - means) / counts, axis) * scored.sum(-1, keepdims=True) / count_of(means, axis)
+    return np.where(np.isfinite(pull) & scored, mean_of(means, axis) + pull, mean_of(series, axis))
 
 
 def _within(cube: ScoreCube, metric: Metric, exact: Floats, limit: float) -> Floats:
@@ -115,10 +128,11 @@ def _within(cube: ScoreCube, metric: Metric, exact: Floats, limit: float) -> Flo
 @np.errstate(invalid="ignore")
 def _pooled(cube: ScoreCube, metric: Metric) -> Floats:
     """The value of all cases' volumes taken together. A prediction that could not be read counts as empty."""
-    sizes = cube.reference_volumes() + np.nan_to_num(cube.column("prediction_volume_ml"))
-    sizes = np.where(cube.is_any("ok", *FAILED), sizes, 0)
-    pooled = np.nansum(cube.column(metric.name) * sizes, -1) / sizes.sum(-1)
-    return np.pad(pooled, [(0, 0), (0, len(cube.parts) - pooled.shape[1])])
+    seeds = cube.seeds_apart()
+    predicted = np.where(seeds.is_any("error"), 0, seeds.column("prediction_volume_ml"))
+    sizes = np.where(seeds.is_any("ok", *FAILED), np.nan_to_num(cube.reference_volumes()) + predicted, 0)
+    pooled = cube.over_seeds(np.nansum(seeds.column(metric.name) * sizes, -1) / sizes.sum(-1))
+    return np.column_stack([pooled, mean_of(pooled[:, cube.averaged])]) if cube.averaged else pooled
 
 
 def _possible_range(cube: ScoreCube, metric: Metric) -> tuple[float, float]:
