@@ -1,4 +1,4 @@
-"""`segscore compare` on a large run, and STAPLE beside SimpleITK's.
+"""`segscore compare` on many cases and on many methods, and STAPLE beside SimpleITK's.
 
 python benchmarks/analysis.py
 """
@@ -29,12 +29,12 @@ from segscore.runs.store import save_run
 METHODS, CASES, STRUCTURES = 5, 1000, 20
 
 
-def large_run(folder):
+def large_run(folder, shape=(METHODS, CASES, STRUCTURES)):
     """Skewed scores for every default metric, with 1% of the structures missed. Returns the HD95 values."""
-    protocol, random, shape = Protocol(), np.random.default_rng(0), (METHODS, CASES, STRUCTURES)
+    protocol, random = Protocol(), np.random.default_rng(0)
     missed, columns = random.random(shape) < 0.01, {}
     for metric in map(find_metric, protocol.metrics):
-        loss = random.lognormal(np.arange(METHODS)[:, None, None] / 20, 0.7, shape)
+        loss = random.lognormal(np.arange(shape[0])[:, None, None] / 20, 0.7, shape)
         values = np.exp(-loss / 8) if metric.better == "higher" else 3 * loss
         columns[metric.name] = np.where(missed, metric.failure or 0.0, values) if metric.better else values
     cells = zip(
@@ -46,7 +46,7 @@ def large_run(folder):
         | {"tolerance": 2.0, "unit": "mm", "convention": "voxel"}
         for (method, case, structure), miss, *values in cells
     ]
-    facts = {f"{case:04d}": CaseFacts(diagonal=700.0, slice_thickness=3.0, ndim=3) for case in range(CASES)}
+    facts = {f"{case:04d}": CaseFacts(diagonal=700.0, slice_thickness=3.0, ndim=3) for case in range(shape[1])}
     scores = Scores.of_run(Sheet(tuple(rows[0]), rows), protocol, facts)
     save_run(Result(protocol=protocol, results=scores, facts=facts), Outputs(folder))
     return columns["hd95"]
@@ -70,6 +70,22 @@ def time_compare():
         a, b = (hd95[int(row[side][1:]), :, int(row["structure"][1:])] for side in ("method_a", "method_b"))
         expected = stats.wilcoxon(np.subtract(a, b, out=np.zeros(CASES), where=a != b)).pvalue
         assert np.isclose(float(row["p"]), expected, rtol=1e-9, atol=0)
+
+
+def time_challenge():
+    methods, cases, structures = shape = 40, 30, 8
+    print()
+    print_row(f"{cases} cases × {structures} structures × {methods} methods", "seconds", "MB", heading=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Path(scratch) / "run"
+        large_run(run, shape)
+        for title, options in (
+            ("", ()),
+            (" --show leaderboard", ("--show", "leaderboard")),
+            (" --layout wide -o DIR", ("--layout", "wide", "-o", Path(scratch) / "paper")),
+        ):
+            seconds, megabytes, _ = timed_process(segscore_command("compare", run, *options))
+            print_row(f"segscore compare RUN{title}", seconds, megabytes)
 
 
 def time_staple():
@@ -101,4 +117,5 @@ def time_staple():
 
 if __name__ == "__main__":
     time_compare()
+    time_challenge()
     time_staple()

@@ -1,51 +1,82 @@
 """Whether one method beats another, and the tables that say so."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack, get_args
 
 from segscore.analysis.statistics.case_table import read_case_table
 from segscore.analysis.statistics.comparison import Comparison
-from segscore.analysis.statistics.merge_runs import merged, refuse_other_cases
+from segscore.analysis.statistics.drops import drops_sheet
+from segscore.analysis.statistics.leaderboard import Rules, board_parts, leaderboard_sheet
+from segscore.analysis.statistics.merge_runs import refuse_other_cases, relevant_differences
+from segscore.analysis.statistics.non_inferiority import non_inferiority_sheet
+from segscore.analysis.statistics.select_scores import method_names
 from segscore.api.build_protocol import given_changes
-from segscore.api.compare_options import CompareOptions, Statistic
+from segscore.api.compare_inputs import Inputs, leaderboard_rules, margins_of, opened_inputs, shown_baseline
+from segscore.api.compare_options import CompareOptions, Layout, Statistic
 from segscore.api.declare import takes_options
 from segscore.api.load_run import Runs, opened_runs
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import PathLike
-from segscore.base.lazy import lazy
+from segscore.base.findings import Finding, finding_lines
+from segscore.base.lazy import Remembering, lazy
 from segscore.base.lists import as_list
+from segscore.base.option_words import option
 from segscore.base.sheet import Sheet
+from segscore.metrics.citations import cited_in
+from segscore.metrics.metric import Metric
 from segscore.protocol.changes import Changes
-from segscore.protocol.tasks import METRIC_GROUPS, metric_words
 from segscore.report.methods import conclusions, methods_paragraph
+from segscore.report.numbers import Style
+from segscore.report.tables import designs
 from segscore.report.tables.analysis import analysis_tables
+from segscore.report.tables.bibliography import bibtex
 from segscore.report.tables.files import SHEETS, save_paper
-from segscore.report.tables.paper import PaperTable, paper_tables, robustness_tables, subgroup_tables
+from segscore.report.tables.paper import PaperTable, paper_tables, robustness_tables, segment_tables, subgroup_tables
 from segscore.report.tables.raters import rater_tables
 from segscore.report.tables.text import latex, markdown
+from segscore.report.tables.wide import wide_tables
 from segscore.runs.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    Scored = Runs | Mapping[str, Result | PathLike | pd.DataFrame]
 
+MAX_DIGITS = 8
 # The only sections that can change once the cases are scored.
 _SECTIONS = ("statistics", "empty")
 _OF_RATERS = ("statistics.consensus", "statistics.tolerance_percentile")
 
 
 @dataclass(repr=False)
-class ComparisonResult:
-    """What `compare` returns. Each part is computed when it is first asked for."""
+class ComparisonResult(Remembering):
+    """What `compare` returns. Each part is computed when it is first asked for.
+
+    Attributes
+    ----------
+    findings
+        What was noticed about imported scores.
+    """
 
     comparison: Comparison
+    _: KW_ONLY
+    scored: Result  # the runs as one, before anything was imported, left out or renamed
     others: dict[str, Comparison]  # the robustness runs, by label
-    statistic: Statistic
+    test_sets: dict[str, Comparison]  # by label, with the main one first; empty if there is no other
+    rules: Rules  # of the leaderboard
+    margins: dict[Metric, float]  # of non-inferiority
+    style: Style
+    layout: Layout
 
     def __repr__(self) -> str:
-        return "\n".join([*self.conclusions(), "See .to_frame(), .summary(), .table() and .save()."])
+        hint = "See .to_frame(), .summary(), .table() and .save()."
+        return "\n".join([*self.conclusions(), *finding_lines(self.findings), hint])
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.comparison.run.findings[len(self.scored.findings) :]
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per structure, metric and pair of methods."""
@@ -75,29 +106,55 @@ class ComparisonResult:
         """The summaries of the main run and of each robustness run, told apart by `analysis`."""
         return self.sheet("robustness").to_frame()
 
+    def spread(self) -> "pd.DataFrame":
+        """How much each method's mean changes across its seeds, and across its folds."""
+        return self.sheet("spread").to_frame()
+
+    def drops(self) -> "pd.DataFrame":
+        """The summary of each test set, with the drop from the first and its interval."""
+        return self.sheet("test-sets").to_frame()
+
+    def leaderboard(self) -> "pd.DataFrame":
+        """One rank for each method over the main metrics and all structures, and how stable it is."""
+        return self.sheet("leaderboard").to_frame()
+
+    def friedman(self) -> "pd.DataFrame":
+        """Friedman's test of three or more methods, per structure and metric."""
+        return self.sheet("friedman").to_frame()
+
+    def non_inferiority(self) -> "pd.DataFrame":
+        """Whether each method is shown to be worse than the baseline by less than `margins`."""
+        return self.sheet("non-inferiority").to_frame()
+
     def table(self, name: str = "main") -> "pd.DataFrame":
         """A paper table's text. Where its metrics fill several tables, they stand side by side."""
         import pandas as pd
 
         frames: dict[tuple[str, ...], list[pd.DataFrame]] = {}
         for table in self.tables_named([name]):
-            frame = pd.DataFrame([[e.text + e.mark for e in row] for row in table.rows], columns=table.headings)
+            groups = table.groups or [""] * len(table.headings)
+            columns = [f"{group}: {own}" if group else own for group, own in zip(groups, table.headings, strict=True)]
+            frame = pd.DataFrame([[e.text + e.mark for e in row] for row in table.rows], columns=columns)
             keys = table.headings[: table.key_columns]
             frame[keys] = frame[keys].mask(frame[keys] == "").ffill()
-            frames.setdefault(tuple(table.headings), []).append(frame.set_index(keys))
+            frames.setdefault(tuple(columns), []).append(frame.set_index(keys))
         joined = pd.concat(map(pd.concat, frames.values()), axis=1)
         return joined.loc[:, ~joined.columns.duplicated()]
 
-    def methods_paragraph(self) -> str:
-        """What was done, for a paper's methods section."""
-        return methods_paragraph(self.comparison)
+    def methods_paragraph(self, *names: str) -> str:
+        """What was done for these tables, by default all, for a paper's methods section."""
+        return methods_paragraph(self.comparison, self.tables_named(names))
+
+    def bibtex(self, *names: str) -> str:
+        """The works that the methods paragraph of these tables cites."""
+        return bibtex(cited_in(self.methods_paragraph(*names)))
 
     def conclusions(self) -> list[str]:
         """The differences that survive the correction, in sentences."""
         return conclusions(self.comparison)
 
     def latex(self, *names: str) -> str:
-        """These tables, by default all, for a manuscript that loads booktabs and longtable."""
+        """These tables, by default all, for a manuscript that loads booktabs, graphicx and longtable."""
         return latex(self.tables_named(names))
 
     def markdown(self, *names: str) -> str:
@@ -112,11 +169,21 @@ class ComparisonResult:
 
     @lazy
     def tables(self) -> list[PaperTable]:
+        comparison, style = self.comparison, self.style
+        if self.layout == "wide":
+            of_scores = [*wide_tables(comparison, style), *segment_tables(comparison, style)]
+        else:
+            of_scores = paper_tables(comparison, style)
         return [
-            *paper_tables(self.comparison, self.statistic),
-            *robustness_tables(self.comparison, self.others, self.statistic),
-            *subgroup_tables(self.comparison, self.statistic),
-            *analysis_tables(self.comparison),
+            *of_scores,
+            *designs.spread_tables(comparison, style),
+            *designs.test_set_tables(self.test_sets, self.sheet("test-sets"), style),
+            *robustness_tables(comparison, self.others, style),
+            *subgroup_tables(comparison, style),
+            *designs.friedman_tables(comparison),
+            *designs.non_inferiority_tables(comparison, self.margins, self.sheet("non-inferiority"), style),
+            *analysis_tables(comparison, style),
+            *designs.leaderboard_tables(comparison, self.rules, self.sheet("leaderboard"), style),
             *(rater_tables(self.comparison.run) if self.comparison.cube.run.of_raters else ()),
         ]
 
@@ -129,23 +196,38 @@ class ComparisonResult:
 
     def sheet(self, name: str) -> Sheet:
         """The numbers behind the table of this name. Those of the tables of scores are the summary."""
-        if name == "robustness":
-            sides = {"main": self.comparison, **self.others}
-            rows = [row | {"analysis": label} for label, side in sides.items() for row in side.summary.rows]
-            return Sheet(("analysis", *self.comparison.summary.columns), rows)
-        own = {"differences": "tests"} | {same: same for same in ("ranking", "agreement", "ejection", "subgroups")}
-        sheet: Sheet = getattr(self.comparison, own.get(name, "summary"))
+        return self.derived(ComparisonResult._sheet, name)
+
+    def _sheet(self, name: str) -> Sheet:
+        comparison = self.comparison
+        makers: dict[str, Callable[[], Sheet]] = {
+            "differences": lambda: comparison.tests,
+            "robustness": self._robustness_sheet,
+            "test-sets": lambda: drops_sheet(self.test_sets) if self.test_sets else Sheet((), []),
+            "leaderboard": lambda: leaderboard_sheet(comparison.cube, self.rules),
+            "non-inferiority": lambda: non_inferiority_sheet(comparison.cube, comparison.baseline, self.margins),
+        }
+        if name in makers:
+            return makers[name]()
+        is_own = name in ("ranking", "agreement", "ejection", "subgroups", "spread", "friedman")
+        sheet: Sheet = getattr(comparison, name if is_own else "summary")
         return sheet
+
+    def _robustness_sheet(self) -> Sheet:
+        sides = {"main": self.comparison, **self.others}
+        rows = [row | {"analysis": label} for label, side in sides.items() for row in side.summary.rows]
+        return Sheet(("analysis", *self.comparison.summary.columns), rows)
 
 
 @takes_options
-def compare(runs: Runs, *more: Result | PathLike, **options: Unpack[CompareOptions]) -> ComparisonResult:
+def compare(runs: "Scored", *more: "Scored", **options: Unpack[CompareOptions]) -> ComparisonResult:
     """Test whether one method beats another, and make a paper's tables.
 
     Parameters
     ----------
-    runs, *more : results or run folders
-        Runs with the same protocol and cases. A mapping, or "NAME=FOLDER", names them.
+    runs, *more : results, run folders, files of scores or data frames
+        Runs of the same cases, whose protocols differ at most in what is done to the predictions. A CSV or xlsx file,
+        nnU-Net's summary.json or a data frame adds its per-case scores. A mapping, or "NAME=PATH", names them.
     **options
 
     Returns
@@ -161,26 +243,59 @@ def compare(runs: Runs, *more: Result | PathLike, **options: Unpack[CompareOptio
     >>> ranks.sort_values("rank")["method"].iloc[0]
     'thinned'
     """
-    statistic = options.get("statistic") or "auto"
-    if statistic not in get_args(Statistic):
-        raise unknown_choice("statistic", statistic, get_args(Statistic))
+    style, layout = _style(options), options.get("layout") or "long"
+    if layout not in get_args(Layout):
+        raise unknown_choice("layout", layout, get_args(Layout))
     changes = given_changes(options, CompareOptions)
     _refuse_scoring_settings(changes)
-    main = merged(opened_runs([*as_list(runs), *more] if more else runs, changes))
-    by, baseline = as_list(options.get("by")), options.get("baseline")
-    table = read_case_table(options.get("case_table"), main, for_subgroups=bool(by))
-    chosen = _chosen_metrics(options.get("metrics"), main)
-    comparison = Comparison(main, chosen, baseline=baseline, cases=table, by=by)
+    inputs = opened_inputs([runs, *more], changes, options)
+    by, baseline = as_list(options.get("by")), shown_baseline(inputs, options.get("baseline"))
+    table = read_case_table(options.get("case_table"), inputs.shown, for_subgroups=bool(by))
+    comparison = Comparison(inputs.shown, inputs.metrics, baseline=baseline, cases=table, by=by)
     _ = comparison.subgroups  # an unknown covariate is refused now
     others = {}
     if robustness := options.get("robustness"):
         for label, run in opened_runs(robustness, changes).items():
-            _refuse_unrelated(label, run, main)
-            others[label] = Comparison(run, chosen, baseline=baseline, cases=table)
-    result = ComparisonResult(comparison, others, statistic)
+            _refuse_unrelated(label, run, inputs)
+            others[label] = Comparison(inputs.choice.of(run), inputs.metrics, baseline=baseline, cases=table)
+    result = ComparisonResult(
+        comparison,
+        scored=inputs.scored,
+        others=others,
+        test_sets=_test_sets(comparison, inputs, changes, options),
+        rules=leaderboard_rules(comparison, inputs.choice, options),
+        margins=margins_of(comparison, options),
+        style=style,
+        layout=layout,
+    )
     if output := options.get("output"):
         result.save(output, overwrite=bool(options.get("overwrite")))
     return result
+
+
+def _style(options: CompareOptions) -> Style:
+    statistic, digits = options.get("statistic") or "auto", options.get("digits")
+    if statistic not in get_args(Statistic):
+        raise unknown_choice("statistic", statistic, get_args(Statistic))
+    if digits is not None and digits not in range(MAX_DIGITS + 1):
+        raise InputError(f"A table cannot have {digits} decimals. Give `--digits=` a number from 0 to {MAX_DIGITS}.")
+    return Style(statistic, bool(options.get("percent")), None if digits is None else int(digits))
+
+
+def _test_sets(main: Comparison, inputs: Inputs, changes: Changes, options: CompareOptions) -> dict[str, Comparison]:
+    if not (given := options.get("test_sets")):
+        return {}
+    test_sets = {inputs.name: main}
+    for label, run in opened_runs(given, changes).items():
+        if label in test_sets:
+            raise InputError(f"Two test sets are called {label}. Name each one, as LABEL=FOLDER.")
+        _refuse_other_measures(label, run, inputs)
+        shown = inputs.choice.of(run)
+        # Each patient's scans must be known in every test set, or its intervals would be too narrow.
+        table = read_case_table(options.get("case_table"), shown) if main.cases and main.cases.patients else None
+        test_sets[label] = Comparison(shown, inputs.metrics, baseline=main.baseline, cases=table)
+        _refuse_other_structures(label, test_sets[label], main)
+    return test_sets
 
 
 def _refuse_scoring_settings(changes: Changes) -> None:
@@ -194,19 +309,36 @@ def _refuse_scoring_settings(changes: Changes) -> None:
             )
 
 
-def _chosen_metrics(given: str | Iterable[str] | None, run: Result) -> list[str]:
-    """A group stands for those of its metrics that the run has."""
-    chosen = []
-    for word in metric_words(as_list(given)):
-        chosen += [name for name in METRIC_GROUPS.get(word, ()) if name in run.protocol.metrics] or [word]
-    return chosen
+def _refuse_unrelated(label: str, run: Result, inputs: Inputs) -> None:
+    refuse_other_cases("the main run", inputs.scored, label, run, same_files=False)
+    if label == "main":
+        raise InputError("A robustness run needs a label other than main: `--robustness LABEL=RUN`.")
+    _refuse_other_methods(f"The robustness run {label}", run, inputs)
 
 
-def _refuse_unrelated(label: str, run: Result, main: Result) -> None:
-    refuse_other_cases("the main run", main, label, run, same_files=False)
-    methods = main.results.names("method")
-    if label == "main" or set(methods).isdisjoint(run.results.names("method")):
+def _refuse_other_methods(title: str, run: Result, inputs: Inputs) -> None:
+    methods = inputs.choice.methods or method_names(inputs.scored)
+    if method_names(run).keys().isdisjoint(methods):
+        raise InputError(f"{title} must repeat a method of the main run under the same name: {', '.join(methods)}.")
+    if inputs.choice.structures and set(inputs.choice.structures).isdisjoint(run.results.names("structure")):
+        raise InputError(f"{title} has none of the chosen structures. Name them alike, with `--labels=`.")
+
+
+def _refuse_other_measures(label: str, run: Result, inputs: Inputs) -> None:
+    """Another test set may store and number its labels otherwise."""
+    _refuse_other_methods(f"The test set {label}", run, inputs)
+    differing = relevant_differences(inputs.scored.protocol, run.protocol)
+    if settings := [setting for setting in differing if not setting.startswith(("labels", "reading."))]:
         raise InputError(
-            f"The robustness run {label} must repeat a method of the main run under the same name "
-            f"({', '.join(methods)}), and have a label other than main: `--robustness LABEL=RUN`."
+            f"The test sets {inputs.name} and {label} differ in {', '.join(settings)}, which would pass for a drop. "
+            f"Evaluate {label} again with {option('protocol', inputs.scored.folder or inputs.name)}."
+        )
+
+
+def _refuse_other_structures(label: str, comparison: Comparison, main: Comparison) -> None:
+    ours, theirs = ({own.cube.parts[place].structure for place in board_parts(own.cube)} for own in (main, comparison))
+    if ours != theirs:
+        raise InputError(
+            f"The references of the test set {label} hold other structures than the first: only one has "
+            f"{', '.join(sorted(ours ^ theirs))}. Choose those that they share with `--structures=`."
         )

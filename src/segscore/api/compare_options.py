@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from segscore.runs.result import Result
 
 Statistic = Literal["auto", "mean", "median", "mean-ci", "median-ci"]
+Layout = Literal["long", "wide"]
 
 
 class CaseTableOption(TypedDict, total=False):
@@ -64,6 +65,35 @@ class CompareOptions(CaseTableOption, total=False):
             "Runs of the same methods under another protocol, as LABEL=FOLDER, to stand beside the first.", list[str]
         ),
     ]
+    test_sets: Annotated[
+        "Result | PathLike | Sequence[Result | PathLike] | Mapping[str, Result | PathLike] | None",
+        Option("Runs of the same methods on other cases, as LABEL=FOLDER, with the drop from the first.", list[str]),
+    ]
+    margins: Annotated[
+        Mapping[str, float] | str | Iterable[str] | None,
+        Option("Test non-inferiority to the baseline at these margins, such as dice=0.02 hd95=1.", list[str]),
+    ]
+    weights: Annotated[
+        Mapping[str, float] | str | Iterable[str] | None,
+        Option("The leaderboard's weights of metrics and structures, such as dice=2 liver=0.5.", list[str]),
+    ]
+    tie_break: Annotated[
+        str | None, Option("The metric whose mean breaks ties on the leaderboard. By default, the first.", str)
+    ]
+    methods: Annotated[str | Iterable[str] | None, Option("Only these methods, in this order.", list[str])]
+    structures: Annotated[
+        str | int | Iterable[str | int] | None, Option("Only these structures, in this order.", list[str])
+    ]
+    rename: Annotated[
+        Mapping[str, str] | str | Iterable[str] | None,
+        Option("New names for methods and structures, as OLD=NEW.", list[str]),
+    ]
+    layout: Annotated[
+        Layout | None,
+        Option("long (the default) has a row for each structure and method. wide has structures as columns.", Layout),
+    ]
+    percent: Annotated[bool | None, Option("Give Dice and other ratios in percent.", bool)]
+    digits: Annotated[int | None, Option("The decimals of the scores in the tables, from 0 to 8.", int)]
     statistic: Annotated[
         Statistic | None,
         Option(

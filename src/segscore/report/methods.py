@@ -1,69 +1,120 @@
-"""The methods paragraph, written from the protocol that was used, and what the data support."""
+"""The methods paragraph, written from the protocol and the tables that it goes with, and what the data support."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
+from segscore.analysis.statistics.ablations import TREATMENTS
 from segscore.analysis.statistics.comparison import Comparison
 from segscore.analysis.statistics.cube import OVERALL, ScoreCube
 from segscore.analysis.statistics.merge_runs import setting_text
 from segscore.base.version import __version__
-from segscore.base.wording import counted, listed
+from segscore.base.wording import counted, listed, structure_title
+from segscore.metrics.metric import NUMBER, Metric
 from segscore.protocol.reading import SIDES, Reading, SourceSettings
 from segscore.protocol.schema import Protocol
 from segscore.protocol.tables import protocol_differences
-from segscore.protocol.tasks import VOLUMES
 from segscore.report.numbers import in_sentence
 from segscore.report.tables import notes
-from segscore.report.tables.paper import main_metrics
+from segscore.report.tables.paper import PaperTable, main_metrics, paper_tables
 from segscore.runs.scores import UNSCORED, is_whole
 from segscore.surfaces.wording import described
 
 _NAMES_LISTED = 8
 _Wins = dict[str, dict[str, list[str]]]  # the structures won, by winner and by the metric's title
+_SMALL_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_SPELT_OUT = {
+    "dice": "the Dice similarity coefficient",
+    "iou": "the intersection over union (IoU)",
+    "voe": "the volumetric overlap error (VOE)",
+    "mcc": "the Matthews correlation coefficient (MCC)",
+    "rvd": "the relative volume difference (RVD)",
+    "ravd": "the relative absolute volume difference (RAVD)",
+    "hd": "the Hausdorff distance (HD)",
+    "hd95": "the 95th-percentile Hausdorff distance (HD95)",
+    "assd": "the average symmetric surface distance (ASSD)",
+    "masd": "the mean average surface distance (MASD)",
+    "nsd": "the normalised surface Dice (NSD)",
+    "cldice": "the centreline Dice (clDice)",
+    "apl": "the added path length (APL)",
+}
 
 
-def methods_paragraph(comparison: Comparison) -> str:
-    run, cube = comparison.run, comparison.cube
-    metrics = [metric for metric in cube.metrics if metric.name not in VOLUMES] or cube.metrics
+def methods_paragraph(comparison: Comparison, tables: Sequence[PaperTable] | None = None) -> str:
+    """It describes what these tables show, and nothing else. By default they are the tables of scores."""
+    cube, protocol = comparison.cube, comparison.run.protocol
+    tables = paper_tables(comparison) if tables is None else tables
+    metrics = list(dict.fromkeys(metric for table in tables for metric in table.metrics))
     names = [metric.name for metric in metrics]
-    sentences = [
-        _what_was_compared(cube),
-        *_preparation(run.protocol),
-        f"We measured {listed([in_sentence(metric.title) for metric in metrics])}.",
-    ]
-    if any(metric.unit == "length" or metric.name.startswith(("nsd", "boundary_f1")) for metric in metrics):
+    preparation = [*_preparation(protocol), *_treatments(cube)] or ["The masks were not preprocessed."]
+    sentences = [_what_was_compared(cube), *preparation]
+    if metrics:
+        sentences.append(f"For each {cube.scores.scan_word} and structure, we measured {_metric_names(metrics)}.")
+    if any(map(_is_of_surfaces, metrics)):
         sentences += _distances(cube, names)
-    sentences += [_tolerances(comparison, names), *_detail_settings(run.protocol, names)]
-    if cube.scores.has_regions:
-        sentences.append("Each structure was also scored within each region of a region map.")
-    sentences += [notes.aggregation_note(cube), notes.failure_note(cube)]
-    if len(cube.cases) > 1:
-        sentences.append(notes.interval_note(cube))
-    if comparison.tests.rows:
-        sentences += [
-            notes.test_note(comparison),
-            "Where the reference was empty, an empty prediction ranked above a spurious one.",
-            notes.ranking_note(cube),
-        ]
+    sentences += [_tolerances(comparison, names), *_detail_settings(protocol, names), _imported(cube)]
+    sentences += [notes.failure_note(cube, metrics), notes.not_drawn_note(cube), notes.aggregation_note(cube, metrics)]
+    sentences += dict.fromkeys(sentence for table in tables for sentence in table.analysis)
     return " ".join(filter(None, sentences))
 
 
+def _several(noun: str, names: Sequence[str]) -> str:
+    """Such as "two methods (a and b)"."""
+    count = len(names)
+    text = counted(count, noun)
+    if count < len(_SMALL_NUMBERS):
+        text = text.replace(str(count), _SMALL_NUMBERS[count])
+    return f"{text} ({listed(names)})" if 0 < count <= _NAMES_LISTED else text
+
+
 def _what_was_compared(cube: ScoreCube) -> str:
-    structures = counted(len(cube.scored_structures), "structure")
-    if 0 < len(cube.scored_structures) <= _NAMES_LISTED:
-        structures += f" ({listed(cube.scored_structures)})"
     cases = counted(len(cube.cases), "case")
     case_count = len(set(map(cube.run.case_of, cube.cases)))
     if case_count < len(cube.cases):
         cases = f"{counted(len(cube.cases), 'frame')} of {counted(case_count, 'case')}"
     if cube.patient_count < case_count:
         cases += f" from {counted(cube.patient_count, 'patient')}"
-    reference = "the reference"
+    reference = "the reference segmentations"
     if cube.run.of_raters:
-        consensus = notes.CONSENSUS_NAMES[cube.settings.consensus]
-        reference = f"the raters' {consensus}, from which a scored rater was left out,"
+        reference = f"the raters' {notes.CONSENSUS_NAMES[cube.settings.consensus]}"
+    structures = _several("structure", [structure_title(name).replace("_", " ") for name in cube.scored_structures])
+    seeds = Counter(cube.method_of.values())
+    methods = [f"{name} with {count} seeds" if count > 1 else name for name, count in seeds.items()]
     return (
-        f"Segmentations of {structures} by {listed(cube.methods)} were compared with {reference} in {cases}, "
+        f"We evaluated {_several('method', methods)} against {reference} of {structures} in {cases}, "
         f"using segscore {cube.run.versions.get('segscore', __version__)}."
+    )
+
+
+def _metric_names(metrics: Sequence[Metric]) -> str:
+    """Neighbours that have one source cite it once."""
+    phrases = []
+    for metric, following in zip(metrics, [*metrics[1:], None], strict=True):
+        phrase = _SPELT_OUT.get(metric.name, in_sentence(metric.title))
+        if metric.citation and not (following and following.citation == metric.citation):
+            phrase += f" {metric.citation.in_text}"
+        phrases.append(phrase)
+    return listed(phrases)
+
+
+def _treatments(cube: ScoreCube) -> list[str]:
+    """What was done to the predictions of some methods only."""
+    settings: dict[str, dict[str, None]] = {}
+    for row in cube.run.details[TREATMENTS].rows if TREATMENTS in cube.run.details else ():
+        phrase = notes.setting_phrase(str(row["setting"]), row["value"])
+        settings.setdefault(cube.method_of[str(row["method"])], {})[phrase] = None
+    methods: dict[str, list[str]] = {}
+    for method, phrases in settings.items():
+        methods.setdefault(listed(list(phrases)), []).append(method)
+    return [f"The predictions of {listed(own)} were scored with {how}." for how, own in methods.items()]
+
+
+def _imported(cube: ScoreCube) -> str:
+    if not cube.imported:
+        return ""
+    return (
+        f"The per-case scores of {listed(cube.imported)} were computed elsewhere, under a convention that is unknown, "
+        "and any that were missing counted as failures."
     )
 
 
@@ -94,7 +145,7 @@ def _preparation(protocol: Protocol) -> list[str]:
         sentences.append("Only slices that the reference annotates were scored.")
     if protocol.lesions.instances:
         sentences.append("Label values were read as instances.")
-    return sentences or ["The masks were not preprocessed."]
+    return sentences
 
 
 def _values(reading: Reading) -> list[str]:
@@ -132,13 +183,24 @@ def _preprocessing(protocol: Protocol) -> list[str]:
     return sentences
 
 
+def _is_of_surfaces(metric: Metric) -> bool:
+    is_distance = metric.unit == "length" and "diameter" not in metric.name
+    return is_distance or metric.name.startswith(("nsd", "boundary_f1"))
+
+
 def _distances(cube: ScoreCube, names: list[str]) -> list[str]:
     convention, unit = cube.run.protocol.convention, cube.scores.length_unit
     units = {"mm": "millimetres", "px": "pixels"}.get(unit, unit)
-    parts = described(convention, cube.scores.ndim)
-    sentences = [f"Distances are in {units} and follow the {convention.name} convention: {parts}."]
+    surface, *clauses = described(convention, cube.scores.ndim).split("; ")
+    [percentiles] = [clause for clause in clauses if clause.startswith("percentiles")]
+    clauses.remove(percentiles)
+    sentences = [f"Distances are in {units}, between surfaces defined as {surface}."]
+    if any(re.search(f"hd{NUMBER}", name) for name in names):
+        sentences.append(f"For the Hausdorff distance, we took {percentiles}.")
+    if clauses or convention.name != Protocol().convention.name:
+        sentences.append(f"This follows the {convention.name} convention{': ' if clauses else ''}{'; '.join(clauses)}.")
     if "assd" in names:
-        sentences.append("ASSD is the mean distance of both directions pooled.")
+        sentences.append("ASSD pools the distances of both directions.")
     if "masd" in names:
         sentences.append("MASD is the mean of the two directed mean distances.")
     return sentences
@@ -198,7 +260,8 @@ def _detail_settings(protocol: Protocol, names: list[str]) -> list[str]:
 
 def conclusions(comparison: Comparison, metrics: Sequence[str] = ()) -> list[str]:
     """For each pair of methods, the differences in these or else the main metrics that survive the correction."""
-    pairs = _wins_by_pair(comparison, metrics)
+    shown = [comparison.run.results.metric(name) for name in metrics] or main_metrics(comparison)
+    pairs = _wins_by_pair(comparison, shown)
     total = len(comparison.cube.scored_structures)
     sentences = []
     for (first, second), wins in pairs.items():
@@ -209,17 +272,16 @@ def conclusions(comparison: Comparison, metrics: Sequence[str] = ()) -> list[str
     if even := [f"{first} and {second}" for (first, second), wins in pairs.items() if not wins]:
         between = "any two methods" if len(even) == len(pairs) > 1 else ", or between ".join(even)
         sentences.append(f"The data show no significant difference between {between}, which does not prove them equal.")
-    if too_few := notes.too_few_note(comparison):
+    if too_few := notes.too_few_note(comparison, shown):
         sentences.append(too_few)
     return sentences
 
 
-def _wins_by_pair(comparison: Comparison, names: Sequence[str]) -> dict[tuple[str, str], _Wins]:
-    metrics = [comparison.run.results.metric(name) for name in names] or main_metrics(comparison)
+def _wins_by_pair(comparison: Comparison, metrics: Sequence[Metric]) -> dict[tuple[str, str], _Wins]:
     titles = {metric.name: metric.title for metric in metrics}
     pairs: dict[tuple[str, str], _Wins] = {}
-    for row in comparison.tests.rows:
-        if row["metric"] in titles and is_whole(row):
+    for row in comparison.tests_of(metrics).rows:
+        if is_whole(row):
             wins = pairs.setdefault((str(row["method_a"]), str(row["method_b"])), {})
             if row["better"]:
                 by_metric = wins.setdefault(str(row["better"]), {})

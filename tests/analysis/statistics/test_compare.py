@@ -136,14 +136,14 @@ def test_runs_that_cannot_stand_side_by_side_are_refused(command, tmp_path):
     first = made_run({"a": {"s": skewed(0, 6)}})
     first.facts["002"].checksums["reference"] = ["aa"]
     save_run(first, Outputs(tmp_path / "first"))
-    made_run({"b": {"s": skewed(0, 6)}}, folder=tmp_path / "eroded", preprocessing_erode_mm=1)
+    made_run({"b": {"s": skewed(0, 6)}}, folder=tmp_path / "resampled", preprocessing_isotropic_mm=1)
     made_run({"b": {"s": skewed(0, 5)}}, folder=tmp_path / "short")
     made_run({"b": {"s": skewed(0, 6), "s/top": skewed(0, 6)}}, folder=tmp_path / "regions")
     edited = made_run({"b": {"s": skewed(0, 6)}})
     edited.facts["002"].checksums["reference"] = ["bb"]
     save_run(edited, Outputs(tmp_path / "edited"))
     for other, cause in {
-        "eroded": "preprocessing.erode_mm: not set in first, 1.0 in eroded",
+        "resampled": "preprocessing.isotropic_mm: not set in first, 1.0 in resampled",
         "short": "005 is only in first",
         "regions": "--regions",
         "edited": "different reference files for 002",

@@ -97,7 +97,7 @@ def test_latex_compiles_alone_and_in_a_manuscript(tmp_path):
     segscore.compare(awkward_run(), output=tmp_path / "awkward.tex")
     segscore.compare(two_methods(), output=tmp_path)
     (tmp_path / "manuscript.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{latex/main}\end{document}"
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{latex/main}\end{document}"
     )
     assert r"\begin{longtable}" in (tmp_path / "awkward.tex").read_text(encoding="utf-8")
     for name in ("awkward", "tables", "manuscript"):

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from segscore.analysis.statistics.paired_tests import DIFFERENCE_COLUMNS
 from segscore.base.types import Row, number_of, numbers_in
 from segscore.base.wording import structure_title
 from segscore.report.charts.chart import Axis, Chart, Mark, strokes
 from segscore.report.charts.marks import rule
 from segscore.report.charts.scale import Groups, Scale
 from segscore.report.colours import FAINT, INK, method_colour
-from segscore.report.numbers import leads_with_median, p_text
+from segscore.report.numbers import USUAL, p_text
 from segscore.report.subject import Subject
-from segscore.report.tables.notes import sample_word
+from segscore.report.tables.notes import TESTS, ranking_basis, sample_word
 from segscore.runs.scores import is_whole
 
 MAX_DIFFERENCES = 150  # beyond this, only those over all structures are drawn
@@ -25,13 +26,11 @@ def _of_metric(rows: Sequence[Row], metric: str) -> list[Row]:
 def difference_chart(subject: Subject, metric: str) -> Chart:
     """Each pair's paired difference with its interval, coloured as the better method where the test finds one."""
     tests = _shown_tests(subject, metric)
-    if leads_with_median(subject.scores.metric(metric)):
-        kind, column = "Median", "median_difference"
-    else:
-        kind, column = "Mean", "difference"
+    statistic = USUAL.centre(subject.scores.metric(metric))
+    column = DIFFERENCE_COLUMNS[statistic]
     middle, low, high = (numbers_in(tests, column + end) for end in ("", "_low", "_high"))
     known = np.concatenate([middle, low, high])
-    title = f"{kind} paired difference in {subject.heading(metric)}"
+    title = f"{statistic.capitalize()} paired difference in {subject.heading(metric)}"
     scale = Scale(title, known[~np.isnan(known)], include=[0])
     names = _pair_names(tests)
     winners = np.array([test["better"] or "" for test in tests], object)
@@ -42,12 +41,12 @@ def difference_chart(subject: Subject, metric: str) -> Chart:
         return f"{names[place]}: {centre} ({start} to {end}), n {test['n']}, adjusted p {p_text(test['p_adjusted'])}"
 
     marks = [rule((-0.5, len(tests) - 0.5), (0, 0), colour=INK)]
-    for better in ["", *subject.methods]:
+    for better in ["", *subject.comparison.cube.methods]:
         own = np.flatnonzero((winners == better) & ~np.isnan(middle))
         if not len(own):
             continue
         if better:
-            colour, name, symbol = method_colour(subject.methods.index(better)), f"{better} is better", "circle"
+            colour, name, symbol = method_colour(subject.place_of(better)), f"{better} is better", "circle"
         else:
             colour, name, symbol = FAINT, "no difference shown", "circle-open"
         with_interval = own[~np.isnan(low[own])]
@@ -59,14 +58,15 @@ def difference_chart(subject: Subject, metric: str) -> Chart:
     direction = subject.scores.metric(metric).better
     caption = (
         f"{direction} is better. Bars are {subject.level} intervals for one pair at a time; colours "
-        "follow the paired test after correction, so a bar may miss zero and still be grey."
+        f"follow the {TESTS[subject.comparison.cube.settings.test]} after correction, "
+        "so a bar may miss zero and still be grey."
     )
     return Groups(names or [""], 1).chart(title, scale, marks, caption[0].upper() + caption[1:], sideways=True)
 
 
 def _shown_tests(subject: Subject, metric: str) -> list[Row]:
     """Those over all structures come first."""
-    tests = _of_metric(subject.comparison.tests.rows, metric)
+    tests = _of_metric(subject.comparison.tests_of([subject.scores.metric(metric)]).rows, metric)
     if len(tests) > MAX_DIFFERENCES:
         return [test for test in tests if test["structure"] == subject.overall]
     return sorted(tests, key=lambda test: test["structure"] != subject.overall)
@@ -85,26 +85,28 @@ def ranking_chart(subject: Subject, metric: str) -> Chart:
         row for row in _of_metric(subject.comparison.ranking.rows, metric) if row["structure"] == subject.overall
     ]
     ranking.sort(key=lambda row: number_of(row["rank"]))
-    count = len(subject.methods)
+    cube = subject.comparison.cube
+    count = len(cube.methods)
     marks = [mark for place, row in enumerate(ranking) for mark in _rank_discs(subject, row, place)]
     across = Axis("", (-0.5, count - 0.5), list(enumerate(str(row["method"]) for row in ranking)), grid=False)
     down = Axis("Rank", (count + 0.5, 0.5), [(float(rank), str(rank)) for rank in range(1, count + 1)])
     caption = (
-        f"Scores: {structure_title(subject.overall)}. A disc's area is the share of bootstrap resamples of the "
-        f"{sample_word(subject.comparison.cube)}s in which the method takes that rank."
+        f"Scores: {structure_title(subject.overall)}. Methods are ranked by {ranking_basis(cube)}, so the first need "
+        "not have the bold mean or median. A disc's area is the share of bootstrap resamples of the "
+        f"{sample_word(cube)}s in which the method takes that rank."
     )
     return Chart(f"Ranking by {subject.scores.metric(metric).title}", across, down, marks, caption=caption, height=360)
 
 
 def _rank_discs(subject: Subject, row: Row, place: int) -> list[Mark]:
     """A disc for each rank that one method took in a resample, and a diamond at its rank on all cases."""
-    method, count = str(row["method"]), len(subject.methods)
+    method, count = str(row["method"]), len(subject.comparison.cube.methods)
     shares = np.array([number_of(row[f"share_rank_{rank}"]) for rank in range(1, count + 1)])
     seen = shares > 0
     ranks, shares = np.arange(1.0, count + 1)[seen], shares[seen]
     texts = [f"{method}: rank {rank:g} in {share:.0%} of resamples" for rank, share in zip(ranks, shares, strict=True)]
     sizes = np.maximum(np.sqrt(shares) * min(44, 260 / count), 3)
-    colour = method_colour(subject.methods.index(method))
+    colour = method_colour(subject.place_of(method))
     x, own_rank = np.array([float(place)]), numbers_in([row], "rank")
     return [
         Mark("points", x.repeat(len(ranks)), ranks, colour, opacity=0.75, size=sizes, texts=texts),

@@ -3,82 +3,112 @@
 from math import isnan
 
 from segscore.analysis.statistics.comparison import Comparison
-from segscore.analysis.statistics.cube import ScoreCube
+from segscore.analysis.statistics.paired_tests import DIFFERENCE_COLUMNS
 from segscore.base.sheet import Sheet
 from segscore.base.types import Row, number_of
+from segscore.metrics.metric import Metric
 from segscore.metrics.registry import find_metric
 from segscore.protocol.tasks import VOLUMES
-from segscore.report.numbers import interval_text, metric_heading, number_text, p_text, points_text
+from segscore.report.numbers import USUAL, Style, interval_text, metric_heading, number_text, p_text, points_text
 from segscore.report.tables import notes
 from segscore.report.tables.paper import Entry, PaperTable, key_entry, main_metrics
 from segscore.runs.scores import is_whole
 
+MAX_DIFFERENCES = 1000  # rows; a longer table keeps only the pairs with the first method
+_AGREEMENT = "The agreement of {} is given as Bland–Altman limits and as the intraclass correlation ICC(A,1)."
 
-def analysis_tables(comparison: Comparison) -> list[PaperTable]:
+
+def analysis_tables(comparison: Comparison, style: Style = USUAL) -> list[PaperTable]:
     """Those that have rows. They cover whole structures and the main table's metrics."""
-    tables = _differences(comparison), _ranking(comparison), _agreement(comparison), _ejection(comparison)
+    tables = _differences(comparison, style), _ranking(comparison), _agreement(comparison), _ejection(comparison)
     return [table for table in tables if table.rows]
 
 
-def _main_rows(comparison: Comparison, sheet: Sheet) -> list[Row]:
+def main_rows(comparison: Comparison, sheet: Sheet) -> list[Row]:
     names = {None, *(metric.name for metric in main_metrics(comparison))}
     return [row for row in sheet.rows if is_whole(row) and row.get("metric") in names]
 
 
-def _difference_line(cube: ScoreCube, row: Row, centre: str) -> list[Entry]:
-    metric = cube.scores.metric(row["metric"])
+def difference_text(metric: Metric, row: Row, style: Style) -> str:
+    column = DIFFERENCE_COLUMNS[style.centre(metric)]
+    return interval_text(metric, row[column], row[f"{column}_low"], row[f"{column}_high"], style)
+
+
+def rank_text(row: Row) -> str:
+    stability = number_of(row["stability"])
+    if isnan(stability):
+        return str(row["rank"])
+    return f"{row['rank']} [{row['rank_low']:.0f}, {row['rank_high']:.0f}] {stability:.0%}"
+
+
+def _difference_line(comparison: Comparison, row: Row, style: Style) -> list[Entry]:
+    metric = comparison.cube.scores.metric(row["metric"])
     return [
         key_entry(row["structure"]),
-        Entry(metric_heading(metric, cube.scores.unit(metric))),
+        Entry(metric_heading(metric, comparison.cube.scores.unit(metric), style)),
         Entry(f"{row['method_a']} − {row['method_b']}"),
         Entry(str(row["n"])),
-        Entry(interval_text(metric, row[centre], row[f"{centre}_low"], row[f"{centre}_high"])),
+        Entry(difference_text(metric, row, style)),
         Entry(number_text(None, row["effect_size"])),
         Entry(p_text(row["p"])),
         Entry(p_text(row["p_adjusted"]), bold=bool(row["better"])),
     ]
 
 
-def _differences(comparison: Comparison) -> PaperTable:
-    cube = comparison.cube
-    # The difference that goes with the test.
-    if cube.settings.test == "wilcoxon":
-        centre, kind, effect = "median_difference", "Median", "matched-pairs rank-biserial correlation"
-    else:
-        centre, kind, effect = "difference", "Mean", "Cohen's d of the differences"
-    rows = [_difference_line(cube, row, centre) for row in _main_rows(comparison, comparison.tests)]
-    interval = f"{kind} [{notes.confidence_text(cube)} CI]"
-    headings = ["Structure", "Metric", "Pair", "n", interval, "Effect", "p", "Adj. p"]
-    footnotes = [
-        f"{kind} of the paired differences. Effect: {effect}. Bold: significant. Intervals are not corrected for "
-        "multiple testing.",
-        f"{notes.test_note(comparison)} {notes.too_few_note(comparison)}".strip(),
-    ]
+def _with_first_ranked(comparison: Comparison, tests: list[Row]) -> list[Row]:
+    ranked = main_rows(comparison, comparison.ranking_of(main_metrics(comparison)))
+    first = {(row["structure"], row["metric"]): row["method"] for row in reversed(ranked) if row["rank"] == 1}
+    return [row for row in tests if first.get((row["structure"], row["metric"])) in (row["method_a"], row["method_b"])]
+
+
+def _differences(comparison: Comparison, style: Style) -> PaperTable:
+    cube, tests = comparison.cube, main_rows(comparison, comparison.tests_of(main_metrics(comparison)))
+    metrics = [metric for metric in main_metrics(comparison) if metric.better]
+    caption = "Paired differences between methods."
+    if len(tests) > MAX_DIFFERENCES and comparison.baseline is None:
+        caption, tests = "Paired differences from the method that ranks first.", _with_first_ranked(comparison, tests)
+    is_by_ranks = cube.settings.test == "wilcoxon"
+    effect = "matched-pairs rank-biserial correlation" if is_by_ranks else "Cohen's d of the differences"
+    interval = f"Difference [{notes.confidence_text(cube)} CI]"
+    centres = [style.centre(metric) for metric in metrics]
     return PaperTable(
-        "differences", "Paired differences between methods.", headings, rows, notes=footnotes, key_columns=3
+        "differences",
+        caption,
+        ["Structure", "Metric", "Pair", "n", interval, "Effect", "p", "Adj. p"],
+        [_difference_line(comparison, row, style) for row in tests],
+        notes=[
+            f"{notes.differences_note(metrics, style)} Effect: {effect}. Bold: significant.",
+            notes.test_footnote(comparison, metrics),
+        ],
+        key_columns=3,
+        metrics=metrics,
+        analysis=[notes.test_note(comparison, cited=True), *notes.interval_notes(cube, centres, cited=True)],
     )
 
 
 def _ranking(comparison: Comparison) -> PaperTable:
     cube = comparison.cube
     lines: dict[tuple[object, object], list[Entry]] = {}
-    ranked = _main_rows(comparison, comparison.ranking)
+    ranked = main_rows(comparison, comparison.ranking_of(main_metrics(comparison)))
     names = list(dict.fromkeys(row["metric"] for row in ranked))
     for row in ranked:
         blank = [key_entry(row["structure"]), Entry(str(row["method"])), *[Entry("n/a")] * len(names)]
-        text = str(row["rank"])
-        stability = number_of(row["stability"])
-        if not isnan(stability):
-            text += f" [{row['rank_low']:.0f}, {row['rank_high']:.0f}] {stability:.0%}"
         line = lines.setdefault((row["structure"], row["method"]), blank)
-        line[2 + names.index(row["metric"])] = Entry(text, bold=row["rank"] == 1)
-    headings = ["Structure", "Method", *(cube.scores.metric(name).title for name in names)]
+        line[2 + names.index(row["metric"])] = Entry(rank_text(row), bold=row["rank"] == 1)
+    metrics = list(map(cube.scores.metric, names))
     note = (
-        f"Rank [{notes.confidence_text(cube)} interval], and the share of bootstrap samples that give the same "
-        f"rank. {notes.ranking_note(cube)}"
+        f"{notes.rank_legend(cube)} {notes.ranking_note(cube)} "
+        "The first need not be the one whose mean or median is bold in the tables of scores."
     )
     return PaperTable(
-        "ranking", "Ranks and their stability.", headings, list(lines.values()), notes=[note], key_columns=2
+        "ranking",
+        "Ranks and their stability.",
+        ["Structure", "Method", *(metric.title for metric in metrics)],
+        list(lines.values()),
+        notes=[note],
+        key_columns=2,
+        metrics=metrics,
+        analysis=[notes.ranking_note(cube)],
     )
 
 
@@ -94,7 +124,7 @@ def _agreement(comparison: Comparison) -> PaperTable:
             Entry(" to ".join(dict.fromkeys(number_text(volume, row[end]) for end in ("lower_limit", "upper_limit")))),
             Entry(interval_text(None, row["icc"], row["icc_low"], row["icc_high"])),
         ]
-        for row in sorted(_main_rows(comparison, comparison.agreement), key=lambda row: order[str(row["structure"])])
+        for row in sorted(main_rows(comparison, comparison.agreement), key=lambda row: order[str(row["structure"])])
     ]
     unit, level = cube.scores.unit(volume), notes.confidence_text(cube)
     headings = ["Structure", "Method", "n", f"Bias ({unit})", f"Limits of agreement ({unit})", "ICC"]
@@ -103,7 +133,10 @@ def _agreement(comparison: Comparison) -> PaperTable:
         f"agreement, single measures [{level} CI]. A missed or spurious structure has size 0 on its empty side; "
         "predictions that could not be read are left out."
     )
-    return PaperTable("agreement", "Agreement of volumes.", headings, rows, notes=[note], key_columns=2)
+    analysis = [*notes.interval_notes(cube, ["mean"], cited=True), _AGREEMENT.format("volumes")]
+    return PaperTable(
+        "agreement", "Agreement of volumes.", headings, rows, notes=[note], key_columns=2, analysis=analysis
+    )
 
 
 def _ejection(comparison: Comparison) -> PaperTable:
@@ -125,4 +158,5 @@ def _ejection(comparison: Comparison) -> PaperTable:
         f"each mask by itself. Bias: mean of prediction − reference, in points. Limits: Bland–Altman, {level}. "
         f"ICC: two-way, absolute agreement, single measures [{level} CI]."
     )
-    return PaperTable("ejection", "Agreement of ejection fractions.", headings, rows, notes=[note], key_columns=2)
+    caption, analysis = "Agreement of ejection fractions.", [_AGREEMENT.format("ejection fractions")]
+    return PaperTable("ejection", caption, headings, rows, notes=[note], key_columns=2, analysis=analysis)

@@ -11,11 +11,16 @@ from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError
 from segscore.base.outputs import Outputs, Writer
 from segscore.base.sheet import Sheet
+from segscore.metrics.citations import cited_in
+from segscore.report.tables.bibliography import bibtex
 from segscore.report.tables.paper import PaperTable
-from segscore.report.tables.text import latex, latex_document, markdown
+from segscore.report.tables.text import latex, latex_document, latex_paragraph, markdown
 
 SUFFIXES = (".tex", ".md", ".docx", ".xlsx")
-SHEETS = ("estimates", "differences", "ranking", "agreement", "ejection", "subgroups", "robustness")
+SHEETS = (
+    *("estimates", "differences", "ranking", "agreement", "ejection", "subgroups", "robustness"),
+    *("spread", "test-sets", "leaderboard", "friedman", "non-inferiority"),
+)
 _FIRST_RECORD = ".segscore-tables.json"  # where release 0.1 kept its checksums
 
 
@@ -44,7 +49,9 @@ def save_paper(
     files = {f"tables{suffix}": writer for suffix, writer in formats.items()}
     for name in dict.fromkeys(table.name for table in tables):
         files[f"latex/{name}.tex"] = text(partial(latex, [table for table in tables if table.name == name]))
-    files["methods.txt"] = text(lambda: paragraph + "\n")
+    files["methods.txt"] = text(lambda: "\n\n".join([paragraph, *map(str, cited_in(paragraph))]) + "\n")
+    files["latex/methods.tex"] = text(lambda: latex_paragraph(paragraph))
+    files["references.bib"] = text(lambda: bibtex(cited_in(paragraph)))
     files |= {f"{name}.csv": text(partial(csv_text, sheet.columns, sheet.rows)) for name, sheet in sheets.items()}
     return _write(target, files, overwrite, whole_folder=True)
 

@@ -1,18 +1,62 @@
 """The sentences that footnotes and the methods paragraph share, each made from the settings that were used."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 
 from segscore.analysis.statistics.comparison import Comparison
-from segscore.analysis.statistics.cube import OVERALL, ScoreCube, takes_penalty
+from segscore.analysis.statistics.cube import OVERALL, ScoreCube, is_tally, takes_penalty
+from segscore.analysis.statistics.merge_runs import setting_text
 from segscore.analysis.statistics.paired_tests import TOO_FEW
 from segscore.analysis.statistics.summary import penalty_text
 from segscore.base.wording import counted, listed
-from segscore.runs.scores import is_whole
+from segscore.measures.regions import WHOLE
+from segscore.metrics import citations
+from segscore.metrics.citations import Citation
+from segscore.metrics.metric import Metric
+from segscore.report.numbers import Style, in_sentence
+from segscore.runs.scores import FAILED, is_whole
 
 CONSENSUS_NAMES = {"majority": "majority vote", "staple": "STAPLE consensus"}
 RATERS_NOTE = "Each rater is scored against the consensus of the others, and a model against that of all."
-_TESTS = {"wilcoxon": "Wilcoxon signed-rank tests", "t": "paired t-tests"}
+TALLY_NOTE = "Counts and volumes include the scans in which both masks are empty."
+IMPORTED_MARK = "†"
+TESTS = {"wilcoxon": "Wilcoxon signed-rank tests", "t": "paired t-tests"}
 _CORRECTIONS = {"holm": "Holm", "bonferroni": "Bonferroni", "benjamini-hochberg": "Benjamini–Hochberg"}
+_INTERVALS = {
+    "bca-t": "BCa bootstrap intervals{}, widened to hold Student's and kept within the range of the data",
+    "bca": "BCa bootstrap intervals{}",
+    "percentile": "percentile bootstrap intervals{}",
+    "bootstrap-t": "bootstrap-t intervals{}, widened to hold Student's",
+    "t": "Student's t intervals",
+}
+_SOURCES: dict[str, Citation] = {
+    "wilcoxon": citations.WILCOXON,
+    "holm": citations.HOLM,
+    "benjamini-hochberg": citations.BENJAMINI,
+    "bca-t": citations.EFRON,
+    "bca": citations.EFRON,
+}
+# By setting: what it does, to follow "with".
+_SETTINGS = {
+    "convention.name": "the {} convention",
+    "preprocessing.isotropic_mm": "masks resampled to {} mm isotropic voxels",
+    "preprocessing.min_component_ml": "components below {} ml removed",
+    "preprocessing.keep_largest": "only the largest component of each structure kept",
+    "preprocessing.erode_mm": "structures eroded by {} mm",
+    "reading.threshold": "a threshold of {}",
+    "reading.resample": "predictions resampled to the reference's grid",
+}
+
+
+def setting_phrase(setting: str, value: object) -> str:
+    if setting in _SETTINGS and value:
+        return _SETTINGS[setting].format(f"{value:g}" if isinstance(value, float) else value)
+    return f"{setting} = {setting_text(value)}"
+
+
+def _source(choice: str, cited: bool) -> str:
+    return f" {_SOURCES[choice].in_text}" if cited and choice in _SOURCES else ""
 
 
 def confidence_text(cube: ScoreCube) -> str:
@@ -23,40 +67,117 @@ def sample_word(cube: ScoreCube) -> str:
     return "patient" if cube.repeated else "case"
 
 
-def aggregation_note(cube: ScoreCube) -> str:
-    note = "Each case was scored separately."
-    if cube.run.of_raters:
-        note += f" {RATERS_NOTE}"
+def samples_text(cube: ScoreCube) -> str:
+    return f"{cube.settings.resamples:,} bootstrap samples of {sample_word(cube)}s"
+
+
+def form_text(cube: ScoreCube, kind: str) -> str:
+    spread = {"mean": "± SD", "median": "[IQR]"}.get(kind, f"[{confidence_text(cube)} CI]")
+    return f"{kind.removesuffix('-ci')} {spread}"
+
+
+def forms_note(cube: ScoreCube, metrics: Sequence[Metric], style: Style) -> str:
+    """Which statistic each metric is shown as."""
+    titles: dict[str, list[str]] = {}
+    for metric in metrics:
+        titles.setdefault(style.kind(metric), []).append(metric.title)
+    return " ".join(f"{listed(own)}: {form_text(cube, kind)}." for kind, own in titles.items())
+
+
+def differences_note(metrics: Sequence[Metric], style: Style) -> str:
+    titles: dict[str, list[str]] = {}
+    for metric in metrics:
+        titles.setdefault(style.centre(metric), []).append(in_sentence(metric.title))
+    kinds = listed([f"the {centre} for {listed(own)}" for centre, own in titles.items()])
+    return f"Of the paired differences, this is {kinds}. Intervals are not corrected for multiple testing."
+
+
+def score_sentences(
+    comparison: Comparison, metrics: Sequence[Metric], style: Style, *, tested: bool = True
+) -> list[str]:
+    """What the methods paragraph must say of a table of these scores."""
+    sentences = []
+    if style.statistic.endswith("-ci"):
+        sentences += interval_notes(comparison.cube, [style.statistic.removesuffix("-ci")], cited=True)
+    if tested and comparison.is_contest(metrics):
+        sentences.append(test_note(comparison, cited=True))
+        if (comparison.cube.is_any("absent").any(0) & comparison.cube.is_any(*FAILED).any(0)).any():
+            sentences.append("In these tests, a rightly empty prediction counted as perfect against a spurious one.")
+    return sentences
+
+
+def aggregation_note(cube: ScoreCube, metrics: Sequence[Metric]) -> str:
+    sentences = [RATERS_NOTE] if cube.run.of_raters else []
+    if cube.has_seeds:
+        sentences.append("The scores of a method's seeds were averaged within each case before testing.")
     if cube.repeated:
-        note += " Repeated scans were averaged within each patient, and patients are the unit of analysis."
-    if cube.averaged:
-        note += (
-            f" The mean over structures weights equally the {len(cube.averaged)} structures that occur in a "
-            "reference; its spread, median and tests are those of each case's mean over them."
+        sentences.append("Repeated scans were averaged within each patient, and patients are the unit of analysis.")
+    if cube.averaged and any(metric.better for metric in metrics):
+        sentences.append(
+            f"The mean over structures weights the {len(cube.averaged)} structures of the reference equally; "
+            "its spread, median and tests are those of each case's mean over them."
         )
-    return note
+    return " ".join(sentences)
 
 
-def failure_note(cube: ScoreCube) -> str:
-    policy = cube.run.protocol.empty
-    note = "A missed or spurious structure, or a missing or unreadable prediction, is a failure with the worst score."
+def failure_note(cube: ScoreCube, metrics: Sequence[Metric]) -> str:
+    policy, sentences = cube.run.protocol.empty, []
+    if any(metric.better for metric in metrics):
+        sentences.append("A missed or spurious structure, or a missing prediction, was a failure with the worst score.")
     if policy.failed == "exclude":
-        note += " Infinite scores were excluded from means and medians, which favours a method that fails."
-    elif any(map(takes_penalty, cube.metrics)) and np.isfinite(cube.penalties()).all():
+        sentences.append("Infinite scores were excluded from means and medians, which favours a method that fails.")
+    elif any(map(takes_penalty, metrics)) and np.isfinite(cube.penalties()).all():
         penalty = penalty_text(cube) if policy.penalty else f"the {penalty_text(cube)}"
-        note += f" Its distances are infinite in medians, and in means they are {penalty}, at which all were capped."
-    absent = "were left out" if policy.absent == "exclude" else "count as perfect"
-    return f"{note} Structures absent from both masks {absent}."
+        sentences.append(
+            f"In means, distances were capped at {penalty}, which was also the distance of a failure; "
+            "in the median and the ranks of a single structure, that was infinite."
+        )
+    if not all(map(is_tally, metrics)):
+        absent = "were left out" if policy.absent == "exclude" else "counted as perfect"
+        sentences.append(f"Structures absent from both masks {absent}.")
+    if any(map(is_tally, metrics)):
+        sentences.append(TALLY_NOTE)
+    return " ".join(sentences)
 
 
-def test_note(comparison: Comparison) -> str:
+def contour_count(cube: ScoreCube, *statuses: str) -> int:
+    """The whole structures with one of these statuses, over all cases and methods."""
+    is_whole_part = [part.region == WHOLE for part in cube.measured_parts]
+    return int(cube.is_any(*statuses)[:, is_whole_part].sum())
+
+
+def not_drawn_note(*cubes: ScoreCube) -> str:
+    """They are the same for every method."""
+    if not (count := sum(contour_count(cube, "not-drawn") // len(cube.methods) for cube in cubes)):
+        return ""
+    return f"Not drawn in the reference, and so not scored: {counted(count, 'contour')}."
+
+
+def imported_note(cube: ScoreCube) -> str:
+    return f"{IMPORTED_MARK} Imported scores, of unknown convention." if cube.imported else ""
+
+
+def short_test_text(cube: ScoreCube) -> str:
+    settings = cube.settings
+    test = "Wilcoxon" if settings.test == "wilcoxon" else "paired t-test"
+    correction = "uncorrected" if settings.correction == "none" else f"{_CORRECTIONS[settings.correction]}-corrected"
+    return f"{test}, {correction} p < {settings.alpha:g}"
+
+
+def correction_clause(cube: ScoreCube) -> str:
+    correction = cube.settings.correction
+    return ", uncorrected" if correction == "none" else f", with the {_CORRECTIONS[correction]} correction"
+
+
+def test_note(comparison: Comparison, *, cited: bool = False) -> str:
     settings = comparison.cube.settings
     against = "Methods were compared"
     if comparison.baseline is not None:
         against = f"Each method was compared with {comparison.baseline}"
-    note = f"{against} by two-sided {_TESTS[settings.test]} (α = {settings.alpha:g})"  # noqa: RUF001
+    test = TESTS[settings.test] + _source(settings.test, cited)
+    note = f"{against} by two-sided {test} at α = {settings.alpha:g}"  # noqa: RUF001
     if settings.test == "wilcoxon":
-        note += ", with failures at the worst rank and zero differences discarded"
+        note += ", with zero differences discarded"
     if settings.correction == "none":
         return f"{note}, without correction for multiple testing."
     family = {
@@ -64,29 +185,30 @@ def test_note(comparison: Comparison) -> str:
         "structure": "over the pairs of methods within each structure and metric",
         "all": "over all structures, metrics and pairs of methods",
     }[settings.family]
-    return f"{note}. P-values were {_CORRECTIONS[settings.correction]}-corrected {family} ({_family_size(comparison)})."
-
-
-def _family_size(comparison: Comparison) -> str:
-    """Such as "3 to 6 tests; segments separately"."""
-    cube = comparison.cube
-    whole = (row for row in comparison.tests.rows if row["structure"] != OVERALL and is_whole(row))
-    sizes = [int(row["family_size"] or 0) for row in whole]
-    fewest, most = min(sizes, default=0), max(sizes, default=0)
-    size = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
-    tests = "1 test" if size == "1" else f"{size} tests"
+    corrected = f"{_CORRECTIONS[settings.correction]}-corrected{_source(settings.correction, cited)}"
     apart = []
-    if cube.averaged:
+    if comparison.cube.averaged:
         apart.append("the mean over structures")
-    if cube.scores.has_regions:
+    if comparison.cube.scores.has_regions:
         apart.append("segments")
-    if apart and cube.settings.family == "metric":
-        tests += f"; {listed(apart)} separately"
-    return tests
+    if apart and settings.family == "metric":
+        family += f", and separately for {listed(apart)}"
+    return f"{note}. P-values were {corrected} {family}."
 
 
-def too_few_note(comparison: Comparison) -> str:
-    rows = comparison.tests.rows
+def test_footnote(comparison: Comparison, metrics: Sequence[Metric]) -> str:
+    """With the number of tests that were corrected together."""
+    sentences = [test_note(comparison)]
+    whole = (row for row in comparison.tests_of(metrics).rows if row["structure"] != OVERALL and is_whole(row))
+    sizes = {int(row["family_size"] or 0) for row in whole}
+    if max(sizes, default=0) > 1 and comparison.cube.settings.correction != "none":
+        span = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
+        sentences.append(f"That makes {span} tests of structures at a time.")
+    return " ".join([*sentences, too_few_note(comparison, metrics)]).strip()
+
+
+def too_few_note(comparison: Comparison, metrics: Sequence[Metric]) -> str:
+    rows = comparison.tests_of(metrics).rows
     if not (count := sum(row["note"] == TOO_FEW for row in rows)):
         return ""
     share = "any test" if count == len(rows) else f"{count:,} of the {counted(len(rows), 'test')}"
@@ -96,16 +218,26 @@ def too_few_note(comparison: Comparison) -> str:
     )
 
 
-def interval_note(cube: ScoreCube) -> str:
-    settings = cube.settings
-    return (
-        f"The {confidence_text(cube)} confidence intervals of means are bootstrap-t intervals "
-        f"({settings.resamples:,} resamples of {sample_word(cube)}s, seed {settings.seed}), no narrower than "
-        "Student's; those of medians come from order statistics."
-    )
+def interval_notes(cube: ScoreCube, centres: Collection[str], *, cited: bool = False) -> list[str]:
+    """For the `mean`, the `median` or both."""
+    settings, level, sentences = cube.settings, confidence_text(cube), []
+    if "mean" in centres:
+        details = f"{_source(settings.interval, cited)} from {settings.resamples:,} resamples of {sample_word(cube)}s"
+        sentences.append(
+            f"The {level} confidence intervals of means are {_INTERVALS[settings.interval].format(details)}."
+        )
+    if "median" in centres:
+        sentences.append(f"Medians have {level} confidence intervals from order statistics.")
+    return sentences
+
+
+def rank_legend(cube: ScoreCube) -> str:
+    return f"Rank [{confidence_text(cube)} interval], and the share of bootstrap samples that give the same rank."
+
+
+def ranking_basis(cube: ScoreCube) -> str:
+    return "the mean of their ranks in each case" if cube.settings.rank_by == "cases" else "their mean score"
 
 
 def ranking_note(cube: ScoreCube) -> str:
-    basis = "the mean of their ranks in each case" if cube.settings.rank_by == "cases" else "their mean score"
-    samples = f"{cube.settings.resamples:,} bootstrap samples of {sample_word(cube)}s"
-    return f"Methods were ranked by {basis}, and again in {samples}."
+    return f"Methods were ranked by {ranking_basis(cube)}, and again in {samples_text(cube)}."

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from math import inf, isnan
-from typing import Literal, NamedTuple
+from itertools import groupby
+from typing import NamedTuple
 
 from segscore.analysis.statistics.comparison import Comparison
 from segscore.analysis.statistics.cube import OVERALL, ScoreCube
@@ -13,17 +13,11 @@ from segscore.base.wording import listed
 from segscore.metrics.columns import headline_metrics
 from segscore.metrics.metric import Metric
 from segscore.protocol.tasks import DEFAULT_METRICS, VOLUMES
-from segscore.report.numbers import (
-    NOT_AVAILABLE,
-    in_sentence,
-    leads_with_median,
-    metric_heading,
-    summary_text,
-)
+from segscore.report.numbers import NOT_AVAILABLE, USUAL, Style, in_sentence, metric_heading, summary_text
 from segscore.report.tables import notes
+from segscore.report.tables.standings import Standings, standings
 from segscore.runs.scores import FAILED, UNSCORED, is_whole
 
-Statistic = Literal["auto", "mean", "median", "mean-ci", "median-ci"]
 MAIN_METRICS = 3  # how many the main table has
 METRICS_PER_TABLE = 4  # what fits a page's width
 MARK = "*"
@@ -34,6 +28,14 @@ class Entry(NamedTuple):
     text: str
     bold: bool = False
     mark: str = ""  # set as a superscript
+    underlined: bool = False
+
+    @property
+    def width(self) -> float:
+        """In print, roughly, and in digits."""
+        narrow = sum(letter in " .,[]()fijlt" for letter in self.text)
+        wide = sum(letter.isupper() or letter in "mw%" or not letter.isascii() for letter in self.text)
+        return (len(self.text) - 0.4 * narrow + 0.6 * wide) * (1.15 if self.bold else 1)
 
 
 @dataclass
@@ -47,6 +49,9 @@ class PaperTable:
     _: KW_ONLY
     notes: list[str] = field(default_factory=list)
     key_columns: int = 1  # leading columns of names, as against numbers
+    groups: list[str] = field(default_factory=list)  # if any: above each heading, the title that neighbours share
+    metrics: Sequence[Metric] = ()  # those that it shows, for the methods paragraph to name
+    analysis: list[str] = field(default_factory=list)  # what the methods paragraph says of how it was made
 
     def __post_init__(self) -> None:
         self.notes = [note for note in self.notes if note]
@@ -56,62 +61,87 @@ class PaperTable:
                     break
                 row[column] = Entry("")
 
+    def column(self, place: int) -> list[Entry]:
+        return [row[place] for row in self.rows]
 
-def paper_tables(comparison: Comparison, statistic: Statistic = "auto") -> list[PaperTable]:
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """Each group's title, and its number of columns."""
+        return [(title, len(list(columns))) for title, columns in groupby(self.groups)]
+
+    @property
+    def flat_headings(self) -> list[str]:
+        """For formats with one row of headings: a group's title stands before that of its first column."""
+        headings, first = list(self.headings), 0
+        for title, count in self.spans:
+            if title:
+                headings[first] = f"{title}: {headings[first]}"
+            first += count
+        return headings
+
+
+def paper_tables(comparison: Comparison, style: Style = USUAL) -> list[PaperTable]:
     """The main table, the supplementary ones, and one by segment if the run has regions."""
-    rows, main = comparison.summary.rows, main_metrics(comparison)
-    whole = [row for row in rows if is_whole(row)]
-    segments = [row for row in rows if not is_whole(row)]
-    builder = _Builder(comparison, statistic)
+    whole, builder = list(filter(is_whole, comparison.summary.rows)), _Builder(comparison, style)
     return [
-        *builder.tables("main", "Segmentation accuracy", ("structure",), whole, main),
-        *builder.tables("supplementary", "Further metrics", ("structure",), whole, _further_metrics(comparison)),
-        *builder.tables("segments", "Accuracy by segment", ("structure", "region"), segments, main),
+        *builder.tables("main", "Segmentation accuracy", ("structure",), whole, main_metrics(comparison)),
+        *builder.tables("supplementary", "Further metrics", ("structure",), whole, further_metrics(comparison)),
+        *segment_tables(comparison, style),
     ]
+
+
+def segment_tables(comparison: Comparison, style: Style) -> list[PaperTable]:
+    rows, keys = [row for row in comparison.summary.rows if not is_whole(row)], ("structure", "region")
+    tables = _Builder(comparison, style).tables("segments", "Accuracy by segment", keys, rows, main_metrics(comparison))
+    for table in tables:
+        table.analysis.append("Each structure was also scored within each region of a region map.")
+    return tables
 
 
 def score_tables(comparison: Comparison, name: str, caption: str, scored: str) -> list[PaperTable]:
     """The main metrics without a contest, for raters. `scored` heads the column of methods."""
-    builder = _Builder(comparison, "auto", marked=False)
+    builder = _Builder(comparison, USUAL, marked=False)
     tables = builder.tables(name, caption, ("structure",), comparison.summary.rows, main_metrics(comparison))
     for table in tables:
         table.headings[1] = scored
     return tables
 
 
-def subgroup_tables(comparison: Comparison, statistic: Statistic = "auto") -> list[PaperTable]:
-    builder = _Builder(comparison, statistic, marked=False)
+def subgroup_tables(comparison: Comparison, style: Style) -> list[PaperTable]:
+    builder = _Builder(comparison, style, marked=False)
     whole = [row for row in comparison.subgroups.rows if is_whole(row)]
     rows = [row for row in whole if any(row[count] for count in ("ok", *FAILED, "n"))]
+    titles = {row["covariate"]: str(row["covariate"]).replace("_", " ") for row in rows}
     tables = []
-    for covariate in dict.fromkeys(row["covariate"] for row in rows):
+    for covariate, title in titles.items():
         own = _by_structure(comparison.cube, (row for row in rows if row["covariate"] == covariate))
-        caption = f"Accuracy by {str(covariate).replace('_', ' ')}"
-        tables += builder.tables("subgroups", caption, ("structure", "group"), own, main_metrics(comparison))
+        keys = ("structure", "group")
+        tables += builder.tables("subgroups", f"Accuracy by {title}", keys, own, main_metrics(comparison))
+    for table in tables:
+        table.analysis.append(f"Subgroups by {listed(list(titles.values()))} were described, but not tested.")
     return tables
 
 
-def robustness_tables(
-    comparison: Comparison, others: Mapping[str, Comparison], statistic: Statistic = "auto"
-) -> list[PaperTable]:
+def robustness_tables(comparison: Comparison, others: Mapping[str, Comparison], style: Style) -> list[PaperTable]:
     """The main table's scores beside those of the same methods under other protocols."""
     if not others:
         return []
     rows: list[Row] = []
-    changes = []
-    builder = _Builder(comparison, statistic)
+    changes, repeats = [], []
     for label, side in [("main", comparison), *others.items()]:
-        whole = [row for row in side.summary.rows if is_whole(row)]
-        rows += [row | {"analysis": label} for row in whole]
-        builder.take_tests(side, label)
+        rows += [row | {"analysis": label} for row in side.summary.rows if is_whole(row)]
+    for label, side in others.items():
         differing = relevant_differences(comparison.run.protocol, side.run.protocol)
         texts = [f"{key} = {setting_text(new)} (main: {setting_text(old)})" for key, (old, new) in differing.items()]
-        if side is not comparison:
-            changes.append(f"{label}: {'; '.join(texts) or 'the same protocol as main'}.")
+        changes.append(f"{label}: {'; '.join(texts) or 'the same protocol as main'}.")
+        settings = [notes.setting_phrase(key, new) for key, (_, new) in differing.items()]
+        repeats.append(f"with {listed(settings) or 'the same protocol'} ({label})")
     keys, rows = ("structure", "analysis"), _by_structure(comparison.cube, rows)
+    builder = _Builder(comparison, style, analyses=others)
     tables = builder.tables("robustness", "Robustness to the protocol", keys, rows, main_metrics(comparison))
     for table in tables:
         table.notes[:0] = changes
+        table.analysis.append(f"To assess robustness, we repeated the analysis {', and '.join(repeats)}.")
     return tables
 
 
@@ -123,7 +153,7 @@ def main_metrics(comparison: Comparison) -> list[Metric]:
     return headline_metrics(held, MAIN_METRICS) or others[:MAIN_METRICS] or held
 
 
-def _further_metrics(comparison: Comparison) -> list[Metric]:
+def further_metrics(comparison: Comparison) -> list[Metric]:
     """The usual supplement, and whatever else was asked for by name or by task."""
     held, main = comparison.cube.metrics, main_metrics(comparison)
     has_defaults = set(DEFAULT_METRICS) <= {metric.name for metric in held}
@@ -142,21 +172,22 @@ def key_entry(cell: Cell) -> Entry:
     return Entry(OVERALL.capitalize() if cell == OVERALL else str(cell))
 
 
+def method_entry(cube: ScoreCube, method: Cell) -> Entry:
+    return Entry(str(method), mark=notes.IMPORTED_MARK if method in cube.imported else "")
+
+
+@dataclass
 class _Builder:
     """Sets rows of a summary as tables with one line per method."""
 
-    def __init__(self, comparison: Comparison, statistic: Statistic, *, marked: bool = True) -> None:
-        self.comparison, self.cube, self.statistic = comparison, comparison.cube, statistic
-        self.marked = marked and bool(comparison.tests.rows)
-        self._significant: set[tuple[object, ...]] = set()
-        if self.marked:
-            self.take_tests(comparison, None)
+    comparison: Comparison
+    style: Style
+    _: KW_ONLY
+    marked: bool = True
+    analyses: Mapping[str, Comparison] = field(default_factory=dict)  # whose tests mark the rows of that `analysis`
 
-    def take_tests(self, comparison: Comparison, analysis: str | None) -> None:
-        for row in comparison.tests.rows:
-            if row["better"]:
-                pair = frozenset((row["method_a"], row["method_b"]))
-                self._significant.add((analysis, row["structure"], row.get("region"), row["metric"], pair))
+    def __post_init__(self) -> None:
+        self.cube = self.comparison.cube
 
     def tables(
         self, name: str, caption: str, keys: Sequence[str], rows: Sequence[Row], metrics: Sequence[Metric]
@@ -188,73 +219,51 @@ class _Builder:
             for method in dict.fromkeys(method for column in columns for method in column):
                 own = [column[method] for column in columns if method in column]
                 numbers = (column.get(method, Entry(NOT_AVAILABLE)) for column in entries)
-                lines.append([*map(key_entry, group), Entry(str(method)), *_case_counts(own), *numbers])
+                lines.append([*map(key_entry, group), method_entry(self.cube, method), *_case_counts(own), *numbers])
         headings = [*(key.capitalize() for key in keys), "Method", "n", "Failed"]
-        headings += [metric_heading(metric, self.cube.scores.unit(metric)) for metric in metrics]
+        headings += [metric_heading(metric, self.cube.scores.unit(metric), self.style) for metric in metrics]
         caption = f"{caption}: {listed([in_sentence(metric.title) for metric in metrics])}."
-        return PaperTable(name, caption, headings, lines, notes=self._notes(metrics), key_columns=len(keys) + 1)
-
-    def _kind(self, metric: Metric) -> str:
-        if self.statistic != "auto":
-            return self.statistic
-        return "median" if leads_with_median(metric) else "mean"
-
-    def _best(self, metric: Metric, rows: Mapping[Cell, Row]) -> list[Cell]:
-        """The methods to set in bold: none if all tie. Of equal medians, the better mean comes first."""
-        if not (self.marked and metric.better):
-            return []
-        centre = self._kind(metric).removesuffix("-ci")
-        sign = -1 if metric.better == "higher" else 1
-        losses = {method: sign * number_of(row[centre]) for method, row in rows.items() if row["ok"]}
-        least = min((loss for loss in losses.values() if not isnan(loss)), default=inf)
-        best = [method for method, loss in losses.items() if loss == least]
-        if least == inf or len(best) == len(rows):
-            return []
-        return sorted(best, key=lambda method: sign * number_of(rows[method]["mean"]))
+        return PaperTable(
+            name,
+            caption,
+            headings,
+            lines,
+            notes=self._notes(metrics),
+            key_columns=len(keys) + 1,
+            metrics=metrics,
+            analysis=notes.score_sentences(self.comparison, metrics, self.style, tested=self.marked),
+        )
 
     def _entries(self, metric: Metric, rows: Mapping[Cell, Row]) -> dict[Cell, Entry]:
-        kind, best = self._kind(metric), self._best(metric, rows)
-        rivals = best[:1] if self.comparison.baseline is None else [self.comparison.baseline]
-
-        def entry(method: Cell, row: Row) -> Entry:
-            place = row.get("analysis"), row["structure"], row.get("region"), metric.name
-            differs = any((*place, frozenset((method, rival))) in self._significant for rival in rivals)
-            mark = MARK if differs and self.marked else ""
-            return Entry(summary_text(metric, row, kind), bold=method in best, mark=mark)
-
-        return {method: entry(method, row) for method, row in rows.items()}
-
-    def _forms_note(self, metrics: Sequence[Metric]) -> str:
-        """Which statistic each metric is shown as."""
-        interval = f"[{notes.confidence_text(self.cube)} CI]"
-        forms = {
-            "mean": "mean ± SD",
-            "median": "median [IQR]",
-            "mean-ci": f"mean {interval}",
-            "median-ci": f"median {interval}",
+        ranks = Standings()
+        if self.marked and rows:
+            comparison = self.analyses.get(str(next(iter(rows.values())).get("analysis")), self.comparison)
+            ranks = standings(comparison, metric, rows, self.style.centre(metric))
+        return {
+            method: Entry(
+                summary_text(metric, row, self.style.kind(metric), self.style),
+                bold=method in ranks.best,
+                mark=MARK if method in ranks.differing else "",
+            )
+            for method, row in rows.items()
         }
-        sentences = []
-        for kind, form in forms.items():
-            if titles := [metric.title for metric in metrics if self._kind(metric) == kind]:
-                sentences.append(f"{listed(titles)}: {form}.")
-        return " ".join(sentences)
 
     def _notes(self, metrics: Sequence[Metric]) -> list[str]:
-        cube = self.cube
+        cube, comparison = self.cube, self.comparison
         footnotes = [
-            f"{self._forms_note(metrics)} n: {notes.sample_word(cube)}s with a score. "
+            f"{notes.forms_note(cube, metrics, self.style)} n: {notes.sample_word(cube)}s with a score. "
             f"Failed: {cube.scores.scan_word}s with a failure.",
-            notes.aggregation_note(cube),
+            notes.aggregation_note(cube, metrics),
         ]
-        if self.statistic.endswith("-ci"):
-            footnotes.append(notes.interval_note(cube))
-        footnotes.append(notes.failure_note(cube))
+        if self.style.statistic.endswith("-ci"):
+            footnotes += notes.interval_notes(cube, [self.style.centre(metrics[0])])
+        footnotes += [notes.failure_note(cube, metrics), notes.not_drawn_note(cube), notes.imported_note(cube)]
         unranked = [in_sentence(metric.title) for metric in metrics if not metric.better]
-        if self.marked and len(unranked) < len(metrics):
-            rival = "the best value" if self.comparison.baseline is None else self.comparison.baseline
-            marks = f"Bold: best value. {MARK} Differs significantly from {rival}. {notes.test_note(self.comparison)}"
-            footnotes.append(f"{marks} {notes.too_few_note(self.comparison)}".strip())
-        if self.marked and unranked:
+        if self.marked and comparison.is_contest(metrics):
+            centres = " or ".join(dict.fromkeys(self.style.centre(metric) for metric in metrics if metric.better))
+            marks = f"Bold: best {centres}. {MARK} Differs significantly from {comparison.baseline or 'the best'}."
+            footnotes.append(f"{marks} {notes.test_footnote(comparison, metrics)}")
+        if self.marked and unranked and len(cube.methods) > 1:
             footnotes.append(f"Signed, one-sided or descriptive, and so not ranked: {listed(unranked)}.")
         return footnotes
 

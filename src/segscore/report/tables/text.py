@@ -2,21 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
+from segscore.metrics.citations import cited_in
 from segscore.report.tables.paper import Entry, PaperTable
 
-_LATEX = str.maketrans(
+_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "–": r"\textendash{}"}
     | {"±": r"$\pm$", "∞": r"$\infty$", "−": "$-$", "×": r"$\times$", "²": "$^2$", "³": "$^3$"}
     | {"≤": r"$\le$", "≥": r"$\ge$", "\N{GREEK SMALL LETTER ALPHA}": r"$\alpha$", "β": r"$\beta$", "Δ": r"$\Delta$"}
+    | {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$\dagger$"}
 )
 # In points: a digit's width at each font size, a line of 16 cm, and the space that a column adds.
 _DIGIT_PT, _LINE_PT, _GAP_PT = {"small": 4.63, "footnotesize": 4.25, "scriptsize": 3.99}, 455, 8
 _ROWS_PER_PAGE = 36
 _SHORT_HEADING = 16  # letters
+_SHRUNK_TO_FIT = r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi"
 
 
 def one_line(text: str) -> str:
@@ -25,21 +29,23 @@ def one_line(text: str) -> str:
 
 def _latex_text(text: str) -> str:
     """Empty braces break ligatures, and keep a leading bracket or star from the line break before it."""
-    return re.sub(r"^(?= *[\[*])|(?<=([-,']))(?=\1)", "{}", one_line(text).translate(_LATEX))
+    return re.sub(r"^(?= *[\[*])|(?<=([-,']))(?=\1)", "{}", one_line(text).translate(_ESCAPES))
 
 
-def _latex_entry(entry: Entry) -> str:
+def _latex_entry(entry: Entry, is_number: bool) -> str:
     text = _latex_text(entry.text)
     if entry.bold:
         text = rf"\textbf{{\boldmath {text}}}" if "$" in text else rf"\textbf{{{text}}}"
-    return text + (rf"\textsuperscript{{{entry.mark}}}" if entry.mark else "")
+    if entry.underlined:
+        text = rf"\underline{{\smash{{{text}}}}}"
+    if not entry.mark:
+        return text
+    mark = rf"\textsuperscript{{{entry.mark.translate(_ESCAPES)}}}"
+    return text + (rf"\rlap{{{mark}}}" if is_number else mark)  # without width, so that the digits stay in line
 
 
-def _set_width(entry: Entry) -> float:
-    """Roughly, in digits."""
-    narrow = sum(letter in " .,[]()fijlt" for letter in entry.text)
-    wide = sum(letter.isupper() or letter in "mw%" or not letter.isascii() for letter in entry.text)
-    return (len(entry.text) - 0.4 * narrow + 0.6 * wide) * (1.15 if entry.bold else 1) + len(entry.mark)
+def _row(table: PaperTable, entries: Sequence[Entry]) -> str:
+    return " & ".join(_latex_entry(entry, place >= table.key_columns) for place, entry in enumerate(entries))
 
 
 def _heading_lines(heading: str, entries: Sequence[Entry]) -> list[str]:
@@ -51,66 +57,124 @@ def _heading_lines(heading: str, entries: Sequence[Entry]) -> list[str]:
     return [heading[:middle].rstrip(), heading[middle:]]
 
 
-def _latex_heading(lines: Sequence[str]) -> str:
-    texts = list(map(_latex_text, lines))
-    return rf"\shortstack{{{texts[0]}\\{texts[1]}}}" if texts[1:] else texts[0]
+def _can_turn(table: PaperTable, place: int) -> bool:
+    """Whether setting this heading upright would make its column narrower."""
+    if not (table.groups and table.groups[place]):
+        return False
+    return Entry(table.headings[place]).width > max(entry.width for entry in table.column(place))
 
 
-def _font_size(headings: Sequence[list[str]], columns: Sequence[list[Entry]]) -> str:
+def _head(table: PaperTable, *, turning: bool) -> list[str]:
+    """With `turning`, the headings that can turn are arguments of the macro #1."""
+    lines, rules, first = [r"\toprule"], "", 1
+    if table.groups:
+        cells = [rf"\multicolumn{{{count}}}{{c}}{{{_latex_text(title)}}}" for title, count in table.spans]
+        for title, count in table.spans:
+            rules += rf"\cmidrule(lr){{{first}-{first + count - 1}}}" if title else ""
+            first += count
+        lines += [" & ".join(cells) + r" \\", rules]
+    headings = []
+    for place, heading in enumerate(table.headings):
+        texts = list(map(_latex_text, _heading_lines(heading, table.column(place))))
+        text = rf"\shortstack{{{texts[0]}\\{texts[1]}}}" if texts[1:] else texts[0]
+        headings.append(f"#1{{{text}}}" if turning and _can_turn(table, place) else text)
+    return [*lines, " & ".join(headings) + r" \\", r"\midrule"]
+
+
+def _font_size(table: PaperTable) -> str:
     """The largest at which the table fits a line."""
     width = 0.0
-    for lines, entries in zip(headings, columns, strict=True):
-        width += max(map(_set_width, [*map(Entry, lines), *entries]))
-    room = _LINE_PT - _GAP_PT * len(headings)
+    for place, heading in enumerate(table.headings):
+        entries = table.column(place)
+        width += max(entry.width for entry in [*map(Entry, _heading_lines(heading, entries)), *entries])
+    room = _LINE_PT - _GAP_PT * len(table.headings)
     return next((name for name, digit in _DIGIT_PT.items() if width * digit <= room), "tiny")
 
 
-def _latex_body(table: PaperTable) -> list[str]:
+def _body(table: PaperTable) -> list[str]:
     grouped = any(not row[0].text for row in table.rows)
     body: list[str] = []
     for row in table.rows:
         if grouped and body and row[0].text:
             body.append(r"\addlinespace")
-        body.append(" & ".join(map(_latex_entry, row)) + r" \\")
+        body.append(_row(table, row) + r" \\")
     return body
 
 
-def _latex_table(table: PaperTable) -> str:
-    entries = [[row[place] for row in table.rows] for place in range(len(table.headings))]
-    headings = list(map(_heading_lines, table.headings, entries))
-    size = _font_size(headings, entries)
-    columns = "l" * table.key_columns + "c" * (len(table.headings) - table.key_columns)
-    head = [r"\toprule", " & ".join(map(_latex_heading, headings)) + r" \\", r"\midrule"]
-    body = _latex_body(table)
-    style, caption = rf"\{size}\setlength{{\tabcolsep}}{{4pt}}", rf"\caption{{{_latex_text(table.caption)}}}"
-    notes = [r"\par\smallskip{\footnotesize\raggedright", *(rf"{_latex_text(note)}\par" for note in table.notes), "}"]
-    if len(table.rows) > _ROWS_PER_PAGE:
-        # An unprinted row of the widest entries aligns the headings in LaTeX's first pass.
-        widest = (max(own, key=_set_width) for own in entries)
-        head.insert(0, " & ".join(map(_latex_entry, widest)) + r" \kill")
-        start = [rf"{{{style}", rf"\begin{{longtable}}{{{columns}}}", rf"{caption} \\", *head, r"\endfirsthead"]
-        lines = [*start, *head, r"\endhead", r"\bottomrule", r"\endfoot", *body, r"\end{longtable}", *notes, "}"]
+def _columns(table: PaperTable) -> str:
+    """A column of single numbers stands to the right, which lines up their decimal points."""
+    places = range(table.key_columns, len(table.headings))
+    is_plain = [bool(table.groups) and all(" " not in entry.text for entry in table.column(place)) for place in places]
+    return "l" * table.key_columns + "".join("r" if plain else "c" for plain in is_plain)
+
+
+def _notes(table: PaperTable) -> list[str]:
+    # No line ends with a mark, or in the middle of "p < 0.05".
+    texts = [
+        re.sub(r"(?<=\*) |(?<=dagger\$) | (?=\\textless)|(?<=less\{\}) ", "~", _latex_text(note))
+        for note in table.notes
+    ]
+    return [r"\par\smallskip{\scriptsize\raggedright", *(rf"{text}\par" for text in texts), "}"]
+
+
+def _floating_table(table: PaperTable, caption: str) -> list[str]:
+    """LaTeX itself measures the table, so one file suits a line of any width."""
+    tabular = [rf"\begin{{tabular}}{{{_columns(table)}}}", *_head(table, turning=True), *_body(table), r"\bottomrule"]
+    if any(_can_turn(table, place) for place in range(len(table.headings))):
+        boxed = [r"\def\scoretable#1{%", *tabular, r"\end{tabular}}", r"\sbox0{\scoretable{\mbox}}"]
+        boxed.append(r"\ifdim\wd0>1.15\linewidth\sbox0{\scoretable{\rotatebox{90}}}\fi % too wide: turn the headings")
     else:
-        start = [r"\begin{table}[htbp]", r"\centering", caption, style, rf"\begin{{tabular}}{{{columns}}}"]
-        lines = [*start, *head, *body, r"\bottomrule", r"\end{tabular}", *notes, r"\end{table}"]
-    return "\n".join(lines) + "\n"
+        boxed = [r"\sbox0{%", *tabular, r"\end{tabular}}"]
+    start = [r"\begin{table}[htbp]", r"\centering", caption, r"\footnotesize\setlength{\tabcolsep}{3.5pt}"]
+    return [*start, *boxed, _SHRUNK_TO_FIT, *_notes(table), r"\end{table}"]
+
+
+def _long_table(table: PaperTable, caption: str) -> list[str]:
+    # An unprinted row of the widest entries aligns the headings in LaTeX's first pass.
+    widest = [max(table.column(place), key=lambda entry: entry.width) for place in range(len(table.headings))]
+    head = [_row(table, widest) + r" \kill", *_head(table, turning=False)]
+    style = rf"{{\{_font_size(table)}\setlength{{\tabcolsep}}{{4pt}}"
+    start = [style, rf"\begin{{longtable}}{{{_columns(table)}}}", rf"{caption} \\", *head, r"\endfirsthead"]
+    ends = [*head, r"\endhead", r"\bottomrule", r"\endfoot"]
+    return [*start, *ends, *_body(table), r"\end{longtable}", *_notes(table), "}"]
+
+
+def _tables(tables: Sequence[PaperTable]) -> Iterator[str]:
+    seen = Counter[str]()
+    for table in tables:
+        label = re.sub(r"[^a-z\d]+", "-", "-".join([table.name, *(own.name for own in table.metrics[:1])]).lower())
+        seen[label] += 1
+        if seen[label] > 1:
+            label += f"-{seen[label]}"
+        caption = rf"\caption{{{_latex_text(table.caption)}}}\label{{tab:{label}}}"
+        # A long table cannot stand in two columns, nor shrink, so one with a row for each method stays a float.
+        is_long = len(table.rows) > _ROWS_PER_PAGE * (1.5 if table.key_columns == 1 else 1)
+        yield "\n".join((_long_table if is_long else _floating_table)(table, caption)) + "\n"
 
 
 def latex(tables: Sequence[PaperTable]) -> str:
     """To put into a manuscript."""
-    parts = [_latex_table(table) for table in tables]
-    packages = "booktabs,longtable" if any(r"\begin{longtable}" in part for part in parts) else "booktabs"
-    return f"% Needs \\usepackage{{{packages}}}\n" + "\n".join(parts)
+    body = "\n".join(_tables(tables))
+    packages = "booktabs,graphicx,longtable" if r"\begin{longtable}" in body else "booktabs,graphicx"
+    return f"% Needs \\usepackage{{{packages}}}\n{body}"
+
+
+def latex_paragraph(paragraph: str) -> str:
+    """With its citations as those of the BibTeX file."""
+    text = _latex_text(paragraph)
+    for work in cited_in(paragraph):
+        text = text.replace(f" {work.in_text}", rf"~\cite{{{work.key}}}")
+    return text + "\n"
 
 
 def latex_document(tables: Sequence[PaperTable], paragraph: str = "") -> str:
-    """A document that compiles as it is."""
-    pages = [_latex_table(table) for table in tables]
+    """A document that compiles as it is, in one pass."""
+    pages = list(_tables(tables))
     if paragraph:
-        pages.append(_latex_text(paragraph))
+        pages.append("\n\\par\\medskip\\noindent\n".join(map(_latex_text, [paragraph, *map(str, cited_in(paragraph))])))
     body = "\n\\clearpage\n".join(pages)
     preamble = [r"\documentclass[a4paper]{article}", r"\usepackage[margin=2cm]{geometry}"]
-    preamble.append(r"\usepackage{booktabs,longtable}")
+    preamble.append(r"\usepackage{booktabs,graphicx,longtable}")
     if letters := sorted(letter for letter in set(body) if not letter.isascii()):
         # pdfLaTeX stops at a letter that it has no font for, unless it is told what to print instead.
         preamble += [r"\usepackage[T1]{fontenc}", r"\ifdefined\DeclareUnicodeCharacter"]
@@ -131,11 +195,13 @@ def _markdown_entry(entry: Entry) -> str:
     text = _markdown_text(entry.text)
     if entry.bold:
         text = f"**{text}**"
+    if entry.underlined:
+        text = f"<u>{text}</u>"
     return text + _markdown_text(entry.mark)
 
 
 def _markdown_grid(table: PaperTable) -> str:
-    headings = [_markdown_text(heading) for heading in table.headings]
+    headings = [_markdown_text(heading) for heading in table.flat_headings]
     rule = [":--"] * table.key_columns + ["--:"] * (len(headings) - table.key_columns)
     rows = [[_markdown_entry(entry) for entry in row] for row in table.rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in (headings, rule, *rows))
@@ -147,5 +213,5 @@ def markdown(tables: Sequence[PaperTable], paragraph: str = "") -> str:
         blocks.append(f"**Table {number}.** {_markdown_text(table.caption)}")
         blocks += [_markdown_grid(table), *map(_markdown_text, table.notes)]
     if paragraph:
-        blocks.append(_markdown_text(paragraph))
+        blocks += map(_markdown_text, [paragraph, *map(str, cited_in(paragraph))])
     return "\n\n".join(blocks) + "\n"
