@@ -38,6 +38,8 @@ SOURCES = {
         lambda path: wide_frame().to_csv(path, sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n"),
     ),
     "percent": lambda tmp: long_frame().assign(dice=lambda frame: 100 * frame.dice),
+    "percent signs": lambda tmp: long_frame().assign(dice=lambda frame: (100 * frame.dice).astype(str) + " %"),
+    "percent in headings only": lambda tmp: long_frame().rename(columns={"dice": "DSC (%)", "hd95": "95% HD (mm)"}),
     "paths": lambda tmp: long_frame().assign(case=lambda frame: "C:\\data\\" + frame.case + ".nii.gz"),
     "distance 0 for a miss": lambda tmp: long_frame().replace(float("inf"), 0),
     "results.csv": lambda tmp: made_run({"x": THEIRS}, folder=tmp / "run").folder / "results.csv",

@@ -48,13 +48,18 @@ class Comparison(Remembering):
     def summary(self) -> Sheet:
         return summary_sheet(self.cube) if self.cases or self.chosen else self.run.summary_sheet
 
+    def _ranked_among(self, metrics: Sequence[Metric]) -> list[Metric]:
+        """By name, as another run has its own object for a user's metric."""
+        names = {metric.name for metric in metrics}
+        return [metric for metric in self.ranked if metric.name in names]
+
     @lazy
     def tests(self) -> Sheet:
         return self.tests_of(self.ranked)
 
     def tests_of(self, metrics: Sequence[Metric]) -> Sheet:
         """Only these metrics are tested, unless all tests are corrected together."""
-        return self.derived(Comparison._tests_of, *(metric for metric in self.ranked if metric in metrics))
+        return self.derived(Comparison._tests_of, *self._ranked_among(metrics))
 
     def _tests_of(self, *asked: Metric) -> Sheet:
         refuse_too_many_tests(self.cube, self.ranked, self.baseline)
@@ -87,7 +92,7 @@ class Comparison(Remembering):
         return self.ranking_of(self.ranked)
 
     def ranking_of(self, metrics: Sequence[Metric]) -> Sheet:
-        return self.derived(Comparison._ranking, *(metric for metric in self.ranked if metric in metrics))
+        return self.derived(Comparison._ranking, *self._ranked_among(metrics))
 
     def _ranking(self, *metrics: Metric) -> Sheet:
         return ranking_sheet(self.cube, metrics)

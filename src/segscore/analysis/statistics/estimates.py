@@ -5,6 +5,7 @@ Each series lies along the last axis, and NaN marks a case that is not part of i
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from math import ceil, log2
 from statistics import NormalDist
 
 import numpy as np
@@ -112,10 +113,14 @@ def mean_interval(values: Floats, settings: StatisticsSettings) -> Interval:
     low, high = mean + ends * error
     if kind != "bca-t":
         return low, high
-    # Even the whole range of a few values holds their centre less often than the confidence would claim.
-    is_enough = 2.0 ** (1 - counts) <= 1 - settings.confidence
+    is_enough = counts >= fewest_for_interval(settings.confidence)
     least, most = (np.where(is_enough, end.reduce(values, -1), np.nan) for end in (np.fmin, np.fmax))
     return np.clip(low, least, most), np.clip(high, least, most)
+
+
+def fewest_for_interval(confidence: float) -> int:
+    """Of fewer values, even the whole range holds their centre less often than this confidence would claim."""
+    return 1 + ceil(-log2(1 - confidence))
 
 
 def _bootstrap_ends(centred: Floats, settings: StatisticsSettings) -> list[Floats]:

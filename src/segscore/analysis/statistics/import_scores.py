@@ -132,14 +132,15 @@ def _refuse_unrelated(found: FileScores, placed: Sequence[Score], references: Ma
 
 
 def _as_measured(given: Sequence[Score], scores: Scores) -> Iterable[Score]:
-    """With percentages as shares. A share that is mostly above 1 can only be in percent."""
+    """With percentages as shares. A spreadsheet stores 95% as 0.95 under any heading, so a share's size decides."""
     for name in dict.fromkeys(score.metric for score in given):
         metric, own = scores.metric(name), [score for score in given if score.metric == name]
         least, most = _possible_range(metric)
         positive = [score.value for score in own if score.value > 0]
-        is_percent = most == 1 and median(positive or [0]) > 1
+        is_large = median(positive or [0]) > 1 or any(score.is_percent and score.value > 1 for score in own)
         for score in own:
-            value = score.value / 100 if is_percent or score.is_percent else score.value
+            is_percent = is_large if most == 1 else score.is_percent and not metric.unit
+            value = score.value / 100 if is_percent else score.value
             if value < least or value > most + 1e-6:
                 raise InputError(
                     f"{score.place}: {metric.title} cannot be {score.value:g}. Correct it, or clear it for a failure."

@@ -47,7 +47,7 @@ class Score(NamedTuple):
     metric: str
     value: float
     place: str  # where it stands, for a message
-    is_percent: bool = False  # whether the file says so
+    is_percent: bool = False  # whether its heading says so
     is_empty: bool = False  # whether the file says that the prediction is
     method: str = ""
     seed: str = ""
@@ -77,7 +77,7 @@ class Vocabulary:
             if name_key(text) in (name_key(metric.name), name_key(metric.title)):
                 return metric.name
         with suppress(InputError):
-            if (metric := find_metric(text)) in self.metrics:
+            if (metric := find_metric(re.sub(r"(?<=\d)\s+", "", text))) in self.metrics:
                 return metric.name
         return None
 
@@ -167,7 +167,7 @@ class _TableReader:
                     metric=metric,
                     value=self._number(line, cell),
                     place=f"{self.table.path}, line {line.number}",
-                    is_percent="%" in cell + self.table.header[column] + cells.get("metric", ""),
+                    is_percent="%" not in cell and "%" in self.table.header[column] + cells.get("metric", ""),
                     is_empty=cells.get("status", "").casefold() in ("absent", "missed"),
                     method=cells.get("method", ""),
                     seed=cells.get("seed", ""),
@@ -206,4 +206,4 @@ class _TableReader:
             raise self.table.refusal(line, f"the comma of {cell} is ambiguous. Write a point, or nothing.")
         if (number := number_in_cell(cell.removesuffix("%").strip())) is None:
             raise self.table.refusal(line, f"{cell!r} is no number. Write one, or clear the cell for a failure.")
-        return number
+        return number / 100 if cell.endswith("%") else number

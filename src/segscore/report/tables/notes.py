@@ -6,6 +6,7 @@ import numpy as np
 
 from segscore.analysis.statistics.comparison import Comparison
 from segscore.analysis.statistics.cube import OVERALL, ScoreCube, is_tally, takes_penalty
+from segscore.analysis.statistics.estimates import fewest_for_interval
 from segscore.analysis.statistics.merge_runs import setting_text
 from segscore.analysis.statistics.paired_tests import TOO_FEW
 from segscore.analysis.statistics.summary import penalty_text
@@ -219,14 +220,15 @@ def too_few_note(comparison: Comparison, metrics: Sequence[Metric]) -> str:
 
 
 def interval_notes(cube: ScoreCube, centres: Collection[str], *, cited: bool = False) -> list[str]:
-    """For the `mean`, the `median` or both."""
+    """For the `mean`, the `median` or both, as far as there are enough cases for them."""
     settings, level, sentences = cube.settings, confidence_text(cube), []
-    if "mean" in centres:
+    is_enough = cube.patient_count >= fewest_for_interval(settings.confidence)
+    if "mean" in centres and (is_enough or settings.interval != "bca-t"):
         details = f"{_source(settings.interval, cited)} from {settings.resamples:,} resamples of {sample_word(cube)}s"
         sentences.append(
             f"The {level} confidence intervals of means are {_INTERVALS[settings.interval].format(details)}."
         )
-    if "median" in centres:
+    if "median" in centres and is_enough:
         sentences.append(f"Medians have {level} confidence intervals from order statistics.")
     return sentences
 

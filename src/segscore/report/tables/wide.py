@@ -180,10 +180,10 @@ def short_note(comparisons: Sequence[Comparison], table: PaperTable) -> str:
         sentences.append("Underlined: second.")
     if comparison.is_contest(table.metrics):
         rival, test = comparison.baseline or "the best", notes.short_test_text(comparison.cube)
-        is_marked = any(entry.mark for entry in entries)
-        sentences.append(
-            f"{MARK} Differs from {rival} ({test})." if is_marked else f"None differs from {rival} ({test})."
-        )
+        if any(entry.mark for entry in entries):
+            sentences.append(f"{MARK} Differs from {rival} ({test}).")
+        else:
+            sentences.append(notes.too_few_note(comparison, table.metrics) or f"None differs from {rival} ({test}).")
     cubes = [own.cube for own in comparisons]
     failures = sum(notes.contour_count(cube, *FAILED) for cube in cubes)
     if failures and any(metric.better for metric in table.metrics):
