@@ -30,7 +30,7 @@ def test_the_owner_finds_a_case_by_its_own_name_and_no_output_holds_it(folders, 
     assert by_own_name == everything_in(segscore.write_report(run, cases=[pseudonym]))
     assert "The key is in segscore-keys" in command("qa", run.folder)[2]
     assert b"PX471" not in by_own_name + (run.folder / "review.html").read_bytes()
-    assert "Segmentations of 1 structure (Cord)" in segscore.compare(run).methods_paragraph()
+    assert "of one structure (Cord)" in segscore.compare(run).methods_paragraph()
 
 
 def test_a_run_of_raters_remembers_whose_cases_it_holds(folders, tmp_path):

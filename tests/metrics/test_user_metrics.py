@@ -247,7 +247,8 @@ def test_the_interval_of_the_mean_is_cut_to_the_declared_range(declared, values,
         return values[pair.reference.sum() - 1]
 
     masks = [np.arange(90_000).reshape(300, 300) <= index for index in range(len(values))]
-    run = segscore.evaluate(masks, masks, batched=True, spacing=(1, 1), metrics="listed")
+    settings = {"statistics.interval": "bootstrap-t"}  # the default never leaves the values
+    run = segscore.evaluate(masks, masks, batched=True, spacing=(1, 1), metrics="listed", settings=settings)
     row = run.summary().set_index("metric").loc["listed"]
     assert row["mean_low"] == 0 if is_cut[0] else row["mean_low"] < 0
     assert row["mean_high"] == 10 if is_cut[1] else row["mean_high"] > 10

@@ -96,7 +96,7 @@ def test_one_report_of_several_runs(command):
     assert "--output all.html" in command("report", "one", "two")[2]
     assert command("report", "one", "two", "-o", "all.html")[::2] == (0, "")
     page = Path("all.html").read_text()
-    assert "by first and second" in page and "No pictures of" not in page
+    assert "(first and second)" in page and "No pictures of" not in page
 
 
 def test_a_run_of_slices_is_resumed_drawn_and_moved(scored, command, tmp_path):

@@ -57,7 +57,7 @@ def of_one_metric(function: Callable[Arguments, float]) -> Callable[Arguments, f
     sections = _SECTIONS.format(
         empty=empty,
         blind_to=textwrap.fill(f"What it cannot see: {metric.blind_to}", DOCSTRING_WIDTH),
-        citation=textwrap.fill(metric.citation, DOCSTRING_WIDTH),
+        citation=textwrap.fill(str(metric.citation or ""), DOCSTRING_WIDTH),
     )
     function.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("Examples", sections)
     return takes_options(function)

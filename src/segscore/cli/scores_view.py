@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any
 
 from segscore.analysis.statistics.agreement import ejection_agreement_sheet
-from segscore.analysis.statistics.cube import OVERALL, ScoreCube
+from segscore.analysis.statistics.cube import OVERALL, ScoreCube, is_tally
 from segscore.base.types import Cell, Row, number_in
 from segscore.cli.clinic_view import fits_clinic_view, print_clinic_run
 from segscore.cli.output import TABLE_WIDTH, cell_text, print_table
@@ -16,6 +16,7 @@ from segscore.metrics.columns import headline_metrics
 from segscore.metrics.metric import Metric
 from segscore.protocol.tasks import DEFAULT_METRICS, VOLUMES
 from segscore.report.numbers import leads_with_median, metric_heading, number_text, points_text, summary_text
+from segscore.report.tables.notes import TALLY_NOTE
 from segscore.runs.result import Result
 from segscore.runs.scores import KEY_COLUMNS, STATUSES, Scores, key_of
 from segscore.runs.time_series import EJECTION
@@ -45,6 +46,10 @@ def print_run(run: Result) -> None:
         notes.append(
             "Mean ± SD, or median [quartiles]. Missed, spurious and unscored cases count, with the worst value."
         )
+        if any(map(is_tally, metrics)) and "absent" in scores.names("status"):
+            notes.append(TALLY_NOTE)
+        if "seed" in scores.columns:
+            notes.append("A method's seeds are averaged. For their spread, see segscore compare.")
     else:
         _print_rows(scores, metrics)
     if EJECTION in run.details:

@@ -10,6 +10,7 @@ from segscore.base.findings import Finding
 from segscore.base.types import Row
 from segscore.masks.grid import Irregularity
 from segscore.measures.pair import Pair
+from segscore.metrics.citations import Citation
 
 NUMBER = r"(\d+(?:\.\d+)?)"
 ANY_GRID: tuple[Irregularity, ...] = ("sheared", "uneven")
@@ -50,7 +51,7 @@ class Metric:
     compute: Callable[[Pair], float]
     blind_to: str = ""
     _: KW_ONLY
-    citation: str = ""
+    citation: Citation | None = None
     headline: int | None = None  # its place, from 1, where only a few metrics are shown
     supplementary: bool = False  # whether a paper gives it in the table after the main one
     pooled: bool = False  # whether its mean, weighted by both volumes, is its value over all cases' voxels together

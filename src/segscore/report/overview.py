@@ -95,7 +95,7 @@ def statistic(subject: Subject, metric: str) -> str:
 def figures(subject: Subject, structure: str, metric: str, region: str = WHOLE) -> list[Figure | None]:
     """One for each method, or None where it has no score."""
     column = statistic(subject, metric)
-    summaries = [subject.summary.get((method, structure, region, metric)) for method in subject.methods]
+    summaries = [subject.summary.get((method, structure, region, metric)) for method in subject.compared]
     best = _best(subject, metric, [number_of(row[column]) for row in summaries if row and row["n"]])
     return [_figure(subject, metric, row, best) if row and row["n"] else None for row in summaries]
 

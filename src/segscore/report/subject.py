@@ -4,6 +4,7 @@ from segscore.analysis.qa.verdicts import can_judge, judge
 from segscore.analysis.statistics.case_table import CaseTable
 from segscore.analysis.statistics.comparison import Comparison
 from segscore.analysis.statistics.cube import OVERALL
+from segscore.analysis.statistics.summary import summary_sheet
 from segscore.base.lazy import lazy
 from segscore.base.types import Cell, Row, number_of
 from segscore.base.wording import structure_title
@@ -23,6 +24,7 @@ class Subject:
         self.comparison = Comparison(run, cases=case_table)
         self.of_raters = run.of_raters
         self.methods, self.cases, self.structures = map(self.scores.names, KEY_COLUMNS)
+        self.compared = self.comparison.cube.methods  # those of the statistics, in which seeds are averaged
         self.ranked = [metric.name for metric in self.scores.metrics if metric.better]
 
     @lazy
@@ -32,11 +34,18 @@ class Subject:
 
     @lazy
     def summary(self) -> dict[tuple[Cell, ...], Row]:
-        """By method, structure, region and metric."""
+        """By method, structure, region and metric. Each seed of a method has rows too."""
+        cube = self.comparison.cube
+        of_seeds = summary_sheet(cube.seeds_apart()).rows if self.compared != self.methods else []
         return {
             (row["method"], row["structure"], row.get("region", WHOLE), row["metric"]): row
-            for row in self.comparison.summary.rows
+            for row in [*of_seeds, *self.comparison.summary.rows]
         }
+
+    def place_of(self, method: str) -> int:
+        """Among `methods`, where a method with seeds stands for the first of them."""
+        names = self.methods if method in self.methods else list(self.comparison.cube.method_of.values())
+        return names.index(method)
 
     @lazy
     def overall(self) -> str:

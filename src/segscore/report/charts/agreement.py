@@ -32,7 +32,7 @@ def bland_altman_chart(subject: Subject, structure: str) -> Chart:
     caption = "Solid lines are the bias, and dashed lines the limits of agreement."
     for row in agreements:
         method = str(row["method"])
-        colour = method_colour(subject.methods.index(method))
+        colour = method_colour(subject.place_of(method))
         levels = {name: number_of(row[name]) for name in ("bias", "lower_limit", "upper_limit")}
         for name, level in levels.items():
             marks.append(rule(across.limits, (level, level), colour=colour, name=method, dashed=name != "bias"))

@@ -23,7 +23,7 @@ def topics(subject: Subject, contours: Sequence[Contour]) -> list[Topic]:
     scores, details = subject.scores, subject.run.details
     metrics = list(dict.fromkeys(subject.headline + scores.metric_names))
     several_rows = scores.scored.sum() > 1
-    has_rivals = min(len(subject.methods), len(subject.cases)) > 1 and not subject.of_raters
+    has_rivals = min(len(subject.compared), len(subject.cases)) > 1 and not subject.of_raters
     boxed = metrics if several_rows else []
     compared = [name for name in metrics if name in subject.ranked] if has_rivals else []
     regional = [] if scores.whole.all() else [name for name in metrics if scores.metric(name).by_region]

@@ -39,7 +39,9 @@ class RowTable {
 
   /** Show only the rows with these values, such as {method: "unet"}. */
   filterBy(wanted) {
-    $("input[type=search]", this.root).value = "";
+    // The rows of a method with seeds are named like "unet seed 1".
+    const hasSeeds = wanted.method && !this.results.named.get("method").names.includes(wanted.method);
+    $("input[type=search]", this.root).value = hasSeeds ? `${wanted.method} seed` : "";
     for (const column of this.filters)
       $(`select[name=${column.name}]`, this.root).value = column.names.indexOf(wanted[column.name]);
     this.choose();
