@@ -1,6 +1,9 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.distance import pdist
 from support import mask_pairs
@@ -85,3 +88,60 @@ def test_thousands_of_components_are_all_matched():
     reference[::3, ::3, ::3] = True
     row = segscore.evaluate(reference, reference, spacing=(1, 1, 1), task="lesion").results.rows[0]
     assert (row["lesions_found"], row["panoptic_quality"]) == (5600, 1)
+
+
+def lesion_rows(reference, prediction, **settings):
+    settings = {f"lesions.{name}": value for name, value in settings.items()}
+    options = {"spacing": (1,) * reference.ndim, "metrics": ["lesion_f1"], "settings": settings}
+    return segscore.evaluate(reference, prediction, **options).details["lesions"].rows
+
+
+def test_unmatched_lesions_keep_their_best_overlap_and_splits_and_merges_are_marked():
+    reference, prediction = np.zeros((2, 1, 60), bool)
+    reference[0, 0:10] = prediction[0, 0:3] = prediction[0, 4:10] = True  # split
+    reference[0, 20:23] = reference[0, 24:26] = prediction[0, 20:30] = True  # merged
+    reference[0, 40:44] = prediction[0, 43:47] = reference[0, 55] = True
+    rows = lesion_rows(np.repeat(reference, 2, 0), np.repeat(prediction, 2, 0))
+    assert [(row["lesion"], row["status"], row["contact"]) for row in rows] == [
+        *((1, "found", "split"), (2, "missed", "merge"), (3, "missed", "merge"), (4, "missed", "single")),
+        *((5, "missed", "none"), (1, "false", "split"), (3, "false", "merge"), (4, "false", "single")),
+    ]
+    assert [row["partner"] for row in rows] == pytest.approx([2, 3, 3, 4, np.nan, 1, 2, 4], nan_ok=True)
+    dice = [12 / 16, 6 / 13, 4 / 12, 2 / 8, 0, 6 / 13, 6 / 13, 2 / 8]
+    assert [row["partner_dice"] for row in rows] == pytest.approx(dice)
+    assert [row["partner_iou"] for row in rows] == pytest.approx([own / (2 - own) for own in dice])
+
+
+def test_optimal_assignment_finds_a_lesion_that_the_best_overlap_would_rob():
+    reference, prediction = np.zeros((2, 2, 20), bool)
+    reference[:, 0:10] = reference[:, 11:14] = prediction[:, 0:2] = prediction[:, 3:13] = True
+    assert [row["status"] for row in lesion_rows(reference, prediction, min_iou=0.1)] == ["found", "missed", "false"]
+    rows = lesion_rows(reference, prediction, min_iou=0.1, matching="optimal")
+    assert [(row["status"], row["partner"]) for row in rows] == [("found", 1), ("found", 2)]
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.1, 0.25]))
+def test_optimal_assignment_is_the_best_of_all_and_ignores_flips_and_numbers(seed, min_iou):
+    reference, prediction = np.random.default_rng(seed).integers(0, 5, (2, 3, 4))
+    ours, theirs = ([side == number for number in range(1, 5)] for side in (reference, prediction))
+    ious = [[(a & b).sum() / max((a | b).sum(), 1) for b in theirs] for a in ours]
+    sets = ([ious[a][b] for a, b in enumerate(order)] for order in permutations(range(4)))
+    count, total = max((len(kept), sum(kept)) for own in sets for kept in [[i for i in own if i >= min_iou and i]])
+
+    def found(*sides):
+        rows = lesion_rows(*sides, instances=True, matching="optimal", min_iou=min_iou)
+        return sorted((row["iou"], row["reference_volume_ml"]) for row in rows if row["status"] == "found")
+
+    matches = found(reference, prediction)
+    assert (len(matches), sum(iou for iou, _ in matches)) == (count, pytest.approx(total))
+    assert found(np.array([0, 4, 2, 1, 3])[reference][::-1], np.array([0, 2, 3, 4, 1])[prediction][::-1]) == matches
+
+
+@given(mask_pairs())
+def test_any_overlap_compares_a_lesion_with_all_that_touches_it(pair):
+    ours, theirs = map(labelled, pair[:2])
+    touching = [sum((b for b in theirs if (a & b).any()), np.zeros_like(a)) for a in ours]
+    dice = [2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in zip(ours, touching, strict=True)]
+    rows = lesion_rows(*pair[:2], matching="any")
+    assert sorted(row["dice"] for row in rows if row["status"] != "false") == pytest.approx(sorted(dice))
+    assert sum(row["status"] == "false" for row in rows) == sum(not (b & pair[0]).any() for b in theirs)

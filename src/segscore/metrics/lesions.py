@@ -1,13 +1,16 @@
 """Metrics of lesion detection and size, and the table of lesions."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from math import inf, nan
 from statistics import fmean
 
+from segscore.base.errors import InputError
 from segscore.base.types import Row
+from segscore.masks.mask import Mask
 from segscore.measures.diameter import longest_of
-from segscore.measures.lesions import BRATS_PENALTY_MM, BRATS_RULES, Lesions, find_lesions, lesion_masks
+from segscore.measures.lesions import BRATS_PENALTY_MM, BRATS_RULES, Contact, Lesions, find_lesions, lesion_masks
 from segscore.measures.pair import Pair
 from segscore.measures.places import POSITION_COLUMNS, central_voxel, position_cells
 from segscore.metrics import boundary, overlap
@@ -16,6 +19,7 @@ from segscore.metrics.metric import ANY_GRID, Metric, Table, ratio
 _COLUMNS = ("reference_volume_ml", "prediction_volume_ml", "dice", "iou", "hd95")
 _PER_LESION = {m.name: m for m in (*overlap.METRICS, *boundary.METRICS) if m.name in _COLUMNS}
 _STATUS = {"ok": "found", "missed": "missed", "spurious": "false"}
+_CONTACT_COLUMNS = ("partner", "partner_dice", "partner_iou", "contact")
 
 
 def _lesions(pair: Pair) -> Lesions:
@@ -49,8 +53,28 @@ def lesion_rows(pair: Pair) -> list[Row]:
         row: Row = {"lesion": lesion.match.label, "status": _STATUS[lesion.status], "hd95": nan}
         row |= {name: scores[position] for name, scores in columns.items()}
         row["diameter_mm"] = longest_of([mask], pair.grid) if pair.grid.has_lengths else nan
-        rows.append(row | position_cells(pair.grid, central_voxel(mask, pair.grid, pair.grid.upright)))
+        row |= position_cells(pair.grid, central_voxel(mask, pair.grid, pair.grid.upright))
+        rows.append(row | _contact_cells(_lesions(pair).contact(lesion)))
     return rows
+
+
+def _contact_cells(contact: Contact) -> Row:
+    kinds = [word for word, holds in (("split", contact.is_split), ("merge", contact.is_merged)) if holds]
+    return {
+        "partner": nan if contact.partner is None else contact.partner,
+        "partner_dice": 2 * contact.iou / (1 + contact.iou),
+        "partner_iou": contact.iou,
+        "contact": " and ".join(kinds) or ("single" if contact.iou else "none"),
+    }
+
+
+def _unscored_rows(pair: Pair) -> list[Row]:
+    """A prediction that is missing or unreadable has missed every lesion."""
+    instances = pair.match.instances and (pair.match.instances[0], ())
+    match = pair.match._replace(prediction=Mask.empty(), instances=instances, error="")
+    with suppress(InputError):  # the reference may be the cause, as when it has no spacing
+        return lesion_rows(replace(pair, match=match))
+    return []
 
 
 def _diameters(pair: Pair, axial: bool) -> list[float]:
@@ -90,7 +114,13 @@ def _diameter_metrics(axial: bool) -> Iterator[Metric]:
     yield metric(f"{prefix}diameter_error", unit="", definition=definition, compute=error, blind_to=blind_to)
 
 
-LESIONS = Table("lesions", ("lesion", "status", *_COLUMNS, "diameter_mm", *POSITION_COLUMNS), lesion_rows, ANY_GRID)
+LESIONS = Table(
+    "lesions",
+    ("lesion", "status", *_COLUMNS, "diameter_mm", *POSITION_COLUMNS, *_CONTACT_COLUMNS),
+    lesion_rows,
+    ANY_GRID,
+    error_rows=_unscored_rows,
+)
 _SIZE = "Size: a lesion of one voxel counts as much as the largest."
 
 # fmt: off

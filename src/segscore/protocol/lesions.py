@@ -11,4 +11,5 @@ class LesionSettings(Section, frozen=True):
     rules: LesionRules = "overlap"
     instances: bool = False
     neighbours: Literal[6, 18, 26] = 26
-    min_iou: Share = 0.5  # 0 accepts any overlap
+    matching: Literal["greedy", "optimal", "any"] = "greedy"
+    min_iou: Share = 0.5  # of a match one to one
