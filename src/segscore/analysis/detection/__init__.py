@@ -1,0 +1,1 @@
+"""Lesion detection over a cohort."""
