@@ -6,18 +6,20 @@ from typing import Unpack
 
 from segscore.api.add_to_run import saved_manifest, study_with_additions
 from segscore.api.declare import takes_options
-from segscore.api.options import CohortOptions, EvaluateOptions
+from segscore.api.options import CohortOptions, EvaluateOptions, Settings
 from segscore.api.study import cohort_study, pair_study
+from segscore.api.vary import score_varied, varied_protocols
 from segscore.base.errors import InputError
 from segscore.base.files import PathLike
 from segscore.base.threads import Progress
 from segscore.cases.name_methods import Methods
 from segscore.runs.journal import Journal
 from segscore.runs.result import Result
-from segscore.runs.run_cases import Workers, score_cases
+from segscore.runs.run_cases import Workers
 from segscore.runs.run_outputs import REPORT, new_run, output_folder
 from segscore.runs.score_case import Scoring
 from segscore.runs.store import save_run
+from segscore.runs.variant_folders import CONCLUSIONS, claim_variants, save_variants, saved_variants_of
 
 
 @takes_options
@@ -27,6 +29,7 @@ def evaluate(
     *,
     batched: bool = False,
     hotspots: bool = False,
+    vary: Settings = None,
     **options: Unpack[EvaluateOptions],
 ) -> Result:
     """Score every structure of one prediction, or of a batch, against the reference.
@@ -39,6 +42,8 @@ def evaluate(
         Whether the first axis, or a list, holds the cases.
     hotspots : bool
         Whether `details["hotspots"]` should say where the worst errors are.
+    vary : mapping or list of str, optional
+        Other settings under which to score as well, such as {"tolerance": [1, 3]}. They give `variants`.
     **options
 
     Returns
@@ -64,7 +69,7 @@ def evaluate(
     """
     study = pair_study(reference, prediction, options, batched=batched)
     scoring = Scoring.of(study.protocol, strict=True, with_hotspots=hotspots)
-    result = score_cases(study.manifest, scoring, Workers(study.jobs))
+    result = score_varied(study.manifest, scoring, varied_protocols(study, vary), Workers(study.jobs))
     if result.findings and result.results.names("status") == ["error"]:
         reason = next(finding.text for finding in result.findings if finding.severity == "error")
         raise InputError(f"No structure could be scored. {reason} For folders of cases, call segscore.evaluate_cohort.")
@@ -118,12 +123,13 @@ def evaluate_cohort(
     output = options.get("output")
     if not options.get("add"):
         study = cohort_study(reference, predictions, options)
-        sources = study.manifest.sources
+        sources, variants = study.manifest.sources, varied_protocols(study, options.get("vary"))
     elif output is None:
         raise InputError("`--add` needs the run to add to. Give its folder to `--output=`.")
     else:
         earlier = saved_manifest(Path(output))
         study, sources = study_with_additions(earlier, reference, predictions, options), earlier.sources
+        variants = saved_variants_of(study.protocol, Path(output)) | varied_protocols(study, options.get("vary"))
     cases = study.manifest.cases
     if not cases[0].predictions:
         raise InputError("There is no prediction to score. Give at least one file or folder right after the reference.")
@@ -131,13 +137,16 @@ def evaluate_cohort(
     scoring = Scoring.of(study.protocol, strict=is_one_pair, with_hotspots=hotspots or output is not None)
     workers = Workers(study.jobs, progress, executor, may_fork=not scoring.user_metrics)
     if output is None:
-        return score_cases(study.manifest, scoring, workers)
+        return score_varied(study.manifest, scoring, variants, workers)
 
     folder, overwrite = output_folder(output), bool(options.get("overwrite"))
     reports = [] if options.get("report") is False else [REPORT]
-    with new_run(folder, sources, scoring, reports, overwrite=overwrite) as outputs:
-        journal = Journal(folder, scoring)
-        result = save_run(score_cases(study.manifest, scoring, workers, journal), outputs)
+    more_files = [*reports, f"{CONCLUSIONS}.csv"] if variants else reports
+    with new_run(folder, sources, scoring, more_files, overwrite=overwrite) as outputs:
+        claim_variants(outputs, scoring, variants)
+        journal = Journal(folder, scoring.under(study.protocol, *variants.values()))
+        result = score_varied(study.manifest, scoring, variants, workers, journal)
+        result = save_variants(save_run(result, outputs), outputs)
         if overwrite:
             journal.forget_other_protocols()
         report_findings = []

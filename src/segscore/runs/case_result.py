@@ -1,6 +1,6 @@
 """What comes of scoring one case."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -42,3 +42,13 @@ class CaseResult(Struct, frozen=True, kw_only=True):
 
     def with_facts(self, **changes: Any) -> "CaseResult":
         return replace(self, notes=replace(self.notes, facts=replace(self.notes.facts, **changes)))
+
+
+def by_protocol(results: list[CaseResult], protocol_count: int) -> list[list[CaseResult]]:
+    """Each protocol's results, from a list in which the protocols take turns."""
+    return [results[place::protocol_count] for place in range(protocol_count)]
+
+
+def in_turns(each_protocol: Iterable[list[CaseResult]]) -> list[CaseResult]:
+    """The reverse of `by_protocol`."""
+    return [result for frame in zip(*each_protocol, strict=True) for result in frame]

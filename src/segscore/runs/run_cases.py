@@ -4,7 +4,6 @@ import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -16,7 +15,7 @@ from segscore.cases.decode_values import NO_RULE, Looks, Rules, source_looks, va
 from segscore.cases.manifest import Case, Manifest
 from segscore.protocol.schema import Protocol
 from segscore.runs.assemble import assemble
-from segscore.runs.case_result import CaseResult
+from segscore.runs.case_result import CaseResult, by_protocol
 from segscore.runs.forked_workers import map_in_forks, should_fork
 from segscore.runs.journal import Journal
 from segscore.runs.result import Result
@@ -129,18 +128,27 @@ def _misread(cases: Sequence[Case], looks: Mapping[str, Looks], protocol: Protoc
 
 def score_cases(manifest: Manifest, scoring: Scoring, workers: Workers, journal: Journal | None = None) -> Result:
     """With a `journal`, each finished case is saved at once, and one that was saved before is reused."""
+    (run,) = score_variants(manifest, scoring, workers, journal)
+    return run
+
+
+def score_variants(manifest: Manifest, scoring: Scoring, workers: Workers, journal: Journal | None) -> list[Result]:
+    """One run for each of the scoring's protocols."""
     # A case that is refused by itself may be right beside the others.
     lenient = scoring if len(manifest.cases) == 1 else replace(scoring, strict=False)
 
     def work(case: Case, rules: Rules | None, jobs: int) -> list[CaseResult]:
-        score = partial(workers.score, scoring=lenient, rules=rules, jobs=jobs)
-        results = journal.results(case, rules, score) if journal else score(case)
+        def score(case: Case, protocols: Sequence[Protocol]) -> list[CaseResult]:
+            return workers.score(case, lenient.under(*protocols), rules, jobs)
+
+        results = journal.results(case, rules, score) if journal else score(case, scoring.protocols)
         return results if rules is None else [result.with_facts(value_rules=rules) for result in results]
 
     results = workers.each_case(work, manifest.cases, scoring.protocol)
     if scoring.strict and lenient is not scoring:
         _raise_first_refusal(results)
-    return assemble(manifest, results, scoring)
+    apart = zip(scoring.protocols, by_protocol(results, len(scoring.protocols)), strict=True)
+    return [assemble(manifest, own, scoring.under(protocol)) for protocol, own in apart]
 
 
 def _raise_first_refusal(results: Sequence[CaseResult]) -> None:

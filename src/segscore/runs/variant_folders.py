@@ -1,0 +1,68 @@
+"""The variants of a run, each a run folder of its own inside the run's."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from segscore.base.findings import Finding
+from segscore.base.names import natural_order
+from segscore.base.outputs import BOOKKEEPING, Outputs
+from segscore.base.wording import listed
+from segscore.protocol.schema import Protocol
+from segscore.protocol.tables import protocol_differences, stored_protocol
+from segscore.runs.record import RECORD, read_record, sheet_files
+from segscore.runs.result import Result
+from segscore.runs.run_outputs import RUN_FILES
+from segscore.runs.score_case import Scoring
+from segscore.runs.store import DERIVED, read_run, save_run
+
+VARIANTS = "variants"
+CONCLUSIONS = "conclusions"  # the main run's sheet of what holds under them
+
+
+def _saved_folders(run_folder: Path) -> dict[str, Path]:
+    """By the variant's name. Whatever has no record is unfinished or dropped."""
+    folders = {record.parent.name: record.parent for record in (run_folder / VARIANTS).glob(f"*/{RECORD}")}
+    return {name: folders[name] for name in sorted(folders, key=natural_order)}
+
+
+def read_variants(run_folder: Path) -> dict[str, Result]:
+    return {name: read_run(folder) for name, folder in _saved_folders(run_folder).items()}
+
+
+def saved_variants_of(main: Protocol, run_folder: Path) -> dict[str, Protocol]:
+    """The protocols of the folder's variants. There are none if those are variants of another protocol."""
+
+    def protocol_in(folder: Path) -> Protocol:
+        return stored_protocol(read_record(folder).protocol, str(folder / RECORD))
+
+    if protocol_differences(protocol_in(run_folder), main):
+        return {}
+    return {name: protocol_in(folder) for name, folder in _saved_folders(run_folder).items()}
+
+
+def _outputs_of(name: str, main: Outputs) -> Outputs:
+    """Its findings join those of the main run."""
+    return Outputs(main.folder / VARIANTS / name, main.overwrite, findings=main.findings)
+
+
+def claim_variants(main: Outputs, scoring: Scoring, variants: Mapping[str, Protocol]) -> None:
+    """Refuse now if saving the variants would lose anything."""
+    for name, protocol in variants.items():
+        own = scoring.under(protocol)
+        _outputs_of(name, main).claim([*RUN_FILES, *(f"{table.name}.csv" for table in own.tables(own.metrics()))])
+
+
+def save_variants(run: Result, main: Outputs) -> Result:
+    """Those of an earlier call that this one lacks are removed, since they may no longer be of the same inputs."""
+    dropped = {name: folder for name, folder in _saved_folders(main.folder).items() if name not in run.variants}
+    for name, folder in dropped.items():
+        replace(_outputs_of(name, main), overwrite=False).discard([*sheet_files(folder), *RUN_FILES, *DERIVED])
+        with suppress(OSError):  # a file of the user's keeps its folder
+            (folder / BOOKKEEPING).rmdir()
+            folder.rmdir()
+    if dropped:
+        text = f"The run no longer holds {listed(list(dropped), 5)}. To have a variant again, give it to `--vary=`."
+        main.findings.append(Finding("variants-dropped", "note", text))
+    return replace(run, variants={name: save_run(own, _outputs_of(name, main)) for name, own in run.variants.items()})
