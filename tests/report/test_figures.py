@@ -2,9 +2,11 @@
 
 from xml.etree import ElementTree
 
+import nibabel
 import numpy as np
 import pytest
 from browsing import blue, centre_of, orange
+from made_runs import made_run, skewed
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
@@ -12,7 +14,9 @@ from report_inputs import SHAPE, SPACING, cohort, lopsided_pair
 from support import ball, save_nifti
 
 import segscore
-from segscore.api.figures import chart, contour_figure, distance_figure, save_figures
+from segscore.api.figures import chart, contour_figure, distance_figure, qualitative_figure
+from segscore.api.save_figures import save_figures
+from segscore.report.charts import significance
 from segscore.report.charts.topics import topics
 from segscore.report.figures.charts import chart_figure
 from segscore.report.subject import Subject
@@ -47,7 +51,7 @@ def marks(axes):
 
 def test_a_box_plot_has_every_row_once_and_the_failure_beyond_them(run):
     plot, frame = charts_of(run)["box"]["hd"](), run.to_frame()
-    points = [mark for mark in plot.marks if mark.kind == "points"]
+    points = [mark for mark in plot.marks if mark.rows is not None]
     rows, y = (np.concatenate([getattr(mark, name) for mark in points]) for name in ("rows", "y"))
     assert sorted(rows) == list(frame.index)
     finite = np.isfinite(frame.hd[rows].to_numpy())
@@ -70,7 +74,7 @@ def test_the_figure_draws_the_charts_points(run):
 
 
 def test_every_figure_is_saved_in_every_format(run, command):
-    status, output, _ = command("report", run.folder, "--case", "c1", "--figures", "svg")
+    status, output, _ = command("report", run.folder, "--case", "c1", "--figures", "svg", "--charts", "all")
     assert (status, output.split()) == (0, [str(run.folder / "report.html"), str(run.folder / "figures")])
     saved = {path.stem for path in (run.folder / "figures").glob("*.svg")}
     assert {"box-dice", "dice-distance-hd", "differences-hd", "ranking-dice", "bland-altman-2"} < saved
@@ -79,10 +83,72 @@ def test_every_figure_is_saved_in_every_format(run, command):
         assert ODD_METHOD in ElementTree.parse(run.folder / "figures" / f"{name}.svg").getroot().itertext()
 
 
-def test_one_pair_has_its_two_pictures_in_three_formats(tmp_path):
+def test_a_cohort_gets_the_figures_of_its_main_table_with_their_captions(run, tmp_path):
+    paths = save_figures(run, tmp_path, formats="svg")
+    assert [path.name for path in paths] == ["qualitative.svg", "box-dice.svg", "captions.txt"]
+    assert "the best, the median and the worst" in paths[-1].read_text(encoding="utf-8")
+
+
+def test_brackets_join_just_the_pairs_that_the_tests_tell_apart():
+    qualities = {"a": 0, "b": 3, "c": 0.05, "d": -2}
+    scores = {name: {"1": skewed(n, 20, own), "2": skewed(n, 20)} for n, (name, own) in enumerate(qualities.items())}
+    run = made_run(scores)
+    plot = charts_of(run)["box"]["hd95"]()
+    places = {}
+    for mark in plot.marks:
+        if mark.kind == "areas" and mark.name:
+            places |= {round(mark.x[start : start + 2].mean(), 6): (mark.name, s) for start, s in ((0, "1"), (6, "2"))}
+    own = [mark for mark in plot.marks if mark.name == significance.NAME]
+    stars = {
+        y: places[round(x, 6)] for mark in own if mark.kind == "points" for x, y in zip(mark.x, mark.y, strict=True)
+    }
+    ticks = [tick for mark in own[1:] if mark.kind == "lines" for tick in zip(mark.x[::3], mark.y[::3], strict=True)]
+    tests = segscore.compare(run).to_frame().query("metric == 'hd95' and better != '' and structure in ('1', '2')")
+    expected = {(t.better, t.structure, *{t.method_a, t.method_b} - {t.better}) for t in tests.itertuples()}
+    assert {(*stars[y], places[round(x, 6)][0]) for x, y in ticks} == expected
+    assert len(expected) == 5
+    assert run.to_frame().hd95.max() < min(stars) and max(stars) < plot.y.limits[1]
+
+
+def test_the_qualitative_figure_has_the_best_median_and_worst_case_in_their_fullest_slice(run):
+    means = run.to_frame().groupby("case").dice.mean().sort_values(ascending=False)
+    figure = qualitative_figure(run)
+    roles = zip(means.index[[0, 3, 6]], ("best", "median", "worst"), strict=True)
+    assert [axes.get_ylabel() for axes in figure.axes[::3]] == [f"{case}\n{role}, slice 6" for case, role in roles]
+    assert [axes.get_title() for axes in figure.axes[:3]] == ["Reference", "good", ODD_METHOD]
+    good = run.to_frame().query(f"method == 'good' and case == '{means.index[0]}'")
+    assert f"{good.dice.mean():.3f}" in marks(figure.axes[1])
+
+
+@pytest.mark.parametrize("orientation", ["RAS", "ILP"])
+@pytest.mark.parametrize(("plane", "axis"), [("axial", 2), ("coronal", 1), ("sagittal", 0)])
+def test_a_named_slice_is_that_of_the_reference_file(tmp_path, orientation, plane, axis):
+    paths = lopsided_pair(tmp_path, orientation)
+    stored_axis = axis if orientation == "RAS" else (1, 2, 0)[axis]
+    areas = [np.asarray(nibabel.load(path).dataobj).swapaxes(0, stored_axis).sum((1, 2)) for path in paths[:2]]
+    number = int(np.minimum(*areas).argmax())
+    result = segscore.evaluate(*paths[:2])
+    figure = qualitative_figure(result, slices=number, plane=plane, image=paths[2])
+    drawn = [(axes.images[-1].get_array()[..., 3] > 0).sum() for axes in figure.axes]
+    assert drawn == [own[number] for own in areas] and len(figure.axes[0].images) == 2
+    assert qualitative_figure(result, plane=plane).axes[0].get_ylabel() == f"phantom\nslice {areas[0].argmax()}"
+
+
+def test_many_methods_go_on_in_a_second_block_and_a_lost_file_says_so(tmp_path):
+    reference, predictions = cohort(tmp_path, "ab")
+    (predictions["poor"] / "a.nii.gz").unlink()
+    methods = {f"method {number}": predictions["good"] for number in range(6)} | {"lost": predictions["poor"]}
+    figure = qualitative_figure(segscore.evaluate_cohort(reference, methods, metrics="dice"), "a")
+    shown = [axes for axes in figure.axes if axes.get_visible()]
+    assert [axes.get_title() for axes in shown] == ["Reference", *list(methods)[:4], "Reference", *list(methods)[4:]]
+    assert list(marks(shown[-1])) == ["not scored"]
+
+
+def test_one_pair_has_its_pictures_in_three_formats(tmp_path):
     result = segscore.evaluate(*lopsided_pair(tmp_path)[:2])
     paths = {path.name: path for path in save_figures(result, tmp_path / "figures")}
-    assert set(paths) == {f"{k}-phantom-1.{s}" for k in ("contours", "distances") for s in ("png", "svg", "pdf")}
+    stems = "qualitative", "contours-phantom-1", "distances-phantom-1"
+    assert set(paths) == {"captions.txt", *(f"{stem}.{suffix}" for stem in stems for suffix in ("png", "svg", "pdf"))}
     assert Image.open(paths["contours-phantom-1.png"]).width == 7.2 * 300
     assert paths["distances-phantom-1.pdf"].read_bytes().startswith(b"%PDF")
 
@@ -149,6 +215,11 @@ def test_a_raters_run_shows_their_range(tmp_path):
         (lambda run: chart(run, "box", "hd95"), "Unknown metric 'hd95'"),
         (lambda run: contour_figure(run, "c9"), "Unknown case 'c9'"),
         (lambda run: distance_figure(run, limit=0), "above 0"),
+        (lambda run: save_figures(run, charts="rankings"), "Did you mean 'ranking'"),
+        (lambda run: save_figures(run, cases="c1", slices=12), "no slice 12 .* from 0 to 11"),
+        (lambda run: qualitative_figure(run, slices=[1, 2, 3]), "one number for each case"),
+        (lambda run: qualitative_figure(run, methods="god"), "Did you mean 'good'"),
+        (lambda run: qualitative_figure(run, plane="side"), "axial, coronal, sagittal"),
         (lambda run: save_figures(run, formats=["bmp"]), "png, svg, pdf"),
     ],
 )

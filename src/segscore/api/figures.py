@@ -1,12 +1,9 @@
 """A run's charts and pictures as matplotlib figures."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
 from math import inf, radians
-from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -16,32 +13,32 @@ from segscore.analysis.statistics.case_table import read_case_table
 from segscore.api.backgrounds import with_backgrounds
 from segscore.api.declare import takes_options
 from segscore.api.load_run import as_run
-from segscore.api.picture_options import PictureOptions
-from segscore.api.report import known_cases, known_name, subject_of
+from segscore.api.picture_options import QualitativeOptions
+from segscore.api.report import known_cases, known_name
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import PathLike
 from segscore.base.lists import as_list
 from segscore.base.names import name_key
-from segscore.base.outputs import Outputs
 from segscore.base.types import Bools, Row
-from segscore.report.charts.chart import Chart
 from segscore.report.charts.topics import topics
-from segscore.report.figures.canvas import save_figure
+from segscore.report.figures.canvas import PaperFigure
+from segscore.report.figures.case_slices import PLANES, Shown, case_slice, telling_cases
 from segscore.report.figures.charts import chart_figure
 from segscore.report.figures.contours import overlay_figure
 from segscore.report.figures.distances import heat_map_figure
+from segscore.report.figures.qualitative import grid_figure, qualitative_caption
 from segscore.report.subject import Subject
 from segscore.report.viewer.case_views import CaseViews
-from segscore.report.viewer.selection import THUMBNAILS, visible_contours, worst_rows
+from segscore.report.viewer.selection import visible_contours, worst_rows
 from segscore.report.viewer.view import Panel, View
+from segscore.runs.input_fields import methods_of_seeds
 from segscore.runs.result import Result
-from segscore.runs.scores import Contour, Scores, scan_of
+from segscore.runs.scores import Scores, scan_of
 
 if TYPE_CHECKING:
     from segscore.analysis.statistics.case_table import CaseTableSource
 
-FORMATS = ("png", "svg", "pdf")
-MAX_STEM_LETTERS = 60  # of up to four bytes each, within any file system's limit
+MAX_PANES = 240  # of the qualitative figure
 
 
 def chart(
@@ -160,6 +157,68 @@ def distance_figure(
     return heat_map_figure(view, view.telling_azimuth(lead) if azimuth is None else radians(azimuth), limit)
 
 
+@takes_options
+def qualitative_figure(
+    run: Result | PathLike,
+    cases: str | Sequence[str] | None = None,
+    *,
+    image: object = None,
+    **options: Unpack[QualitativeOptions],
+) -> Figure:
+    """Cases as rows and methods as columns, with all structures on one slice of each case.
+
+    Parameters
+    ----------
+    run : Result or path
+        A result, or a run folder.
+    cases : list of str, optional
+        By default the best, the median and the worst, by the mean Dice of all methods.
+    image : path, array or image, optional
+        The scan, or a folder of scans, to show beneath the structures.
+    **options
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Its `caption` says how the cases and slices were chosen.
+
+    Examples
+    --------
+    On the run that `segscore.demo("demo")` writes:
+
+    >>> import segscore
+    >>> segscore.qualitative_figure("demo/run", ["case_01", "case_02"], plane="coronal").savefig("cases.png")
+    """
+    return draw_qualitative(with_backgrounds(as_run(run), image), cases, options)
+
+
+def draw_qualitative(run: Result, cases: str | Sequence[str] | None, options: QualitativeOptions) -> PaperFigure:
+    scores, shown = run.results, _shown(run.results, options)
+    named, numbers = known_cases(run, [str(case) for case in as_list(cases)]), as_list(options.get("slices"))
+    roles = {} if named else telling_cases(scores, shown)
+    rows = named or list(roles)
+    if numbers and (len(numbers) != len(rows) or (roles and len(rows) > 1)):
+        raise InputError("`--slices=` needs one number for each case. Name the cases, and give as many slices.")
+    if (panes := len(rows) * len(shown.methods)) > MAX_PANES:
+        raise InputError(f"That is {panes:,} pictures, and the limit is {MAX_PANES}. Name fewer cases or `--methods=`.")
+    slices = [case_slice(CaseViews(run, case), case, shown, number) for case, number in zip_longest(rows, numbers)]
+    figure = grid_figure(scores, slices, shown, roles)
+    figure.caption = qualitative_caption(scores, shown, roles, slices_named=bool(numbers))
+    return figure
+
+
+def _shown(scores: Scores, options: QualitativeOptions) -> Shown:
+    first_seeds: dict[str, str] = {}
+    for seeded, method in methods_of_seeds(scores).items():
+        first_seeds.setdefault(method, seeded)
+    known = list(dict.fromkeys([*first_seeds, *scores.names("method")]))
+    methods = [known_name("method", name, known) for name in as_list(options.get("methods"))] or list(first_seeds)
+    held = scores.names("structure")
+    structures = [known_name("structure", str(name), held) for name in as_list(options.get("structures"))]
+    plane = known_name("plane", (options.get("plane") or PLANES[0]).lower(), PLANES)
+    return Shown([first_seeds.get(method, method) for method in methods], structures or held, plane)
+
+
 def _refuse_unless_positive(name: str, distance: float | None) -> None:
     if distance is not None and not 0 < distance < inf:
         raise InputError(f"The {name} is {distance}. Give a distance above 0, or leave it out.")
@@ -175,19 +234,19 @@ def _chosen(
         if name is not None:
             names = scores.names(column)
             among &= scores.codes(column) == names.index(known_name(column, str(name), names))
-    row = scores.rows[_worst_row(scores, among)]
+    row = scores.rows[worst_row(scores, among)]
     views = CaseViews(run, scan_of(row))
-    view, lead = _view_of(views, row)
+    view, lead = view_of_row(views, row)
     return views, view if method is None else replace(view, panels=[lead]), lead
 
 
-def _worst_row(scores: Scores, among: Bools) -> int:
+def worst_row(scores: Scores, among: Bools) -> int:
     """Where none has a fault, the first that was found, or else the first."""
     worst = worst_rows(scores, 1, among)
     return worst[0].row if worst else int(((among & scores.whole) * (1 + (scores.status == "ok"))).argmax())
 
 
-def _view_of(views: CaseViews, row: Row) -> tuple[View, Panel]:
+def view_of_row(views: CaseViews, row: Row) -> tuple[View, Panel]:
     view = views.view(str(row["structure"]))
     lead = view and next((panel for panel in view.panels if panel.method == row["method"]), None)
     if not view or not lead or not (lead.reference or lead.prediction):
@@ -195,123 +254,3 @@ def _view_of(views: CaseViews, row: Row) -> tuple[View, Panel]:
             f"There is nothing to draw: {row['structure']} of {row['case']} has the status {row['status']}."
         )
     return view, lead
-
-
-@takes_options
-def save_figures(
-    run: Result | PathLike,
-    folder: PathLike | None = None,
-    *,
-    formats: Sequence[str] = FORMATS,
-    **options: Unpack[PictureOptions],
-) -> list[Path]:
-    """Save every chart, with the pictures of the named cases or else of the worst contours.
-
-    A case whose files have changed since the run is left out.
-
-    Parameters
-    ----------
-    run : Result or path
-        A result, or a run folder.
-    folder : path, optional
-        By default, `figures` in the run folder.
-    formats : list of str
-        Any of "png", "svg" and "pdf".
-    **options
-
-    Returns
-    -------
-    list of Path
-        The files that were written.
-
-    Examples
-    --------
-    On the folders that `segscore.demo("demo")` writes:
-
-    >>> import segscore
-    >>> result = segscore.evaluate("demo/reference/case_01.nii.gz", "demo/island/case_01.nii.gz")
-    >>> [path.name for path in segscore.save_figures(result, "figures", formats=["png"])]
-    ['contours-case_01-1.png', 'distances-case_01-1.png']
-    """
-    return plan_figures(as_run(run), folder, formats, options).save()
-
-
-@dataclass(frozen=True)
-class FigurePlan:
-    """Figures whose files are claimed, and which are yet to be drawn."""
-
-    outputs: Outputs
-    drawers: Mapping[str, Callable[[], Figure]]  # by the stem of their files
-    suffixes: Sequence[str]
-
-    def save(self) -> list[Path]:
-        paths = []
-        for stem, draw in self.drawers.items():
-            try:
-                figure = draw()
-            except InputError:  # the report's findings say why a case has no pictures
-                continue
-            paths += [self.outputs.write(f"{stem}.{suffix}", partial(save_figure, figure)) for suffix in self.suffixes]
-        return paths
-
-
-def plan_figures(run: Result, folder: PathLike | None, formats: Sequence[str], options: PictureOptions) -> FigurePlan:
-    subject = subject_of(run, options)
-    suffixes = [known_name("format", name.lower().lstrip("."), FORMATS) for name in as_list(formats)]
-    if folder is None and run.folder is None:
-        raise InputError('This run was not saved to a folder, so say where its figures go: folder="figures".')
-    target = Path(folder) if folder else Path(run.folder or "") / "figures"
-    scores = subject.scores
-    named = [subject.cases.index(name) for name in known_cases(run, options.get("cases"))]
-    if named:
-        pictured = [
-            _worst_row(scores, (scores.codes("case") == case) & (scores.codes("structure") == structure))
-            for case in named
-            for structure in range(len(subject.structures))
-        ]
-    else:
-        pictured = [found.row for found in worst_rows(scores, THUMBNAILS)]
-    drawers: dict[str, Callable[[], Figure]] = {}
-    folded_stems: set[str] = set()
-    for name, draw in _every_figure(subject, pictured):
-        stem = re.sub(r"[^\w.]+", "-", name)[:MAX_STEM_LETTERS].strip("-")
-        while stem.casefold() in folded_stems:
-            stem += "_"
-        folded_stems.add(stem.casefold())
-        drawers[stem] = draw
-    outputs = Outputs(target, bool(options.get("overwrite")))
-    outputs.claim(f"{stem}.{suffix}" for stem in drawers for suffix in suffixes)
-    return FigurePlan(outputs, drawers, suffixes)
-
-
-def _every_figure(subject: Subject, pictured: Sequence[int]) -> list[tuple[str, Callable[[], Figure]]]:
-    """The name of each, and what draws it."""
-    scores = subject.scores
-    leads = {scores.contour(row): scores.rows[row] for row in reversed(pictured)}
-    case_views = lru_cache(maxsize=1)(partial(CaseViews, subject.run))
-
-    @lru_cache(maxsize=1)
-    def view_of(contour: Contour) -> tuple[View, Panel]:
-        return _view_of(case_views(contour.case), leads[contour])
-
-    def draw_chart(make: Callable[[], Chart]) -> Figure:
-        return chart_figure(make())
-
-    def draw_contours(contour: Contour) -> Figure:
-        view, lead = view_of(contour)
-        scan = None
-        with suppress(InputError):  # the report's findings say why a case has no scan
-            scan = case_views(contour.case).scan(view)
-        return overlay_figure(view, lead, scan, None)
-
-    def draw_distances(contour: Contour) -> Figure:
-        view, lead = view_of(contour)
-        return heat_map_figure(view, view.telling_azimuth(lead), None)
-
-    figures: list[tuple[str, Callable[[], Figure]]] = []
-    for topic in topics(subject, list(leads)):
-        figures += [(f"{topic.name}-{name}", partial(draw_chart, make)) for name, make in topic.charts.items()]
-    for contour in sorted(leads):
-        figures.append((f"contours-{contour.case}-{contour.structure}", partial(draw_contours, contour)))
-        figures.append((f"distances-{contour.case}-{contour.structure}", partial(draw_distances, contour)))
-    return figures

@@ -9,8 +9,10 @@ from segscore.measures.regions import WHOLE
 from segscore.report.charts.chart import Chart, Mark, rectangle, strokes
 from segscore.report.charts.marks import jitter, row_points
 from segscore.report.charts.scale import MAX_LETTERS_ACROSS, Groups, Scale
+from segscore.report.charts.significance import brackets, wins_by_group
 from segscore.report.colours import FAINT, method_colour
 from segscore.report.subject import Subject
+from segscore.report.tables.notes import test_note
 
 MAX_PAIRED_POINTS = 3000  # beyond this the lines would hide the points
 MIN_CASES_FOR_BOX = 3
@@ -22,7 +24,9 @@ def box_chart(subject: Subject, metric: str, *, by_region: bool = False) -> Char
     values = scores.numbers(metric)[chosen]
     parts, group_of = _parts(subject, chosen, by_region)
     groups = Groups([subject.part_title(*part) for part in parts] or [""], len(subject.methods))
-    scale = Scale(subject.heading(metric), values, lane="no value" if np.isnan(values).any() else "∞")
+    wins = wins_by_group(subject, metric, parts)
+    lane = "no value" if np.isnan(values).any() else "∞"
+    scale = Scale(subject.heading(metric), values, lane=lane, levels=max(map(len, wins), default=0))
     method_of, case_of = scores.codes("method")[chosen], scores.codes("case")[chosen]
     x = groups.place(group_of, method_of) + 0.5 * groups.slot * jitter(case_of)
     y = scale.place(values)
@@ -41,6 +45,10 @@ def box_chart(subject: Subject, metric: str, *, by_region: bool = False) -> Char
         caption += " Lines join the same case."
         marks.append(_paired_lines(x, y, group_of * len(subject.cases) + case_of, method_of))
     marks += row_points(subject, chosen, x, y)
+    if any(wins):
+        caption += " A star's method is significantly better than those that its bracket ticks."
+        caption += f" {test_note(subject.comparison)}"
+        marks += brackets(subject, wins, groups, scale)
 
     grouped_by = _grouped_by(subject, by_region)
     chart = groups.chart(f"{subject.heading(metric)} by {grouped_by}", scale, marks, caption)

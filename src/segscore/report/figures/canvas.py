@@ -25,6 +25,7 @@ _FAMILIES = (
 class PaperFigure(Figure):
     def __init__(self, width_inches: float, height_inches: float) -> None:
         super().__init__((width_inches, height_inches), layout="compressed")
+        self.caption = ""  # for the manuscript; it is not drawn
 
     def finished(self) -> "PaperFigure":
         """Sets the type. Names stay text, even with a dollar sign in them."""

@@ -12,7 +12,15 @@ POINTS_PER_PIXEL = 0.6
 PIXELS_PER_INCH = 115
 MAX_HEIGHT_INCHES = 60  # at 300 dpi, well within what matplotlib can draw
 LEGEND_LETTERS = 108
-_MARKERS = {"circle": "o", "square": "s", "diamond": "D", "triangle-up": "^", "triangle-down": "v", "x": "X"}
+_MARKERS = {
+    "circle": "o",
+    "square": "s",
+    "diamond": "D",
+    "triangle-up": "^",
+    "triangle-down": "v",
+    "x": "X",
+    "star": "*",
+}
 
 
 def chart_figure(chart: Chart) -> PaperFigure:
@@ -31,6 +39,7 @@ def chart_figure(chart: Chart) -> PaperFigure:
         widths = [len(name) + 6 for name in entries]
         columns = len(entries) if sum(widths) <= LEGEND_LETTERS else max(1, LEGEND_LETTERS // max(widths))
         figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False, fontsize=8)
+    figure.caption = f"{chart.title}. {chart.caption}"
     return figure.finished()
 
 

@@ -62,11 +62,11 @@ def _draw_slice(axes: Axes, view: View, panel: Panel, axis: int, index: int, sca
     axes.imshow(tints[reference + 2 * prediction], extent=extent, interpolation="nearest")
     weight = min(1.0, 250 * min(row_mm, column_mm) / field)
     for mask, colour, width in ((reference, REFERENCE, 1.1), (prediction, PREDICTION, 0.6)):
-        x, y = _pixel_edges(mask)
+        x, y = pixel_edges(mask)
         axes.plot(x * column_mm, y * row_mm, color=colour, linewidth=width * weight)
 
 
-def _pixel_edges(mask: Bools) -> tuple[Floats, Floats]:
+def pixel_edges(mask: Bools) -> tuple[Floats, Floats]:
     padded = np.pad(mask, 1)
     level, upright = np.argwhere(np.diff(padded, axis=0)), np.argwhere(np.diff(padded, axis=1))
     return strokes(
