@@ -114,7 +114,10 @@ def test_intervals_resample_patients_and_are_never_narrower_than_for_independent
     volumes = [sum(ml for status, _, ml in lesions_of(1, number) if status == "false") for number in range(8)]
     level = 1 - 2 * stats.norm.cdf(np.sqrt(8 / 7) * stats.t.ppf(0.025, 7))
     drawn = stats.bootstrap([volumes], np.mean, method="percentile", confidence_level=level, random_state=0)
-    assert [row.false_volume_ml_low, row.false_volume_ml_high] == pytest.approx(drawn.confidence_interval, abs=0.006)
+    low, high = drawn.confidence_interval
+    skewed = np.mean(volumes) * np.exp(stats.t.ppf(0.975, 7) * stats.sem(volumes) / np.mean(volumes))
+    assert row.false_volume_ml_low == pytest.approx(low, abs=0.006)
+    assert row.false_volume_ml_high == pytest.approx(min(skewed, max(volumes))) and row.false_volume_ml_high > high
 
     perfect = segscore.evaluate_cohort(*[run.folder.parent / "reference"] * 2, **OPTIONS)
     row = rates(perfect).iloc[0]

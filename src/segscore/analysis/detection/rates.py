@@ -81,12 +81,12 @@ def _row(tallies: Tallies, resampled: Floats, settings: StatisticsSettings) -> R
         total = round(float(tallies.of(field).sum()), 9)  # thirds of three seeds add up to whole lesions
         row[column] = int(total) if total.is_integer() else total
     for name, rate in RATES.items():
-        row[name], row[f"{name}_low"], row[f"{name}_high"] = _estimate(rate, tallies.counts, resampled, settings)
+        row[name], row[f"{name}_low"], row[f"{name}_high"] = estimate(rate, tallies.counts, resampled, settings)
     return row
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _estimate(rate: Rate, counts: Floats, resampled: Floats, settings: StatisticsSettings) -> tuple[float, ...]:
+def estimate(rate: Rate, counts: Floats, resampled: Floats, settings: StatisticsSettings) -> tuple[float, ...]:
     """The rate and its interval."""
     parts, wholes = rate.terms(counts)
     part, whole = float(parts.sum()), float(wholes.sum())
@@ -97,7 +97,7 @@ def _estimate(rate: Rate, counts: Floats, resampled: Floats, settings: Statistic
     tail = _expanded_tail(int(np.count_nonzero(wholes)), settings.confidence)
     percentiles = quantiles_of(np.divide(*rate.terms(resampled)), tail, 1 - tail)
     # Resampling alone finds no uncertainty where all patients are alike, as when nothing was missed.
-    ends = [*map(float, percentiles), *_independent_interval(part, whole, rate, settings)]
+    ends = [*map(float, percentiles), *_closed_form_interval(parts, wholes, rate, settings)]
     return part / whole, min(ends), max(ends)
 
 
@@ -109,21 +109,23 @@ def _expanded_tail(patients: int, confidence: float) -> float:
     return float(special.ndtr(sqrt(count / (count - 1)) * special.stdtrit(count - 1, (1 - confidence) / 2)))
 
 
-def _independent_interval(part: float, whole: float, rate: Rate, settings: StatisticsSettings) -> list[float]:
-    """The interval if all that is counted were independent: Wilson's for a share, and Poisson's for a count."""
+def _closed_form_interval(parts: Floats, wholes: Floats, rate: Rate, settings: StatisticsSettings) -> list[float]:
+    """For shares and counts, the one that holds if all lesions are independent."""
     from scipy import special
 
     def wilson(hits: float, trials: float) -> list[float]:
         return [float(end) for end in share_interval(np.array(hits / trials), np.array(trials), settings.confidence)]
 
-    tail = (1 - settings.confidence) / 2
+    part, whole, tail = float(parts.sum()), float(wholes.sum()), (1 - settings.confidence) / 2
     match rate.kind:
         case "share":
             return wilson(part, whole)
         case "f1":  # it rises with the share of found lesions among the found, missed and false
             return [2 * end / (1 + end) for end in wilson(part / 2, whole - part / 2)]
-        case "count":
+        case "count":  # Poisson's
             low = special.gammaincinv(part, tail) if part else 0
             return [float(end / whole) for end in (low, special.gammaincinv(part + 1, 1 - tail))]
-        case "volume":
-            return [part / whole]
+        case "volume":  # a few large lesions skew it: Student's upper end for its logarithm, up to the worst patient
+            relative_error = np.std(parts - wholes * part / whole, ddof=1) * sqrt(len(parts)) / (part or 1)
+            high = part / whole * np.exp(special.stdtrit(len(parts) - 1, 1 - tail) * relative_error)
+            return [float(min(high, np.nanmax(parts / wholes)))]

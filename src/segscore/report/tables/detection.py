@@ -18,8 +18,8 @@ NO_LESIONS = "The run has no lesions to count. Evaluate again with `--task lesio
 
 
 def detection_tables(run: Result, rows: Sequence[Row]) -> list[PaperTable]:
-    """The rates per lesion, and those per scan and patient, from rows of the detection sheet."""
-    return [_per_lesion(run, rows), _per_patient(run, rows)] if rows else []
+    """The rates per lesion, the volumes, and the rates per patient, from rows of the detection sheet."""
+    return [_per_lesion(run, rows), _volumes(run, rows), _per_patient(run, rows)] if rows else []
 
 
 def matching_sentence(settings: LesionSettings) -> str:
@@ -48,23 +48,33 @@ def _per_lesion(run: Result, rows: Sequence[Row]) -> PaperTable:
     return _table(run, rows, "Lesion detection.", headings, cells, note)
 
 
-def _per_patient(run: Result, rows: Sequence[Row]) -> PaperTable:
+def _volumes(run: Result, rows: Sequence[Row]) -> PaperTable:
     volume = find_metric("false_volume_ml")
     cells = [
+        [_rate_text(row, name, partial(number_text, volume)) for name in ("missed_volume_ml", "false_volume_ml")]
+        for row in rows
+    ]
+    headings = [f"{kind} volume ({run.results.unit(volume)})" for kind in ("Missed", "False")]
+    note = "The whole volume of the lesions that have no match, as a mean over all scans."
+    return _table(run, rows, "Missed and false volume per scan.", headings, cells, note)
+
+
+def _per_patient(run: Result, rows: Sequence[Row]) -> PaperTable:
+    cells = [
         [
-            *(_rate_text(row, name, partial(number_text, volume)) for name in ("missed_volume_ml", "false_volume_ml")),
-            "/".join(_count_text(number_of(row[name])) for name in ("positive_patients", "negative_patients")),
-            *(_rate_text(row, name, _percent_text) for name in ("patient_sensitivity", "patient_specificity")),
+            _count_text(number_of(row["positive_patients"])),
+            _rate_text(row, "patient_sensitivity", _percent_text),
+            _count_text(number_of(row["negative_patients"])),
+            _rate_text(row, "patient_specificity", _percent_text),
         ]
         for row in rows
     ]
-    unit = run.results.unit(volume)
-    headings = [f"Missed ({unit})", f"False ({unit})", "Patients", "Sensitivity (%)", "Specificity (%)"]
+    headings = ["Positive", "Patient sensitivity (%)", "Negative", "Patient specificity (%)"]
     note = (
-        "Volumes are those of whole lesions, per scan. Patients: with/without a lesion. Sensitivity counts those with "
-        "a found lesion, and specificity those without a false one."
+        "Positive: patients with a lesion, who are detected if one is found. "
+        "Negative: patients without any, who are cleared if none is predicted."
     )
-    return _table(run, rows, "Missed and false volume, and detection per patient.", headings, cells, note)
+    return _table(run, rows, "Detection per patient.", headings, cells, note)
 
 
 def _count_text(count: float) -> str:
