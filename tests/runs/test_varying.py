@@ -69,6 +69,9 @@ def test_each_variant_is_a_separate_run_to_the_byte_and_no_file_is_read_twice(in
     run = evaluate(*inputs, vary=vary, **options)
     assert (len(reads), set(reads.values())) == (11, {1})
     assert len(run.variants) >= 2
+    assert [path for path in Path("run").rglob("*.json") if "input0" in path.read_text()] == [
+        Path("run/inputs.local.json")
+    ]
     for number, (name, changes) in enumerate(variant_changes(vary).items()):
         alone = evaluate(*inputs, output=f"alone{number}", settings=changes, **options)
         assert sheets(run.variants.get(name, run).folder) == sheets(alone.folder)
@@ -112,7 +115,8 @@ def test_only_new_variants_files_and_methods_are_scored_again(inputs, scored):
     evaluate(reference, {"poor": methods["poor"]}, add=True)
     assert {own[:2] for own in scored} == {("b", "good"), *((case, "poor") for case in "abc")}
     assert sheets("run/variants/tolerance=3") == sheets(evaluate(*inputs, output="alone", tolerance=3).folder)
-    assert list(segscore.load_run("run").variants) == ["tolerance=1", "tolerance=3"]
+    loaded = segscore.load_run("run")
+    assert list(loaded.variants) == ["tolerance=1", "tolerance=3"] == list(loaded.conclusions.columns[-2:])
 
 
 def test_a_variant_that_is_no_longer_asked_for_goes_but_an_edited_file_stays(inputs):

@@ -18,8 +18,7 @@ from segscore.runs.result import Result
 from segscore.runs.run_cases import Workers
 from segscore.runs.run_outputs import REPORT, new_run, output_folder
 from segscore.runs.score_case import Scoring
-from segscore.runs.store import save_run
-from segscore.runs.variant_folders import CONCLUSIONS, claim_variants, save_variants, saved_variants_of
+from segscore.runs.variant_folders import claim_variants, save_with_variants, saved_variants_of
 
 
 @takes_options
@@ -141,12 +140,10 @@ def evaluate_cohort(
 
     folder, overwrite = output_folder(output), bool(options.get("overwrite"))
     reports = [] if options.get("report") is False else [REPORT]
-    more_files = [*reports, f"{CONCLUSIONS}.csv"] if variants else reports
-    with new_run(folder, sources, scoring, more_files, overwrite=overwrite) as outputs:
+    with new_run(folder, sources, scoring, reports, overwrite=overwrite) as outputs:
         claim_variants(outputs, scoring, variants)
         journal = Journal(folder, scoring.under(study.protocol, *variants.values()))
-        result = score_varied(study.manifest, scoring, variants, workers, journal)
-        result = save_variants(save_run(result, outputs), outputs)
+        result = save_with_variants(score_varied(study.manifest, scoring, variants, workers, journal), outputs)
         if overwrite:
             journal.forget_other_protocols()
         report_findings = []

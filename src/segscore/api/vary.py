@@ -17,7 +17,6 @@ from segscore.runs.journal import Journal
 from segscore.runs.result import Result
 from segscore.runs.run_cases import Workers, score_cases, score_variants
 from segscore.runs.score_case import Scoring
-from segscore.runs.variant_folders import CONCLUSIONS
 
 
 def varied_protocols(study: Study, vary: Settings) -> dict[str, Protocol]:
@@ -53,7 +52,7 @@ def score_varied(
     main, others = runs[scoring.protocol], {name: runs[protocol] for name, protocol in variants.items()}
     sheet = conclusions_sheet(Comparison(main), {name: Comparison(run) for name, run in others.items()})
     findings = [*main.findings, *_further_findings(main, others)]
-    return replace(main, details={**main.details, CONCLUSIONS: sheet}, findings=findings, variants=others)
+    return replace(main, findings=findings, variants=others, conclusions=sheet)
 
 
 def _further_findings(main: Result, variants: Mapping[str, Result]) -> list[Finding]:

@@ -4,6 +4,7 @@ from textwrap import fill
 
 from segscore.analysis.detection.rates import detection_sheet
 from segscore.analysis.detection.tallies import ALL_SIZES
+from segscore.base.sheet import Sheet
 from segscore.base.wording import counted
 from segscore.cli.compare import print_paper_tables
 from segscore.cli.output import say
@@ -22,9 +23,8 @@ def print_detection(run: Result) -> None:
         print_paper_tables(detection_tables(run, rows)[:1])
 
 
-def say_what_holds(run: Result) -> None:
-    """Which conclusions hold under the run's variants."""
-    sheet = run.details[CONCLUSIONS]
+def say_what_holds(run: Result, sheet: Sheet) -> None:
+    """From the sheet of the run's conclusions."""
     lines = [f"Scored under {counted(len(run.variants), 'variant')} too."]
     lines += held_sentences(sheet, run) if sheet.rows else range_sentences(run)
     if run.folder and sheet.rows:

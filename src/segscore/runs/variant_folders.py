@@ -1,6 +1,6 @@
 """The variants of a run, each a run folder of its own inside the run's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +9,10 @@ from segscore.base.findings import Finding
 from segscore.base.names import natural_order
 from segscore.base.outputs import BOOKKEEPING, Outputs
 from segscore.base.wording import listed
+from segscore.cases.manifest import Manifest
 from segscore.protocol.schema import Protocol
 from segscore.protocol.tables import protocol_differences, stored_protocol
+from segscore.runs.local_inputs import LOCAL
 from segscore.runs.record import RECORD, read_record, sheet_files
 from segscore.runs.result import Result
 from segscore.runs.run_outputs import RUN_FILES
@@ -27,8 +29,13 @@ def _saved_folders(run_folder: Path) -> dict[str, Path]:
     return {name: folders[name] for name in sorted(folders, key=natural_order)}
 
 
-def read_variants(run_folder: Path) -> dict[str, Result]:
-    return {name: read_run(folder) for name, folder in _saved_folders(run_folder).items()}
+def read_with_variants(run_folder: Path) -> Result:
+    run = read_run(run_folder)
+    folders = _saved_folders(run_folder).items()
+    variants = {name: replace(read_run(folder), manifest=run.manifest) for name, folder in folders}
+    details = dict(run.details)
+    conclusions = details.pop(CONCLUSIONS, None)
+    return replace(run, details=details, variants=variants, conclusions=conclusions)
 
 
 def saved_variants_of(main: Protocol, run_folder: Path) -> dict[str, Protocol]:
@@ -49,14 +56,24 @@ def _outputs_of(name: str, main: Outputs) -> Outputs:
 
 def claim_variants(main: Outputs, scoring: Scoring, variants: Mapping[str, Protocol]) -> None:
     """Refuse now if saving the variants would lose anything."""
+    if variants:
+        main.claim([f"{CONCLUSIONS}.csv"])
     for name, protocol in variants.items():
         own = scoring.under(protocol)
         _outputs_of(name, main).claim([*RUN_FILES, *(f"{table.name}.csv" for table in own.tables(own.metrics()))])
 
 
-def save_variants(run: Result, main: Outputs) -> Result:
-    """Those of an earlier call that this one lacks are removed, since they may no longer be of the same inputs."""
-    dropped = {name: folder for name, folder in _saved_folders(main.folder).items() if name not in run.variants}
+def save_with_variants(run: Result, main: Outputs) -> Result:
+    sheets = {**run.details, CONCLUSIONS: run.conclusions} if run.conclusions else run.details
+    saved = save_run(replace(run, details=sheets), main)
+    _drop_all_but(run.variants, main)
+    variants = {name: _saved(own, _outputs_of(name, main)) for name, own in run.variants.items()}
+    return replace(saved, details=run.details, variants=variants)
+
+
+def _drop_all_but(kept: Collection[str], main: Outputs) -> None:
+    """The variants of an earlier call may no longer be of the same inputs."""
+    dropped = {name: folder for name, folder in _saved_folders(main.folder).items() if name not in kept}
     for name, folder in dropped.items():
         replace(_outputs_of(name, main), overwrite=False).discard([*sheet_files(folder), *RUN_FILES, *DERIVED])
         with suppress(OSError):  # a file of the user's keeps its folder
@@ -65,4 +82,10 @@ def save_variants(run: Result, main: Outputs) -> Result:
     if dropped:
         text = f"The run no longer holds {listed(list(dropped), 5)}. To have a variant again, give it to `--vary=`."
         main.findings.append(Finding("variants-dropped", "note", text))
-    return replace(run, variants={name: save_run(own, _outputs_of(name, main)) for name, own in run.variants.items()})
+
+
+def _saved(variant: Result, outputs: Outputs) -> Result:
+    """Without the paths of its inputs: whoever shares the run has to leave out one such file, and no more."""
+    saved = save_run(replace(variant, manifest=Manifest()), outputs)
+    outputs.discard([LOCAL])
+    return replace(saved, manifest=variant.manifest)
