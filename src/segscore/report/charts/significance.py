@@ -12,6 +12,7 @@ from segscore.report.charts.scale import Groups, Scale
 from segscore.report.colours import INK, method_colour
 from segscore.report.numbers import p_text
 from segscore.report.subject import Subject
+from segscore.runs.input_fields import methods_of_seeds
 
 NAME = "significantly better than those ticked"
 Wins = dict[int, dict[int, Row]]  # by the places of the better and the worse method: their test
@@ -29,9 +30,11 @@ def wins_by_group(subject: Subject, metric: str, parts: Sequence[tuple[str, str]
     """For each structure and region, the tests that are significant after correction."""
     wins: dict[tuple[object, object], Wins] = {part: {} for part in parts}
     places = {method: place for place, method in enumerate(subject.methods)}
+    for seeded, method in methods_of_seeds(subject.scores).items():
+        places.setdefault(method, places[seeded])  # a test of averaged seeds is drawn at the first
     for test in () if subject.of_raters else subject.comparison.tests.rows:
         part, pair = (test["structure"], test.get("region", WHOLE)), {str(test["method_a"]), str(test["method_b"])}
-        if test["metric"] == metric and test["better"] and part in wins and pair <= places.keys():
+        if test["metric"] == metric and test["better"] and part in wins:
             (worse,) = pair - {test["better"]}
             wins[part].setdefault(places[str(test["better"])], {})[places[worse]] = test
     return list(wins.values())
