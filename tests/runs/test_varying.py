@@ -172,6 +172,7 @@ def test_the_commands_say_what_holds(inputs, command):
         ("isotropic_mm=1", "Did you mean 'preprocessing.isotropic_mm'"),
         ("reading.threshold=0.3,0.5", "changes how it is read"),
         ("lesions.instances=true", "changes how it is read"),
+        ("resample=true,false", "isotropic_mm=none,1"),
         ("metrics=dice,iou", "keeps the metrics"),
         ({"tolerance": range(101)}, "the limit is 100"),
     ],

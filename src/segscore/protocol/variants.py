@@ -26,6 +26,8 @@ def variant_changes(given: Mapping[str, Any] | Iterable[str] | None) -> dict[str
     for setting, values in given.items() if isinstance(given, Mapping) else map(_parsed, as_list(given)):
         if setting in ("metrics", "task"):
             raise InputError(f"`--vary=` keeps the metrics, and cannot change {setting}. Give all to `--metrics=`.")
+        if setting in ("resample", "resampling"):
+            raise InputError("To vary the resampling, write `--vary preprocessing.isotropic_mm=none,1`.")
         if not as_list(values) and values is not None:
             raise InputError(f"`--vary=` has no value for {setting}. Write it like `--vary tolerance=1,3`.")
         own = [_or_off(setting, value) for value in as_list(values) or [None]]

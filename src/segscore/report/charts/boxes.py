@@ -44,11 +44,11 @@ def box_chart(subject: Subject, metric: str, *, by_region: bool = False) -> Char
     if len(subject.methods) > 1 and len(chosen) <= MAX_PAIRED_POINTS:
         caption += " Lines join the same case."
         marks.append(_paired_lines(x, y, group_of * len(subject.cases) + case_of, method_of))
-    marks += row_points(subject, chosen, x, y)
     if any(wins):
         caption += " A star's method is significantly better than those that its bracket ticks."
         caption += f" {test_note(subject.comparison)}"
         marks += brackets(subject, wins, groups, scale)
+    marks += row_points(subject, chosen, x, y)
 
     grouped_by = _grouped_by(subject, by_region)
     chart = groups.chart(f"{subject.heading(metric)} by {grouped_by}", scale, marks, caption)

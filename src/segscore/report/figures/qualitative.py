@@ -23,7 +23,7 @@ MAX_METHODS_ACROSS = 6  # further ones start another block beneath
 MAX_PANE_INCHES = 1.8
 LETTERS_PER_INCH = 15
 LINE_INCHES = 0.135
-MAX_TITLE_LINES = 3
+MAX_METHOD_LINES, ROW_TITLE_LINES = 6, 3
 REFERENCE_OUTLINE = "white"
 # Okabe and Ito's, then Paul Tol's.
 _COLOURS = (
@@ -37,16 +37,17 @@ def grid_figure(scores: Scores, slices: Sequence[CaseSlice], shown: Shown, roles
     """`roles` has a word, such as "median", for each case that was chosen for it."""
     blocks = np.array_split(np.arange(len(shown.methods)), ceil(len(shown.methods) / MAX_METHODS_ACROSS))
     columns = 1 + len(blocks[0])
-    pane_inches = min(MAX_PANE_INCHES, (PAGE_WIDTH_INCHES - MAX_TITLE_LINES * LINE_INCHES) / columns)
-    width_inches = min(PAGE_WIDTH_INCHES, columns * pane_inches + MAX_TITLE_LINES * LINE_INCHES + 0.1)
-    titles = [_wrapped(method, pane_inches) for method in shown.methods]
+    pane_inches = min(MAX_PANE_INCHES, (PAGE_WIDTH_INCHES - ROW_TITLE_LINES * LINE_INCHES) / columns)
+    width_inches = min(PAGE_WIDTH_INCHES, columns * pane_inches + ROW_TITLE_LINES * LINE_INCHES + 0.1)
+    titles = [_wrapped(method, pane_inches, MAX_METHOD_LINES) for method in shown.methods]
     colours = _colours(scores.names("structure"), slices)
     entries = _legend_entries(colours)
     legend_columns = max(1, int(width_inches * LETTERS_PER_INCH // (max(map(len, entries)) + 6)))
     title_lines = sum(max(titles[place].count("\n") + 1.5 for place in block) for block in blocks)
     text_inches = LINE_INCHES * (title_lines + 1.3 * ceil(len(entries) / legend_columns) + 1)
     figure = PaperFigure(width_inches, len(blocks) * len(slices) * pane_inches + text_inches)
-    figure.set_layout_engine("compressed", w_pad=0.025, h_pad=0.025, wspace=0, hspace=0)
+    below_top = 1 - 0.3 * LINE_INCHES / figure.get_figheight()  # tall letters reach beyond a title's box
+    figure.set_layout_engine("compressed", w_pad=0.025, h_pad=0.025, wspace=0, hspace=0, rect=(0, 0, 1, below_top))
 
     panes = figure.subplots(len(blocks) * len(slices), columns, squeeze=False).reshape(len(blocks), len(slices), -1)
     corner_texts = _corner_texts(scores, shown)
@@ -76,7 +77,7 @@ def _shows(own: CaseSlice, structure: str) -> bool:
     return any(structure in side and side[structure].any() for side in (own.reference, *own.predictions.values()))
 
 
-def _wrapped(text: str, inches: float, lines: int = MAX_TITLE_LINES) -> str:
+def _wrapped(text: str, inches: float, lines: int) -> str:
     """A line may also end after an underscore."""
     width = int(inches * LETTERS_PER_INCH)
     return fill(text.replace("_", "_ "), width, max_lines=lines, placeholder="…").replace("_ ", "_")
@@ -84,7 +85,7 @@ def _wrapped(text: str, inches: float, lines: int = MAX_TITLE_LINES) -> str:
 
 def _row_title(own: CaseSlice, role: str, inches: float) -> str:
     details = ", ".join(filter(None, [role, "" if own.number is None else f"slice {own.number}"]))
-    return f"{_wrapped(own.case, inches, MAX_TITLE_LINES - 1)}\n{details}".strip()
+    return f"{_wrapped(own.case, inches, ROW_TITLE_LINES - 1)}\n{details}".strip()
 
 
 def _legend_entries(colours: Mapping[str, str]) -> dict[str, Patch | Line2D]:
