@@ -223,7 +223,7 @@ def test_instances_score_alike_under_any_numbers(seed):
     found = tables(renumbered | dose, **options)
     for scored in (expected, found):  # the table lists instances by their numbers
         scored["lesions"].sort(key=lambda row: [row[name] for name in ("status", "x_mm", "y_mm", "z_mm")])
-    assert_same(found, expected, without=["lesion"])
+    assert_same(found, expected, without=["lesion", "partner"])
 
     flipped = {role: np.flip(side, 0) for role, side in renumbered.items()}
     assert_same(tables(flipped | dose, **options), {"results": expected["results"]})

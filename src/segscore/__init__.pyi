@@ -12,7 +12,7 @@ from .api.explain import explain as explain
 from .api.figures import chart as chart
 from .api.figures import contour_figure as contour_figure
 from .api.figures import distance_figure as distance_figure
-from .api.figures import save_figures as save_figures
+from .api.figures import qualitative_figure as qualitative_figure
 from .api.load_run import load_run as load_run
 from .api.named_metrics import assd as assd
 from .api.named_metrics import boundary_f1 as boundary_f1
@@ -38,6 +38,7 @@ from .api.qa import qa as qa
 from .api.raters import RatersResult as RatersResult
 from .api.raters import raters as raters
 from .api.report import write_report as write_report
+from .api.save_figures import save_figures as save_figures
 from .api.selftest import SelftestResult as SelftestResult
 from .api.selftest import selftest as selftest
 from .api.trend import TrendResult as TrendResult

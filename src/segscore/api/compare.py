@@ -12,11 +12,13 @@ from segscore.analysis.statistics.leaderboard import Rules, board_parts, leaderb
 from segscore.analysis.statistics.merge_runs import refuse_other_cases, relevant_differences
 from segscore.analysis.statistics.non_inferiority import non_inferiority_sheet
 from segscore.analysis.statistics.select_scores import method_names
+from segscore.analysis.vary import conclusions_sheet
 from segscore.api.build_protocol import given_changes
 from segscore.api.compare_inputs import Inputs, leaderboard_rules, margins_of, opened_inputs, shown_baseline
 from segscore.api.compare_options import CompareOptions, Layout, Statistic
 from segscore.api.declare import takes_options
 from segscore.api.load_run import Runs, opened_runs
+from segscore.api.vary import with_own_variants
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import PathLike
 from segscore.base.findings import Finding, finding_lines
@@ -27,11 +29,13 @@ from segscore.base.sheet import Sheet
 from segscore.metrics.citations import cited_in
 from segscore.metrics.metric import Metric
 from segscore.protocol.changes import Changes
+from segscore.report.held import held_sentences
 from segscore.report.methods import conclusions, methods_paragraph
 from segscore.report.numbers import Style
 from segscore.report.tables import designs
 from segscore.report.tables.analysis import analysis_tables
 from segscore.report.tables.bibliography import bibtex
+from segscore.report.tables.detection import NO_LESIONS, detection_tables
 from segscore.report.tables.files import SHEETS, save_paper
 from segscore.report.tables.paper import PaperTable, paper_tables, robustness_tables, segment_tables, subgroup_tables
 from segscore.report.tables.raters import rater_tables
@@ -98,6 +102,10 @@ class ComparisonResult(Remembering):
         """For time series: the mean ejection fraction under both masks, with its bias, limits of agreement and ICC."""
         return self.comparison.ejection.to_frame()
 
+    def detection(self) -> "pd.DataFrame":
+        """Lesion detection over the cohort: one row per structure, lesion size and method."""
+        return self.sheet("detection").to_frame()
+
     def subgroups(self) -> "pd.DataFrame":
         """The summary within each group of the covariates that `by` named."""
         return self.comparison.subgroups.to_frame()
@@ -151,7 +159,8 @@ class ComparisonResult(Remembering):
 
     def conclusions(self) -> list[str]:
         """The differences that survive the correction, in sentences."""
-        return conclusions(self.comparison)
+        held = held_sentences(conclusions_sheet(self.comparison, self.others), self.comparison.run)
+        return conclusions(self.comparison) + held
 
     def latex(self, *names: str) -> str:
         """These tables, by default all, for a manuscript that loads booktabs, graphicx and longtable."""
@@ -175,6 +184,7 @@ class ComparisonResult(Remembering):
         else:
             of_scores = paper_tables(comparison, style)
         return [
+            *detection_tables(comparison.run, comparison.detection.rows),
             *of_scores,
             *designs.spread_tables(comparison, style),
             *designs.test_set_tables(self.test_sets, self.sheet("test-sets"), style),
@@ -188,6 +198,8 @@ class ComparisonResult(Remembering):
         ]
 
     def tables_named(self, names: Sequence[str]) -> list[PaperTable]:
+        if "detection" in names and not self.comparison.detection.rows:
+            raise InputError(NO_LESIONS)
         held = list(dict.fromkeys(table.name for table in self.tables))
         for name in names:
             if name not in held:
@@ -209,7 +221,7 @@ class ComparisonResult(Remembering):
         }
         if name in makers:
             return makers[name]()
-        is_own = name in ("ranking", "agreement", "ejection", "subgroups", "spread", "friedman")
+        is_own = name in ("ranking", "agreement", "ejection", "subgroups", "spread", "friedman", "detection")
         sheet: Sheet = getattr(comparison, name if is_own else "summary")
         return sheet
 
@@ -255,7 +267,7 @@ def compare(runs: "Scored", *more: "Scored", **options: Unpack[CompareOptions]) 
     _ = comparison.subgroups  # an unknown covariate is refused now
     others = {}
     if robustness := options.get("robustness"):
-        for label, run in opened_runs(robustness, changes).items():
+        for label, run in with_own_variants(opened_runs(robustness, changes), inputs.scored, changes).items():
             _refuse_unrelated(label, run, inputs)
             others[label] = Comparison(inputs.choice.of(run), inputs.metrics, baseline=baseline, cases=table)
     result = ComparisonResult(

@@ -10,7 +10,7 @@ from segscore.base.lists import as_list
 from segscore.cases.name_methods import name_methods
 from segscore.protocol.changes import Changes, changed_protocol
 from segscore.runs.result import Result
-from segscore.runs.store import read_run
+from segscore.runs.variant_folders import read_with_variants
 
 Runs = Result | PathLike | Sequence[Result | PathLike] | Mapping[str, Result | PathLike]
 
@@ -35,7 +35,7 @@ def load_run(folder: PathLike) -> Result:
     >>> segscore.load_run("demo/run").to_frame()["method"].unique().tolist()
     ['thinned', 'lost-branch', 'island']
     """
-    return read_run(Path(folder))
+    return read_with_variants(Path(folder))
 
 
 def as_run(run: Result | PathLike) -> Result:

@@ -280,6 +280,14 @@ class CohortOptions(EvaluateOptions, _Inputs, _RunFolder, total=False):
     add: Annotated[
         bool | None, Option("Add these methods or cases to the run in `--output=`, under its settings.", bool)
     ]
+    vary: Annotated[
+        Settings,
+        Option(
+            "Repeat the run under other settings, such as tolerance=1,3, and say which conclusions hold under all.",
+            list[str],
+            in_python="It may also be a mapping from settings to lists of values.",
+        ),
+    ]
     report: Annotated[
         bool | None, Option("Whether the run folder gets report.html. By default it does.", bool, default_on=True)
     ]

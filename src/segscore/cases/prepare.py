@@ -3,7 +3,7 @@
 read → decode values → split frames → name → place → align → match → preprocess
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -100,16 +100,26 @@ def prepare_frames(case: Case, protocol: Protocol, rules: Rules | None = None, j
 
     Input that is refused raises nothing here: it becomes the `refusal` of the methods that need it.
     """
-    for read in each_frame(read_case(case, protocol, rules, jobs)):
-        yield _prepare_read(case, read, protocol)
+    return (prepared for _, prepared in prepare_variants(case, [protocol], rules, jobs))
+
+
+def prepare_variants(
+    case: Case, protocols: Sequence[Protocol], rules: Rules | None, jobs: int
+) -> Iterator[tuple[Protocol, PreparedCase]]:
+    """Each frame under each protocol in turn. The files are read once, as the first protocol says."""
+    companions = CompanionReader(case.companions, protocols[0])
+    for read in each_frame(read_case(case, protocols[0], rules, jobs)):
+        for protocol in protocols:
+            yield protocol, _prepare_read(case, read, protocol, companions)
 
 
 def prepare_case(case: Case, protocol: Protocol, rules: Rules | None = None, jobs: int = 1) -> PreparedCase:
     """A case that must not be a time series."""
-    return _prepare_read(case, as_one_scan(read_case(case, protocol, rules, jobs)), protocol)
+    read = as_one_scan(read_case(case, protocol, rules, jobs))
+    return _prepare_read(case, read, protocol, CompanionReader(case.companions, protocol))
 
 
-def _prepare_read(case: Case, read: ReadCase, protocol: Protocol) -> PreparedCase:
+def _prepare_read(case: Case, read: ReadCase, protocol: Protocol, companions: CompanionReader) -> PreparedCase:
     if case.spacing:
         protocol = replace(protocol, reading=replace(protocol.reading, spacing=case.spacing))
     read = with_spacing_and_names(read, protocol)
@@ -118,7 +128,7 @@ def _prepare_read(case: Case, read: ReadCase, protocol: Protocol) -> PreparedCas
     usable = [sides for sides in placed.values() if isinstance(sides, Sides)]
     context = _Context(
         protocol,
-        CompanionReader(case.companions, protocol),
+        companions,
         lent_names=names_lent_to_numbers(usable) if len(placed) > 1 and not protocol.lesions.instances else {},
         has_contours=read.has_contours,
         scan_of_reference=placer.scan_grid() if isinstance(read.reference, Contours) else None,

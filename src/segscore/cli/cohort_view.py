@@ -7,13 +7,11 @@ from segscore.analysis.detection.tallies import ALL_SIZES
 from segscore.base.sheet import Sheet
 from segscore.base.wording import counted
 from segscore.cli.compare import print_paper_tables
-from segscore.cli.output import say
+from segscore.cli.output import TABLE_WIDTH, say
 from segscore.report.held import held_sentences, range_sentences
 from segscore.report.tables.detection import detection_tables
 from segscore.runs.result import Result
 from segscore.runs.variant_folders import CONCLUSIONS
-
-TEXT_WIDTH = 118
 
 
 def print_detection(run: Result) -> None:
@@ -29,4 +27,4 @@ def say_what_holds(run: Result, sheet: Sheet) -> None:
     lines += held_sentences(sheet, run) if sheet.rows else range_sentences(run)
     if run.folder and sheet.rows:
         lines.append(f"Each conclusion is in {run.folder / CONCLUSIONS}.csv.")
-    say("\n".join(["", *(fill(line, TEXT_WIDTH, subsequent_indent="  ") for line in lines)]))
+    say("\n".join(["", *(fill(line, TABLE_WIDTH, subsequent_indent="  ") for line in lines)]))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from segscore.report.tables.paper import Entry, PaperTable
 
 Part = Literal[
+    "detection",
     "main",
     "supplementary",
     "segments",
@@ -30,7 +31,10 @@ Part = Literal[
     "ejection",
     "methods",
 ]
-_SHOWN = ("main", "spread", "test-sets", "robustness", "subgroups", "non-inferiority", "differences", "ranking")
+_SHOWN = (
+    *("detection", "main", "spread", "test-sets", "robustness", "subgroups", "non-inferiority"),
+    *("differences", "ranking"),
+)
 _TEXT_WIDTH = 110
 
 

@@ -56,6 +56,10 @@ def evaluate(
         print_run(run)
     else:
         print_rows(run.results.columns, run.results.rows, format)
+    if run.conclusions:
+        from segscore.cli.cohort_view import say_what_holds
+
+        say_what_holds(run, run.conclusions)
     if run.folder:
         report = run.folder / "report.html"
         say(f"Saved in {run.folder}; open {report}" if report.is_file() else f"Saved in {run.folder}")

@@ -9,6 +9,7 @@ from segscore.analysis.statistics.agreement import ejection_agreement_sheet
 from segscore.analysis.statistics.cube import OVERALL, ScoreCube, is_tally
 from segscore.base.types import Cell, Row, number_in
 from segscore.cli.clinic_view import fits_clinic_view, print_clinic_run
+from segscore.cli.cohort_view import print_detection
 from segscore.cli.output import TABLE_WIDTH, cell_text, print_table
 from segscore.measures.dicom_position import dicom_position
 from segscore.measures.places import POSITION_COLUMNS
@@ -42,6 +43,7 @@ def print_run(run: Result) -> None:
     notes = []
     metrics = _shown_metrics(scores, is_cohort)
     if is_cohort:
+        print_detection(run)
         _print_summary(run, [metric for metric in metrics if metric.name not in VOLUMES])
         notes.append(
             "Mean ± SD, or median [quartiles]. Missed, spurious and unscored cases count, with the worst value."

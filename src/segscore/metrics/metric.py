@@ -28,8 +28,11 @@ class Table:
     columns: tuple[str, ...]
     rows: Callable[[Pair], list[Row]]
     exact_on: tuple[Irregularity, ...] = ()  # as for a metric
+    error_rows: Callable[[Pair], list[Row]] | None = None  # for a prediction that could not be scored
 
     def rows_of(self, pair: Pair) -> list[Row]:
+        if pair.match.error:
+            return self.error_rows(pair) if self.error_rows and pair.reference else []
         if pair.grid.irregularities.issubset(self.exact_on):
             return self.rows(pair)
         _decline(f"The table {self.name}", pair)

@@ -38,6 +38,7 @@ class StatisticsSettings(Section, frozen=True):
     correction: Literal["holm", "bonferroni", "benjamini-hochberg", "none"] = "holm"
     family: Literal["metric", "structure", "all"] = "metric"  # which tests are corrected together
     rank_by: Literal["cases", "mean"] = "cases"
+    lesion_sizes: tuple[Positive, ...] = (10.0, 20.0)  # the diameters that part the size groups of detection
     consensus: Literal["majority", "staple"] = "majority"  # of raters
     tolerance_percentile: Annotated[float, Meta(gt=0, le=100)] = 95.0  # of the distances between raters
 

@@ -16,8 +16,9 @@ MAX_VARIANTS = 100
 MAX_NAME_BYTES = 200  # it names a folder
 _WORDS_FOR_OFF = ("none", "off")
 _COMMA_OUTSIDE_BRACKETS = r",(?![^\[]*\])"
+_OF_SUMMING_DOSES = ("clinical.sum_plans", "clinical.dose_is_total", "clinical.outside_dose")
 # These decide how files become masks, or which structures and regions there are.
-_OF_READING = ("reading", "labels", "regions", "lesions.instances")
+_OF_READING = ("reading", "labels", "regions", "lesions.instances", *_OF_SUMMING_DOSES)
 
 
 def variant_changes(given: Mapping[str, Any] | Iterable[str] | None) -> dict[str, Changes]:

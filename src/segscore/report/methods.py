@@ -16,6 +16,7 @@ from segscore.protocol.schema import Protocol
 from segscore.protocol.tables import protocol_differences
 from segscore.report.numbers import in_sentence
 from segscore.report.tables import notes
+from segscore.report.tables.detection import matching_sentence
 from segscore.report.tables.paper import PaperTable, main_metrics, paper_tables
 from segscore.runs.scores import UNSCORED, is_whole
 from segscore.surfaces.wording import described
@@ -54,8 +55,8 @@ def methods_paragraph(comparison: Comparison, tables: Sequence[PaperTable] | Non
         sentences += _distances(cube, names)
     sentences += [_tolerances(comparison, names), *_detail_settings(protocol, names), _imported(cube)]
     sentences += [notes.failure_note(cube, metrics), notes.not_drawn_note(cube), notes.aggregation_note(cube, metrics)]
-    sentences += dict.fromkeys(sentence for table in tables for sentence in table.analysis)
-    return " ".join(filter(None, sentences))
+    sentences += [sentence for table in tables for sentence in table.analysis]
+    return " ".join(filter(None, dict.fromkeys(sentences)))
 
 
 def _several(noun: str, names: Sequence[str]) -> str:
@@ -234,10 +235,7 @@ def _detail_settings(protocol: Protocol, names: list[str]) -> list[str]:
     lesions, tubes, slices = protocol.lesions, protocol.tubes, protocol.slices
     sentences = []
     if uses("lesion", "panoptic", "false_volume"):
-        pieces = "the labelled instances" if lesions.instances else f"{lesions.neighbours}-connected components"
-        rule = f"at an IoU of at least {lesions.min_iou:g}" if lesions.min_iou else "by any overlap"
-        own = f"Lesions were {pieces}, matched {rule}."
-        sentences.append(own if lesions.rules == "overlap" else f"Lesions were matched by the {lesions.rules} rules.")
+        sentences.append(matching_sentence(lesions))
     if uses("branches"):
         sentences.append(
             f"A branch of at least {tubes.min_branch_mm:g} mm counted as found if {tubes.min_found_share:.0%} of its "

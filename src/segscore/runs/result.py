@@ -36,6 +36,10 @@ class Result(Remembering):
         What was noticed about the input.
     protocol
         Every setting that was used. Any function takes it as `protocol`.
+    variants
+        The same run under the settings of `vary`, by names such as "tolerance=1".
+    conclusions
+        If the run has variants, which of its conclusions hold under them.
     folder
         The run folder, if the run was saved or loaded.
     """
@@ -48,6 +52,8 @@ class Result(Remembering):
     manifest: Manifest = field(default_factory=Manifest)  # paths only; empty if the run's local file is gone
     sketches: Mapping[str, Sketch] = field(default_factory=dict)  # of the cases that were given in memory
     backgrounds: Mapping[str, Source] = field(default_factory=dict)  # scans given after scoring, by case
+    variants: Mapping[str, "Result"] = field(default_factory=dict)
+    conclusions: Sheet | None = None
     folder: Path | None = None
     versions: Mapping[str, str] = field(default_factory=dict)  # of the libraries that computed a saved run
 

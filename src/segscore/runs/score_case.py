@@ -14,7 +14,7 @@ from segscore.base.types import Row
 from segscore.cases.case_notes import case_notes
 from segscore.cases.decode_values import Rules
 from segscore.cases.manifest import Case
-from segscore.cases.prepare import NO_GRID, PreparedCase, PreparedMethod, prepare_frames
+from segscore.cases.prepare import NO_GRID, PreparedCase, PreparedMethod, prepare_variants
 from segscore.masks.mask import Mask
 from segscore.measures import hotspots
 from segscore.measures.pair import Match, Pair
@@ -42,12 +42,20 @@ class Scoring(Struct, frozen=True):
     user_metrics: tuple[Metric, ...]
     strict: bool = False  # whether refused input raises, instead of giving error rows
     with_hotspots: bool = False
+    variants: tuple[Protocol, ...] = ()  # further protocols, which read the files as the first does
 
     @staticmethod
     def of(protocol: Protocol, *, strict: bool = False, with_hotspots: bool = False) -> "Scoring":
         named = dict.fromkeys([*protocol.metrics, *protocol.statistics.limits])
         user_metrics = tuple(USER_METRICS[name] for name in named if name in USER_METRICS)
         return Scoring(protocol, user_metrics, strict=strict, with_hotspots=with_hotspots)
+
+    @property
+    def protocols(self) -> tuple[Protocol, ...]:
+        return self.protocol, *self.variants
+
+    def under(self, protocol: Protocol, *variants: Protocol) -> "Scoring":
+        return replace(self, protocol=protocol, variants=variants)
 
     def metrics(self) -> list[Metric]:
         return [find_metric(name, self.user_metrics) for name in self.protocol.metrics]
@@ -58,8 +66,9 @@ class Scoring(Struct, frozen=True):
 
 
 def score_case(case: Case, scoring: Scoring, rules: Rules | None = None, jobs: int = 1) -> list[CaseResult]:
-    """One result, or one for each frame of a time series."""
-    return [score_prepared(frame, scoring, jobs) for frame in prepare_frames(case, scoring.protocol, rules, jobs)]
+    """One result for each protocol, and so on for each frame of a time series."""
+    prepared = prepare_variants(case, scoring.protocols, rules, jobs)
+    return [score_prepared(own, scoring.under(protocol), jobs) for protocol, own in prepared]
 
 
 def score_prepared(prepared: PreparedCase, scoring: Scoring, jobs: int) -> CaseResult:
@@ -133,9 +142,7 @@ class _Scorer(Struct, frozen=True):
 
     def _scored(self, method: str, pair: Pair) -> _Scored:
         rows = [self._row(method, pair)]
-        if pair.match.error:
-            return _Scored(rows, {}, pair.findings)
-        if pair.scene.regions:
+        if pair.scene.regions and not pair.match.error:
             rows += [self._row(method, part, region) for region, part in region_pairs(pair).items()]
         keys: Row = {"method": method, "case": self.prepared.title, "structure": pair.match.name}
         tables = {table.name: [keys | row for row in table.rows_of(pair)] for table in self.tables}

@@ -12,7 +12,7 @@ from segscore.base.wording import listed
 from segscore.cases.manifest import Manifest
 from segscore.protocol.schema import Protocol
 from segscore.protocol.tables import protocol_differences, stored_protocol
-from segscore.runs.local_inputs import LOCAL
+from segscore.runs.key_file import LOCAL
 from segscore.runs.record import RECORD, read_record, sheet_files
 from segscore.runs.result import Result
 from segscore.runs.run_outputs import RUN_FILES
@@ -85,7 +85,7 @@ def _drop_all_but(kept: Collection[str], main: Outputs) -> None:
 
 
 def _saved(variant: Result, outputs: Outputs) -> Result:
-    """Without the paths of its inputs: whoever shares the run has to leave out one such file, and no more."""
+    """Without the paths of its inputs, which the main run keeps."""
     saved = save_run(replace(variant, manifest=Manifest()), outputs)
     outputs.discard([LOCAL])
     return replace(saved, manifest=variant.manifest)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from segscore.analysis.detection.rates import detection_sheet
 from segscore.analysis.statistics.agreement import agreement_sheet, ejection_agreement_sheet
 from segscore.analysis.statistics.case_table import CaseTable
 from segscore.analysis.statistics.cube import Part, ScoreCube
@@ -112,6 +113,10 @@ class Comparison(Remembering):
     @lazy
     def ejection(self) -> Sheet:
         return ejection_agreement_sheet(self.cube)
+
+    @lazy
+    def detection(self) -> Sheet:
+        return detection_sheet(self.run, self.cases.patients if self.cases else None)
 
     @lazy
     def subgroups(self) -> Sheet:

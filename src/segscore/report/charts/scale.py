@@ -23,9 +23,19 @@ class Scale:
     """An axis that holds every value. Those that are not finite get a lane of their own, beyond the numbers."""
 
     def __init__(
-        self, title: str, values: Floats, *, include: Sequence[float] = (), lane: str = "∞", even: bool = False
+        self,
+        title: str,
+        values: Floats,
+        *,
+        include: Sequence[float] = (),
+        lane: str = "∞",
+        even: bool = False,
+        levels: int = 0,
     ) -> None:
-        """Unless `even`, the scale is compressed where a few values are far larger than the rest."""
+        """Unless `even`, the scale is compressed where a few values are far larger than the rest.
+
+        It leaves room for `levels` of marks above all values.
+        """
         finite = np.append(values[np.isfinite(values)], include)
         finite = finite if len(finite) else np.zeros(1)
         sizes = np.abs(finite)
@@ -45,8 +55,14 @@ class Scale:
             self._top = float(unwarp(top + 1.5 * margin))
             ticks.append((self._top, lane))
             top += 3 * margin
+        level_height = margin * min(1.2, 12 / max(levels, 1))
+        self._unwarp, self._levels_start, self._level_height = unwarp, top, level_height
+        top += (levels + 0.4) * level_height if levels else 0
         self.limits = float(unwarp(bottom)), float(unwarp(top))
         self.axis = Axis(title, self.limits, ticks, compressed=compressed)
+
+    def above(self, level: float) -> float:
+        return float(self._unwarp(self._levels_start + level * self._level_height))
 
     def place(self, values: ArrayLike) -> Floats:
         placed: Floats = np.nan_to_num(np.asarray(values, float), nan=self._top, posinf=self._top, neginf=self._bottom)

@@ -21,6 +21,7 @@ from segscore.report.page.embedding import Embedded, embed_views
 from segscore.report.page.pictures_held import PicturesHeld
 from segscore.report.page.row_data import row_data
 from segscore.report.subject import Subject
+from segscore.report.tables.detection import detection_tables
 from segscore.report.tables.paper import paper_tables
 from segscore.report.tables.raters import rater_tables
 from segscore.report.tables.text import latex, markdown
@@ -60,6 +61,7 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> Page
     if no_inputs and not subject.of_raters:
         warnings.append(Finding("no-pictures", "warning", f"No pictures. {no_inputs}"))
     tables = rater_tables(run) if subject.of_raters else paper_tables(subject.comparison)
+    tables = [*detection_tables(run, subject.comparison.detection.rows), *tables]
     html = render(
         "report",
         subject=subject,

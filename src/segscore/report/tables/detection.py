@@ -14,6 +14,7 @@ from segscore.report.tables.paper import Entry, PaperTable
 from segscore.runs.result import Result
 
 NAME = "detection"
+_POOLING = "Detection was pooled over all scans, with confidence intervals from resampling patients."
 NO_LESIONS = "The run has no lesions to count. Evaluate again with `--task lesion`."
 
 
@@ -103,7 +104,8 @@ def _table(
     ]
     notes = [note, _estimates_note(run, rows), _unscored_note(run, rows)]
     headings = [*(titles[key] for key in keys), *headings]
-    return PaperTable(NAME, caption, headings, lines, notes=notes, key_columns=len(keys))
+    analysis = [matching_sentence(run.protocol.lesions), _POOLING]
+    return PaperTable(NAME, caption, headings, lines, notes=notes, key_columns=len(keys), analysis=analysis)
 
 
 def _estimates_note(run: Result, rows: Sequence[Row]) -> str:

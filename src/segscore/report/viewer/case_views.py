@@ -54,6 +54,11 @@ class CaseViews:
         frames = prepare_frames(self._case, self._run.protocol, self._run.facts[self._title].value_rules)
         return next((Sketch(frame).scenes for frame in frames if frame.title == self._title), {})
 
+    @property
+    def methods(self) -> list[str]:
+        """Those whose prediction could be read."""
+        return list(self._scenes)
+
     def view(self, structure: str) -> View | None:
         """None if every mask is empty."""
         view = View(self._title, structure, Display(self._first.grid), self._first.reference_grid, [])
