@@ -15,7 +15,7 @@ from segscore.metrics.metric import ANY_GRID, NUMBER, Family, Metric, ratio
 from segscore.surfaces.distances import SurfaceDistances
 
 DIRECTIONS = "reference_to_prediction|prediction_to_reference"
-_exact = partial(Metric, exact_on=ANY_GRID)
+_exact = partial(Metric, exact_on=ANY_GRID, made_of="distances")
 
 
 def _of_distances(reduce: Callable[[SurfaceDistances], float]) -> Callable[[Pair], float]:
@@ -151,6 +151,7 @@ def _boundary_iou(name: str, digits: str | None) -> Metric:
         "The interior: a ring can score 1 against a disc.",
         citation=citations.CHENG,
         by_region=False,
+        made_of=None,
     )
 
 
@@ -169,7 +170,7 @@ METRICS = (
            citation=citations.HEIMANN),
     _exact("signed_distance", "Signed distance", "length", None, nan,
            "The mean distance over both surfaces, positive where the prediction is too large and negative where it is "
-           "too small.", signed_distance, "A shift: its two sides cancel."),
+           "too small.", signed_distance, "A shift: its two sides cancel.", made_of=None),
     _exact("hd_gap", "HD − HD95", "length", None, nan, "How far the worst error lies beyond HD95.",
            _of_distances(lambda distances: distances.percentile(100) - distances.percentile(95))),
     replace(_within_tolerance("nsd", "nsd", None), headline=4),

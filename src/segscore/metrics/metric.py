@@ -61,6 +61,8 @@ class Metric:
     best: float | None = None  # instead of the usual perfect value, 0 or 1
     # The irregular grids on which it is exact. On any other it is left empty, for a failure as for a success.
     exact_on: tuple[Irregularity, ...] = ()
+    # Set where it reads no more of a pair than this, its grid and its voxel counts. Then a batch is scored at once.
+    made_of: Literal["sizes", "distances"] | None = None
     of_user: bool = False  # then nothing is known of its values but what was declared
     fingerprint: str | None = field(default=None, compare=False)  # of a user's source, where that could be read
 

@@ -3,7 +3,6 @@
 from functools import partial
 from math import inf, log, sqrt
 
-from segscore.masks.sizes import volume_of
 from segscore.measures.pair import Pair
 from segscore.metrics import citations
 from segscore.metrics.metric import ANY_GRID, Metric, ratio
@@ -59,7 +58,7 @@ def kappa(pair: Pair) -> float:
 
 
 def reference_volume(pair: Pair) -> float:
-    return volume_of(pair.reference, pair.grid)
+    return pair.sizes.reference * pair.grid.voxel_volume
 
 
 def volume_error(pair: Pair) -> float:
@@ -77,7 +76,7 @@ def volume_similarity(pair: Pair) -> float:
     return 1 - abs(pair.sizes.prediction - pair.sizes.reference) / (pair.sizes.prediction + pair.sizes.reference)
 
 
-_exact = partial(Metric, exact_on=ANY_GRID)
+_exact = partial(Metric, exact_on=ANY_GRID, made_of="sizes")
 _SMALL_PARTS = "Where the error is; a lost branch or a far island barely moves it. Favours large structures."
 _POSITION = "Position and shape: errors of opposite sign cancel."
 _BACKGROUND = "Nearly everything: the background keeps it at 0.999."
@@ -124,7 +123,7 @@ METRICS = (
            reference_volume, on_failure=reference_volume),
     _exact("prediction_volume_ml", "Predicted volume", "volume", None, None,
            "The prediction's volume; in 2D its area, in mm² or pixels.",
-           lambda pair: volume_of(pair.prediction, pair.grid)),
+           lambda pair: pair.sizes.prediction * pair.grid.voxel_volume),
     _exact("volume_error_ml", "Volume error", "volume", None, None, "Prediction − reference, of the volumes.",
            volume_error, _POSITION),
     _exact("absolute_volume_error_ml", "Absolute volume error", "volume", "lower", inf,

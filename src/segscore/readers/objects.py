@@ -15,21 +15,37 @@ from segscore.readers.arrays import stored_array, stored_layers
 from segscore.readers.nifti import label_table, with_voxel_sizes
 from segscore.readers.stored import Stored
 from segscore.readers.stream import parsing
+from segscore.readers.tensor_geometry import affine_count, tensor_affine
+from segscore.readers.tensors import Voxels, on_host, plain_voxels
 from segscore.readers.units import mm_per
 
 
 class BatchEntry(NamedTuple):
-    """One case of a tensor that has a geometry for each."""
+    """One case of an array or a tensor, with its geometry."""
 
-    voxels: Any
+    voxels: Voxels
     affine: Floats | None
 
 
+def without_wrapping(batch: object) -> object:
+    """A tensor that has no geometry, as what is quickest to take cases from."""
+    return batch if hasattr(batch, "affine") else plain_voxels(batch)
+
+
 def batch_entry(batch: Any, index: int) -> object:
-    affines = _tensor_affines(batch)
-    if len(affines) > 1 and len(affines) == len(batch):
-        return BatchEntry(batch[index], affines[index])
+    if hasattr(batch, "affine") and affine_count(batch) in (1, len(batch)):
+        return BatchEntry(plain_voxels(batch)[index], tensor_affine(batch, index, f"Case {index} of the batch"))
     return batch[index]
+
+
+def entry_of(tensor: Any, source: str) -> BatchEntry:
+    """An array or a tensor that is one case."""
+    if isinstance(tensor, BatchEntry):
+        return tensor
+    first, *others = [tensor_affine(tensor, case, source) for case in range(affine_count(tensor))] or [None]
+    if any(not np.array_equal(np.asarray(affine), np.asarray(first)) for affine in others):
+        raise InputError(f"{source} has {len(others) + 1} affines, one for each of its cases. Pass batched=True.")
+    return BatchEntry(plain_voxels(tensor), first)
 
 
 def stored_object(image: Any, source: str, reading: SourceReading | None = None) -> Stored:
@@ -41,57 +57,14 @@ def stored_object(image: Any, source: str, reading: SourceReading | None = None)
         return _from_simpleitk(image, source)
     if hasattr(image, "dataobj"):
         return _from_nibabel(image, source)
-    tensor, affine = image if isinstance(image, BatchEntry) else (image, _only_affine(image, source))
-    voxels = _as_array(tensor, source)
+    tensor, affine = entry_of(image, source)
+    try:
+        voxels = on_host(tensor)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{source} is not an array: {error} For a list of cases, pass batched=True.") from error
     if affine is not None and voxels.ndim == 3 and len(voxels) == 1:
         return stored_layers(voxels, source, affine)  # MONAI's one channel before two axes, and not one slice
     return stored_array(voxels, source, affine, reading)
-
-
-def _as_array(tensor: Any, source: str) -> NDArray[Any]:
-    if hasattr(tensor, "detach"):
-        tensor = tensor.detach().cpu()
-        tensor = (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()
-    try:
-        return np.asarray(tensor)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{source} is not an array: {error} For a list of cases, pass batched=True.") from error
-
-
-def _only_affine(tensor: Any, source: str) -> Floats | None:
-    affines = _tensor_affines(tensor)
-    if any(not np.array_equal(np.asarray(affine), np.asarray(affines[0])) for affine in affines[1:]):
-        raise InputError(f"{source} has {len(affines)} affines, one for each of its cases. Pass batched=True.")
-    return affines[0] if affines else None
-
-
-def _tensor_affines(tensor: Any) -> list[Floats | None]:
-    """The geometry of each case in a MONAI MetaTensor or a TorchIO image. They hold the identity for none."""
-    given = getattr(tensor, "affine", None)
-    if given is None:
-        return []
-    meta = getattr(tensor, "meta", {})
-    original = meta.get("original_affine")
-    began_without = original is None or all(np.array_equal(matrix, np.eye(4)) for matrix in _matrices(original))
-    # Cropping, padding or flipping the identity gives no voxel size.
-    may_be_moved_identity = began_without and any(getattr(tensor, "applied_operations", ()))
-    to_ras = LPS_TO_RAS if "LPS" in str(meta.get("space")) else np.eye(4)
-
-    def geometry(matrix: Floats) -> Floats | None:
-        has_unit_steps = np.allclose(np.linalg.norm(matrix[:3, :3], axis=0), 1)
-        is_none = np.array_equal(matrix, np.eye(4)) or (may_be_moved_identity and has_unit_steps)
-        return None if is_none else to_ras @ matrix
-
-    return list(map(geometry, _matrices(given)))
-
-
-def _matrices(affines: Any) -> Floats:
-    """As (n, 4, 4)."""
-    matrices: Floats = np.array(affines.tolist() if hasattr(affines, "tolist") else affines, float)
-    matrices = matrices.reshape(-1, *matrices.shape[-2:])
-    if matrices.shape[1:] == (3, 3):
-        matrices = np.insert(np.insert(matrices, 2, 0, axis=1), 2, (0, 0, 1, 0), axis=2)
-    return matrices
 
 
 def _with_layers_last(voxels: NDArray[Any], source: str, affine: Floats | None, spatial_axes: int) -> Stored:

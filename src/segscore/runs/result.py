@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from segscore.base.files import PathLike
 from segscore.base.findings import Finding, finding_lines
 from segscore.base.lazy import Remembering, lazy
 from segscore.base.sheet import Sheet
@@ -58,6 +59,15 @@ class Result(Remembering):
     def summary(self) -> "pd.DataFrame":
         """The rows of `summary.csv`: means, medians and intervals per method, structure and metric."""
         return self.summary_sheet.to_frame()
+
+    def save(self, output: PathLike, *, overwrite: bool = False) -> "Result":
+        """Write this run's folder, which `compare`, `write_report` and `load_run` take. Returns the run as saved.
+
+        A folder that holds a run already is refused, unless `overwrite` is true.
+        """
+        from segscore.runs.save_result import save_as_new_run
+
+        return save_as_new_run(self, output, overwrite=overwrite)
 
     @lazy
     def summary_sheet(self) -> Sheet:

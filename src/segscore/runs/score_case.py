@@ -1,8 +1,8 @@
 """Scoring one case. `score_case` is all that a thread, a process or a cluster worker runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import nan
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -32,7 +32,8 @@ HOTSPOTS = Table("hotspots", hotspots.COLUMNS, hotspots.hotspot_rows, ANY_GRID)
 MIN_RUNS_FOR_THREADS = 1000
 # A larger prediction, such as noise, does not keep its surface once it is scored. A whole body has about 150,000 runs.
 MAX_KEPT_RUNS = 250_000
-_BLANK = Match("", None, Mask.empty(), Mask.empty())
+BLANK = Match("", None, Mask.empty(), Mask.empty())
+Value = TypeVar("Value")
 
 
 class Scoring(Struct, frozen=True):
@@ -109,26 +110,19 @@ class _Scorer(Struct, frozen=True):
         scene, matches = prepared.scene, prepared.scene.matches
         if prepared.refusal:
             matches = tuple(match._replace(error=prepared.refusal) for match in matches)
-        sizes = [len(match.reference.runs) + len(match.prediction.runs) for match in matches]
-        total = sum(sizes)
 
-        def score(index: int) -> _Scored:
-            # A structure that is most of the work gets most of the threads.
-            share = max(1, round(self.jobs * sizes[index] / (total or 1)))
-            scored = self._scored(method, Pair.of(matches[index], scene, self.protocol, share))
+        def score(index: int, jobs: int) -> _Scored:
+            scored = self._scored(method, Pair.of(matches[index], scene, self.protocol, jobs))
             if len(matches[index].prediction.runs) > MAX_KEPT_RUNS:
                 matches[index].prediction.forget_derived()
             return scored
 
+        sizes = [len(match.reference.runs) + len(match.prediction.runs) for match in matches]
         # Slices are small however large the structure is.
-        is_large = total > MIN_RUNS_FOR_THREADS * len(sizes) and SLICES not in self.tables
-        largest_first = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
-        scored = map_in_threads(score, largest_first, self.jobs if is_large else 1)
-        by_index = dict(zip(largest_first, scored, strict=True))
-        return [by_index[index] for index in range(len(matches))]
+        return map_by_size(score, sizes, self.jobs, in_turn=SLICES in self.tables)
 
     def blank(self, method: str, prepared: PreparedMethod) -> Row:
-        match = _BLANK._replace(error=prepared.refusal) if prepared.refusal else _BLANK
+        match = BLANK._replace(error=prepared.refusal) if prepared.refusal else BLANK
         return self._row(method, Pair.of(match, prepared.scene, self.protocol))
 
     def _scored(self, method: str, pair: Pair) -> _Scored:
@@ -142,16 +136,42 @@ class _Scorer(Struct, frozen=True):
         return _Scored(rows, tables, pair.findings)
 
     def _row(self, method: str, pair: Pair, region: str = WHOLE) -> Row:
-        row: Row = {"method": method, "case": self.prepared.title, "structure": pair.match.name}
+        keys: Row = {"method": method, "case": self.prepared.title}
         if self.prepared.case.companions.regions is not None:
-            row["region"] = region
-        row["label"], row["status"] = pair.match.label, pair.status
+            keys["region"] = region
         try:
-            for metric in self.metrics:
-                row[metric.name] = metric.value(pair) if metric.by_region or region == WHOLE else nan
+            if region == WHOLE:
+                return row_of(pair, keys, self.metrics)
+            undefined: Row = {metric.name: nan for metric in self.metrics if not metric.by_region}
+            return row_of(pair, keys, [metric for metric in self.metrics if metric.by_region]) | undefined
         except MetricError as error:
             raise MetricError(f"In case {self.prepared.title}, method {method}: {error.text}") from error.__cause__
-        row["tolerance"] = pair.tolerance
-        row["unit"] = None if pair.grid is NO_GRID else pair.grid.unit
-        row["convention"] = pair.convention.name
-        return row
+
+
+def row_of(pair: Pair, keys: Row, metrics: Sequence[Metric]) -> Row:
+    """`keys` say whose pair it is."""
+    row = keys.copy()
+    row["structure"], row["label"], row["status"] = pair.match.name, pair.match.label, pair.status
+    for metric in metrics:
+        row[metric.name] = metric.value(pair)
+    row["tolerance"] = pair.tolerance
+    row["unit"] = None if pair.grid is NO_GRID else pair.grid.unit
+    row["convention"] = pair.convention.name
+    return row
+
+
+def map_by_size(
+    work: Callable[[int, int], Value], run_counts: Sequence[int], jobs: int, *, in_turn: bool = False
+) -> list[Value]:
+    """`work` on each structure, given its index and its share of the threads. The largest are begun first."""
+    total = sum(run_counts)
+
+    def with_share(index: int) -> Value:
+        # A structure that is most of the work gets most of the threads.
+        return work(index, max(1, round(jobs * run_counts[index] / (total or 1))))
+
+    is_large = total > MIN_RUNS_FOR_THREADS * len(run_counts) and not in_turn
+    largest_first = sorted(range(len(run_counts)), key=run_counts.__getitem__, reverse=True)
+    values = map_in_threads(with_share, largest_first, jobs if is_large else 1)
+    by_index = dict(zip(largest_first, values, strict=True))
+    return [by_index[index] for index in range(len(run_counts))]

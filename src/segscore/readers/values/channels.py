@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segscore.base.errors import InputError
 from segscore.masks.grid import Grid
@@ -17,25 +18,42 @@ from segscore.readers.stored import Stored
 from segscore.readers.values.cut import RangeTally
 from segscore.readers.values.labels import LabelScanner, Runs, checked_values, refuse_odd_type
 
-SAMPLED_VOXELS = 1 << 16
+FEWEST_SAMPLED, MOST_SAMPLED, USUAL_STRIDE = 1 << 12, 1 << 16, 31  # voxels
 SUM_TOLERANCE = 0.02  # of probabilities that were stored with half precision
 MIN_PARTITION_SHARE = 0.9  # a softmax that was cut at 0.5 leaves a few voxels to no channel
 MIN_IMAGE_PIXELS = 64  # a smaller volume may look like channels by chance
 
 
-class Argmax(NamedTuple):
-    masks: list[Mask]  # by channel
-    look: SoftLook
+class ScoreLook(NamedTuple):
+    """What a sample of the voxels shows of their scores."""
+
+    soft: SoftLook
     sums_to_one: bool
     undecided_share: float  # of the voxels in which every channel is negative
 
 
-def argmax_of(stored: Stored) -> Argmax:
-    """Each voxel goes to its highest channel, or of equal ones to the first. No more than one channel is held."""
+def sample_stride(voxel_count: int) -> int:
+    return max(1 + voxel_count // MOST_SAMPLED, min(USUAL_STRIDE, 1 + voxel_count // FEWEST_SAMPLED))
+
+
+def look_of_sample(sample: NDArray[Any]) -> ScoreLook:
+    """`sample` is (channel, voxel)."""
+    tally = RangeTally()
+    tally.add(sample)
+    return _score_look(tally.look, sample.sum(0, np.float64), sample.max(0))
+
+
+def _score_look(soft: SoftLook, sums: NDArray[Any], highest: NDArray[Any]) -> ScoreLook:
+    sums_to_one = bool(np.abs(sums / (soft.full_scale or 1) - 1).max() <= SUM_TOLERANCE)
+    return ScoreLook(soft, sums_to_one, np.count_nonzero(highest < 0) / len(highest))
+
+
+def argmax_of(stored: Stored) -> tuple[list[Mask], ScoreLook]:
+    """Each channel's voxels: those where it is the highest, or the first of equals. Only one channel is held."""
     count = prod(stored.grid.shape)
     winners = np.zeros(count, np.min_scalar_type(stored.layer_count))
     highest, filled, tally = np.empty(0), [0] * stored.layer_count, RangeTally()
-    stride = 1 + count // SAMPLED_VOXELS
+    stride = sample_stride(count)
     sums = np.zeros(-(-count // stride))
     for layer, piece in stored.pieces:
         refuse_odd_type(piece, stored.source)
@@ -58,25 +76,24 @@ def argmax_of(stored: Stored) -> Argmax:
         scanner.add(piece)
     runs = scanner.runs()
     masks = [Mask(runs[layer]) if layer in runs else Mask.empty() for layer in range(stored.layer_count)]
-    full = tally.look.full_scale or 1
-    sums_to_one = bool(np.abs(sums / full - 1).max() <= SUM_TOLERANCE)
-    return Argmax(masks, tally.look, sums_to_one, float((highest[::stride] < 0).mean()))
+    return masks, _score_look(tally.look, sums, highest[::stride])
 
 
-def refuse_doubtful_argmax(found: Argmax, source: str, reading: SourceReading) -> None:
+def refuse_doubtful_scores(found: ScoreLook, stored: Stored, reading: SourceReading) -> None:
     """An argmax is wrong for channels that may overlap, or of which none is the background."""
+    refuse_doubtful_axis(stored, found.sums_to_one, reading)
     if reading.activation == "softmax" or found.sums_to_one:
         return
-    if found.look.full_scale and found.look.lowest >= -ROUNDING:
+    if found.soft.full_scale and found.soft.lowest >= -ROUNDING:
         cause = "holds probabilities whose channels do not add up to 1"
     elif reading.first_label:
         cause = "has no channel for the background"
-    elif found.undecided_share > 0.5 and found.look.highest > 0:
+    elif found.undecided_share > 0.5 and found.soft.highest > 0:
         cause = "holds logits that are negative in every channel for most voxels"
     else:
         return
     raise InputError(
-        f"{source} {cause}, so the argmax may be wrong. If each channel is a structure of its own, pass "
+        f"{stored.source} {cause}, so the argmax may be wrong. If each channel is a structure of its own, pass "
         f"{reading.option('activation', 'sigmoid')}. For the argmax, pass {reading.option('activation', 'softmax')}."
     )
 

@@ -4,7 +4,7 @@ Values are first read as labels. If they turn out to be none, the input is opene
 taken. Whether that was right for the whole source is judged afterwards, from the `look` of all its files.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from math import log
@@ -100,13 +100,22 @@ def _label_layers(stored: Stored, reading: SourceReading, has_channels: bool) ->
         return None, 0
 
 
+def look_of_labels(labels: Collection[int], side: str, ignore_label: int | None) -> Look:
+    ignored = _ignored_label(labels, side, ignore_label)
+    return Look.of_labels([label for label in labels if label != ignored])
+
+
+def _ignored_label(labels: Collection[int], side: str, ignore_label: int | None) -> int | None:
+    """A prediction may copy the ignored label from its reference. Alone, it is the inside of a binary mask."""
+    return ignore_label if side == "reference" or len(labels) > 1 else None
+
+
 def _from_labels(stored: Stored, layers: list[Runs], reading: SourceReading, drift: float) -> Segmentation:
     names, frames, looks = stored.label_names, [], []
     for runs in layers:
         structures = tuple([Structure(Mask(own), label, names.get(label)) for label, own in runs.items()])
-        # A prediction may copy the ignored label from its reference. Alone, it is the inside of a binary mask.
-        ignored = reading.ignore_label if reading.name == "reference" or len(runs) > 1 else None
-        look = Look.of_labels([label for label in runs if label != ignored])
+        ignored = _ignored_label(runs, reading.name, reading.ignore_label)
+        look = look_of_labels(runs, reading.name, reading.ignore_label)
         filler = structure_on_border(structures, stored.grid)
         if filler and filler.label is not None and filler.label != ignored:
             is_all = filler.mask.count == stored.grid.shape[0] * stored.grid.shape[1] * stored.grid.shape[2]
@@ -218,10 +227,9 @@ def _from_channels(
         notes.append(Finding("thresholded", "note", f"Each channel of {source} was cut at {threshold:g}."))
     else:
         with open_stored() as stored:
-            found = channels.argmax_of(stored)
-        channels.refuse_doubtful_axis(stored, found.sums_to_one, reading)
-        channels.refuse_doubtful_argmax(found, source, reading)
-        numbered = enumerate(found.masks, reading.first_label or 0)
+            masks, score_look = channels.argmax_of(stored)
+        channels.refuse_doubtful_scores(score_look, stored, reading)
+        numbered = enumerate(masks, reading.first_label or 0)
         structures = tuple(Structure(mask, label) for label, mask in numbered if label)
     segmentation = Segmentation(
         source, stored.grid, structures, (*stored.findings, *notes), position_lost=stored.position_lost, look=look

@@ -26,14 +26,18 @@ class _Steps(NamedTuple):
     white_voxels: int
 
 
+def may_be_grey_levels(distinct: Collection[int]) -> bool:
+    """Whether an image with these values needs a closer look, or a part of it does."""
+    has_near_white = any(MIDDLE_LEVELS.stop <= value <= WHITE for value in distinct)
+    return len(distinct) > FEW_VALUES or (len(distinct) > 1 and has_near_white)
+
+
 def are_grey_levels(starts: Ints, values: Ints, distinct: Collection[int]) -> bool:
     """`starts` and `values` are an image's stretches, and `distinct` its values other than 0."""
-    if len(distinct) < 2:
+    if not may_be_grey_levels(distinct):
         return False
     highest = max(distinct)
     is_near_white = MIDDLE_LEVELS.stop <= highest <= WHITE
-    if len(distinct) <= FEW_VALUES and not is_near_white:
-        return False
     # Stretches crowd where values change, so those in the middle show any soft edge.
     first = max(0, (len(starts) - SAMPLED_STRETCHES) // 2)
     sample = slice(first, first + SAMPLED_STRETCHES)

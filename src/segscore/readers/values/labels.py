@@ -17,6 +17,7 @@ from segscore.readers.values.grey_levels import are_grey_levels
 MAX_LABEL_DRIFT = 1e-3
 MAX_SCALED_DRIFT = 0.25
 MAX_WAITING_STRETCHES = 1 << 21  # beyond this they become runs at once, which bounds the memory that noise takes
+GLANCED_VALUES = 61
 Runs = dict[int, Ints]  # by label
 
 
@@ -34,6 +35,12 @@ def checked_values(piece: NDArray[Any], scaling: tuple[float, float], source: st
             "Find what made them, or set them to 0 if they are background."
         )
     return piece
+
+
+def has_fractions(values: NDArray[Any]) -> bool:
+    """Whether a glance at a few of these floats shows that they are no labels."""
+    few = values.reshape(-1)[:: 1 + values.size // GLANCED_VALUES].tolist()
+    return any(MAX_LABEL_DRIFT < value % 1 < 1 - MAX_LABEL_DRIFT for value in few)
 
 
 def refuse_odd_type(piece: NDArray[Any], source: str) -> None:
@@ -66,13 +73,20 @@ class LabelScanner:
     def add(self, piece: NDArray[Any]) -> None:
         """Raises NotLabels as soon as that is certain."""
         refuse_odd_type(piece, self._source)
+        # Soft values change at every voxel, which is slow to find out by scanning them.
+        if piece.dtype.kind == "f" and self._scaling == UNSCALED and has_fractions(piece):
+            raise NotLabels
         starts = stretch_starts(piece)
-        values = checked_values(piece[starts], self._scaling, self._source)
+        self.add_stretches(starts, piece[starts], len(piece))
+
+    def add_stretches(self, starts: Ints, stored_values: NDArray[Any], voxel_count: int) -> None:
+        """The next piece, given as where each of its stretches starts and what it holds."""
+        values = checked_values(stored_values, self._scaling, self._source)
         if values.dtype.kind == "f":
             values = self._rounded(values)
         if self._voxel_count:
             starts += self._voxel_count
-        self._voxel_count += len(piece)
+        self._voxel_count += voxel_count
         self._waiting.append((starts, values.astype(np.int64)))
         self._waiting_count += len(starts)
         if self._waiting_count > MAX_WAITING_STRETCHES:

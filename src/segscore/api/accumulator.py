@@ -1,0 +1,173 @@
+"""Scoring batch after batch, as a validation loop does."""
+
+from collections.abc import Iterable
+from math import nan
+from typing import Any, Unpack
+
+from msgspec.structs import replace
+
+from segscore.analysis.statistics.flat_means import MEAN, flat_means
+from segscore.api.build_protocol import build_protocol
+from segscore.api.declare import takes_options
+from segscore.api.options import ScoringOptions
+from segscore.api.parse_batch import case_names, case_spacings
+from segscore.api.study import Study, pair_study, warn_of
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding, by_kind
+from segscore.base.lists import as_list
+from segscore.base.names import natural_order
+from segscore.cases.declared_structures import declared_structures
+from segscore.cases.manifest import Case, Companions, Manifest
+from segscore.cases.resolve_inputs import resolve_inputs
+from segscore.metrics.metric import Metric
+from segscore.protocol.tables import protocol_differences
+from segscore.protocol.tasks import VOLUMES, metric_words
+from segscore.readers.objects import without_wrapping
+from segscore.runs.accumulated import METHOD, Accumulated
+from segscore.runs.result import Result
+from segscore.runs.score_batch import score_batch
+from segscore.runs.score_case import Scoring
+
+
+class Accumulator:
+    """Scores of a validation set that comes in batches. It keeps their rows, and no voxels.
+
+    Its options are those of `evaluate`, and so are its numbers.
+
+    Examples
+    --------
+    >>> import numpy as np, segscore
+    >>> labels = np.zeros((4, 64, 64), np.int64)
+    >>> labels[:, 20:40, 20:40] = 1
+    >>> scores = segscore.Accumulator(labels={"liver": 1}, metrics=["dice", "hd95"])
+    >>> scores.update(labels, np.roll(labels, 2, axis=2), spacing=0.8)
+    >>> scores.compute()
+    {'dice/liver': 0.9, 'dice/mean': 0.9, 'hd95/liver': 1.6, 'hd95/mean': 1.6}
+    """
+
+    @takes_options
+    def __init__(self, **options: Unpack[ScoringOptions]) -> None:
+        """Settle what is scored, and how.
+
+        Parameters
+        ----------
+        **options
+        """
+        if options.get("image") is not None:
+            raise InputError("An accumulator takes no `--image=`. For files and contours, call segscore.evaluate_cohort.")
+        self._options: dict[str, Any] = dict(options)
+        self._scoring = Scoring.of(build_protocol(options), strict=True)
+        self._structures = declared_structures(self._scoring.protocol)
+        self._studies: dict[tuple[int | None, ...], Study] = {}  # by the batches' numbers of axes
+        self._findings: tuple[Finding, ...] = ()  # about the options
+        self._scored = Accumulated()
+
+    def __len__(self) -> int:
+        """The number of cases so far."""
+        return len(self._scored.cases)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"<segscore.Accumulator: {len(self):,} cases; see .compute() and .result()>"
+
+    def update(
+        self, reference: object, prediction: object, *, cases: Iterable[Any] | None = None, spacing: Any = None
+    ) -> None:
+        """Score a batch. If it is refused, none of its cases is added.
+
+        Parameters
+        ----------
+        reference, prediction : array, tensor or list
+            The first axis, or the list, holds the cases.
+        cases : sequence of str or int, optional
+            A name for each case. A case that comes again, as from a distributed sampler, then counts once.
+        spacing : float, sequence or array, optional
+            Voxel size in mm, in a case's own axis order: one for all cases, or a row for each.
+
+        Raises
+        ------
+        InputError
+            If the batch cannot be scored. The message gives the cause and the remedy.
+        """
+        self._scored.require_naming(cases is not None)
+        batches = without_wrapping(reference), without_wrapping(prediction)
+        study = self._study(*batches)
+        entries = resolve_inputs(batches[0], {METHOD: batches[1]}, Companions(), "batch").cases
+        count = len(entries)
+        names = list(map(str, range(len(self), len(self) + count))) if cases is None else case_names(cases, count)
+        spacings = [()] * count if spacing is None else case_spacings(spacing, count)
+        named = [
+            Case(name, entry.reference, entry.predictions, spacing=own)
+            for entry, name, own in zip(entries, names, spacings, strict=True)
+        ]
+        scoring = replace(self._scoring, protocol=study.protocol)
+        scored = list(zip(names, score_batch(named, batches, scoring, study.jobs, self._scored.looks), strict=True))
+        self._scored.refuse_other_scores(scored, scoring.protocol.metrics)
+        self._scored.add(scored, are_named=cases is not None)
+        self._findings = study.manifest.findings
+
+    def compute(self) -> dict[str, float]:
+        """The means of the summary, under keys such as `dice/liver` and `dice/mean`.
+
+        A structure that no case holds is NaN. Its key is there if `labels`, `names` or a channel declares it, or if
+        any earlier epoch held it.
+
+        Warns
+        -----
+        SegscoreWarning
+            For each kind of warning in `result().findings`.
+        """
+        structures, metrics, means = self._known_structures(), self._logged_metrics(), {}
+        if MEAN in structures:
+            raise InputError(f"A structure is called {MEAN!r}, like the mean over all. Give it another name.")
+        if len(self):
+            result = self.result()
+            warn_of([first for first, *_ in by_kind(result.findings) if first.severity != "note"], stacklevel=2)
+            means = flat_means(result, metrics)
+        return {
+            f"{metric.name}/{structure}": means.get((metric.name, structure), nan)
+            for metric in metrics
+            for structure in ([*structures, MEAN] if metric.better else structures)
+        }
+
+    def result(self) -> Result:
+        """The rows of all cases so far, as `evaluate` gives them. `result().save(folder)` writes them as a run."""
+        if not len(self):
+            raise InputError("The accumulator holds no case yet. Call update first.")
+        return self._scored.result(self._scoring, self._findings)
+
+    def merge(self, other: "Accumulator") -> None:
+        """Add the cases of an accumulator with the same options, such as that of another process.
+
+        A case whose name both know counts once. Cases without names follow those that are here.
+        """
+        if changed := protocol_differences(self._scoring.protocol, other._scoring.protocol):
+            raise InputError(f"The accumulators differ in {', '.join(changed)}. Make both with the same options.")
+        self._scored.add(list(other._scored.cases.items()), are_named=other._scored.are_named)
+        self._structures = list(dict.fromkeys(self._structures + other._structures))
+        self._findings = self._findings or other._findings
+
+    def reset(self) -> None:
+        """Forget all cases, for the next epoch. The keys of `compute` stay."""
+        self._structures = self._known_structures()
+        self._scored = Accumulated()
+
+    def _study(self, reference: object, prediction: object) -> Study:
+        """Made once, but for which axis holds the channels."""
+        axis_counts = getattr(reference, "ndim", None), getattr(prediction, "ndim", None)
+        if axis_counts not in self._studies:
+            study = pair_study(reference, prediction, self._options, batched=True)
+            without_cases = Manifest(findings=study.manifest.findings)
+            self._studies[axis_counts] = replace(study, manifest=without_cases, everything=without_cases)
+        return self._studies[axis_counts]
+
+    def _known_structures(self) -> list[str]:
+        seen = sorted({name for name, _ in self._scored.structures()}, key=natural_order)
+        return list(dict.fromkeys(self._structures + seen))
+
+    def _logged_metrics(self) -> list[Metric]:
+        """Every run has the two volumes, which are logged only on request."""
+        unasked = set(VOLUMES) - set(metric_words(as_list(self._options.get("metrics"))))
+        return [metric for metric in self._scoring.metrics() if metric.name not in unasked]

@@ -1,0 +1,36 @@
+"""What a training loop says about the cases of a batch: their names and their spacings."""
+
+import os
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from segscore.base.errors import InputError
+from segscore.base.lists import as_list
+from segscore.readers.tensors import is_tensor
+
+
+def case_names(given: object, count: int) -> list[str]:
+    names = [name.tolist() if hasattr(name, "tolist") else name for name in as_list(given)]
+    if len(names) != count or not all(isinstance(name, str | int | os.PathLike) and name != "" for name in names):
+        raise InputError(f"The batch holds {count} cases, so cases= must be {count} names or whole numbers.")
+    return list(map(str, names))
+
+
+def case_spacings(given: Any, count: int) -> list[tuple[float, ...]]:
+    """From one spacing for all cases, or a row for each."""
+    if isinstance(given, list | tuple) and any(is_tensor(entry) and entry.ndim for entry in given):
+        raise InputError(
+            "A list of tensors as `--spacing=` may have an entry for each case or for each axis. If a DataLoader made "
+            "it from tuples, pass torch.stack(spacing, 1). If each entry is a case, pass torch.stack(spacing)."
+        )
+    try:
+        rows = np.array(given.tolist() if hasattr(given, "tolist") else given, float, ndmin=1)
+    except (TypeError, ValueError):
+        rows = np.empty(0)
+    if not rows.size or rows.shape[:-1] not in ((), (count,)) or not ((rows > 0) & (rows < inf)).all():
+        raise InputError(
+            f"`--spacing=` must be positive numbers: one for each axis, or such a row for each of the {count} cases."
+        )
+    return [tuple(rows.tolist())] * count if rows.ndim == 1 else list(map(tuple, rows.tolist()))
