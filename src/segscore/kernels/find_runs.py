@@ -6,48 +6,65 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segscore.base.types import Ints
-from segscore.kernels.compile import kernel, trailing_zeros
+from segscore.kernels.compile import inlined, kernel, trailing_zeros
 from segscore.kernels.keys import ROW, SLICE
+from segscore.kernels.raw_bytes import BLOCK_BYTES, differing_bytes, prefetch
 
-BLOCK_WORDS = 32
+Words = NDArray[np.uint64]
+
+CHUNK_BYTES = 1 << 14  # room for its changes is made before a chunk is read
+# The processor's own prefetching stops at the end of each page.
+PREFETCH_BYTES = 1 << 11
+
+
+@inlined
+def _changed_bytes(words: Words, first: int, item_bytes: int) -> Any:
+    """One bit for each byte of the block at `first`, set where the item before has another byte."""
+    if first + BLOCK_BYTES <= 8 * len(words):
+        return differing_bytes(words, first, first - item_bytes)
+    changed = np.uint64(0)
+    for byte in range(first, 8 * len(words)):
+        differs = _byte(words, byte) != _byte(words, byte - item_bytes)
+        changed |= np.uint64(differs) << np.uint64(byte - first)
+    return changed
+
+
+@inlined
+def _byte(words: Words, byte: int) -> Any:
+    return np.uint8(words[byte >> 3] >> np.uint64(8 * (byte & 7)))
 
 
 @kernel
-def find_changes(words: NDArray[np.uint64], item_bits: int) -> Ints:
+def find_changes(words: Words, item_bits: int) -> Ints:
     """Where each stretch of equal items starts.
 
-    Items of 8, 16, 32 or 64 bits are compared a machine word at a time, so one loop serves every
-    data type.
+    Items of 8, 16, 32 or 64 bits are compared as blocks of bytes, so one loop serves every data type.
     """
-    zero, bits = np.uint64(0), np.uint64(item_bits)
-    item_mask = ~zero >> np.uint64(64 - item_bits)
-    repeat = ~zero // item_mask
-    item_shift = np.int64(trailing_zeros(bits))
-    last = ~words[0] & item_mask
-    positions, count = np.empty(min(len(words), 1 << 12) * 8, np.int64), 0
-    for first in range(0, len(words), BLOCK_WORDS):
-        block = words[first : first + BLOCK_WORDS]
-        unchanged = last * repeat
-        differing = zero
-        for index in range(len(block)):
-            differing |= block[index] ^ unchanged
-        if differing == zero:
-            continue
-        if count + 8 * len(block) > len(positions):
+    item_bytes, byte_count = item_bits // 8, 8 * len(words)
+    item_shift, item_mask = trailing_zeros(item_bytes), np.uint64((1 << item_bytes) - 1)
+    positions, count = np.empty(min(byte_count, 4 * CHUNK_BYTES), np.int64), 1
+    positions[0] = 0
+    for chunk in range(item_bytes, byte_count, CHUNK_BYTES):
+        chunk_stop = min(chunk + CHUNK_BYTES, byte_count)
+        if count + chunk_stop - chunk > len(positions):
             filled, positions = positions, np.empty(4 * len(positions), np.int64)
             for index in range(count):
                 positions[index] = filled[index]
-        for index in range(len(block)):
-            word = block[index]
-            # Two shifts, because one of 64 bits is undefined.
-            changed = word ^ (word << (bits - np.uint64(1)) << np.uint64(1) | last)
-            last = word >> (np.uint64(64) - bits)
-            while changed != zero:
-                item = np.int64(trailing_zeros(changed)) >> item_shift
-                positions[count] = ((first + index) << (6 - item_shift)) + item
+        for first in range(chunk, chunk_stop, BLOCK_BYTES):
+            prefetch(words, first + PREFETCH_BYTES)
+            changed = _changed_bytes(words, first, item_bytes)
+            while changed:
+                byte = np.int64(trailing_zeros(changed)) & -item_bytes
+                positions[np.uint64(count)] = first + byte >> item_shift
                 count += 1
-                changed &= ~(item_mask << np.uint64(item << item_shift))
+                changed &= ~(item_mask << np.uint64(byte))
     return positions[:count].copy()
+
+
+@inlined
+def _quotient(dividend: int, divisor: int) -> int:
+    """Neither is negative, which saves the steps that round downwards."""
+    return int(np.int64(np.uint64(dividend) // np.uint64(divisor)))
 
 
 @kernel
@@ -60,33 +77,29 @@ def group_runs(
     """
     cursors = np.zeros(group_count + 1, np.int64)
     begins = np.zeros(group_count + 1, np.int64)
-    runs: Any = np.empty((0, 2), np.int64)
+    runs = np.empty((0, 2), np.int64)
     for writing in range(2):
-        row_start, row_key, row = 0, 0, 0
         index = 0
         while index < len(positions):
-            group, start = groups[index], positions[index]
+            group, start = np.uint64(groups[np.uint64(index)]), positions[np.uint64(index)]
             index += 1
-            while index < len(positions) and groups[index] == group:
+            if not group:
+                continue
+            while index < len(positions) and np.uint64(groups[np.uint64(index)]) == group:
                 index += 1
-            stop = positions[index] if index < len(positions) else voxel_count
-            while group != 0 and start < stop:
-                if start >= row_start + columns:
-                    if start < row_start + 2 * columns and row + 1 < rows:  # saves two divisions
-                        row, row_start, row_key = row + 1, row_start + columns, row_key + ROW
-                    else:
-                        line = start // columns
-                        row, row_start = line % rows, line * columns
-                        row_key = line // rows * SLICE + row * ROW
-                end = min(stop, row_start + columns)
+            stop = positions[np.uint64(index)] if index < len(positions) else voxel_count
+            line = _quotient(start, columns)
+            while start < stop:
+                end = min(stop, (line + 1) * columns)
                 if writing:
-                    runs[cursors[group], 0] = row_key + start - row_start
-                    runs[cursors[group], 1] = row_key + end - row_start
+                    to_key = line * (ROW - columns) + _quotient(line, rows) * (SLICE - rows * ROW)
+                    run = np.uint64(cursors[group])
+                    runs[run, 0], runs[run, 1] = start + to_key, end + to_key
                 cursors[group] += 1
-                start = end
+                start, line = end, line + 1
         if not writing:
-            for group in range(group_count):
-                begins[group + 1] = begins[group] + cursors[group]
-                cursors[group] = begins[group]
+            for counted in range(group_count):
+                begins[counted + 1] = begins[counted] + cursors[counted]
+                cursors[counted] = begins[counted]
             runs = np.empty((begins[group_count], 2), np.int64)
     return runs, begins
