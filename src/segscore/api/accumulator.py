@@ -1,6 +1,7 @@
 """Scoring batch after batch, as a validation loop does."""
 
 from collections.abc import Iterable
+from copy import copy
 from math import nan
 from typing import Any, Unpack
 
@@ -15,7 +16,6 @@ from segscore.api.study import Study, pair_study, warn_of
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding, by_kind
 from segscore.base.lists import as_list
-from segscore.base.names import natural_order
 from segscore.cases.declared_structures import declared_structures
 from segscore.cases.manifest import Case, Companions, Manifest
 from segscore.cases.resolve_inputs import resolve_inputs
@@ -54,13 +54,16 @@ class Accumulator:
         **options
         """
         if options.get("image") is not None:
-            raise InputError("An accumulator takes no `--image=`. For files and contours, call segscore.evaluate_cohort.")
+            raise InputError(
+                "An accumulator takes no `--image=`. For files and contours, call segscore.evaluate_cohort."
+            )
         self._options: dict[str, Any] = dict(options)
         self._scoring = Scoring.of(build_protocol(options), strict=True)
         self._structures = declared_structures(self._scoring.protocol)
         self._studies: dict[tuple[int | None, ...], Study] = {}  # by the batches' numbers of axes
         self._findings: tuple[Finding, ...] = ()  # about the options
         self._scored = Accumulated()
+        self._last_batch: list[str] = []
 
     def __len__(self) -> int:
         """The number of cases so far."""
@@ -71,6 +74,11 @@ class Accumulator:
 
     def __repr__(self) -> str:
         return f"<segscore.Accumulator: {len(self):,} cases; see .compute() and .result()>"
+
+    @property
+    def structures(self) -> list[str]:
+        """The names of those that were declared or seen, in the order of `compute`."""
+        return list(dict.fromkeys(self._structures + self._scored.structures()))
 
     def update(
         self, reference: object, prediction: object, *, cases: Iterable[Any] | None = None, spacing: Any = None
@@ -106,7 +114,7 @@ class Accumulator:
         scored = list(zip(names, score_batch(named, batches, scoring, study.jobs, self._scored.looks), strict=True))
         self._scored.refuse_other_scores(scored, scoring.protocol.metrics)
         self._scored.add(scored, are_named=cases is not None)
-        self._findings = study.manifest.findings
+        self._findings, self._last_batch = study.manifest.findings, names
 
     def compute(self) -> dict[str, float]:
         """The means of the summary, under keys such as `dice/liver` and `dice/mean`.
@@ -119,7 +127,7 @@ class Accumulator:
         SegscoreWarning
             For each kind of warning in `result().findings`.
         """
-        structures, metrics, means = self._known_structures(), self._logged_metrics(), {}
+        structures, metrics, means = self.structures, self._logged_metrics(), {}
         if MEAN in structures:
             raise InputError(f"A structure is called {MEAN!r}, like the mean over all. Give it another name.")
         if len(self):
@@ -138,6 +146,12 @@ class Accumulator:
             raise InputError("The accumulator holds no case yet. Call update first.")
         return self._scored.result(self._scoring, self._findings)
 
+    def last_batch(self) -> "Accumulator":
+        """A new accumulator with the cases of the last `update` alone, for the scores of one step."""
+        batch = copy(self)
+        batch._scored = self._scored.only(self._last_batch)
+        return batch
+
     def merge(self, other: "Accumulator") -> None:
         """Add the cases of an accumulator with the same options, such as that of another process.
 
@@ -151,8 +165,8 @@ class Accumulator:
 
     def reset(self) -> None:
         """Forget all cases, for the next epoch. The keys of `compute` stay."""
-        self._structures = self._known_structures()
-        self._scored = Accumulated()
+        self._structures = self.structures
+        self._scored, self._last_batch = Accumulated(), []
 
     def _study(self, reference: object, prediction: object) -> Study:
         """Made once, but for which axis holds the channels."""
@@ -162,10 +176,6 @@ class Accumulator:
             without_cases = Manifest(findings=study.manifest.findings)
             self._studies[axis_counts] = replace(study, manifest=without_cases, everything=without_cases)
         return self._studies[axis_counts]
-
-    def _known_structures(self) -> list[str]:
-        seen = sorted({name for name, _ in self._scored.structures()}, key=natural_order)
-        return list(dict.fromkeys(self._structures + seen))
 
     def _logged_metrics(self) -> list[Metric]:
         """Every run has the two volumes, which are logged only on request."""

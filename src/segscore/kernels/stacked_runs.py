@@ -4,7 +4,7 @@ import numpy as np
 
 from segscore.base.types import Ints
 from segscore.kernels.compile import kernel
-from segscore.kernels.runs import bounds, count_shared, count_voxels, first_ending_after
+from segscore.kernels.runs import count_shared, count_voxels, first_ending_after
 
 
 @kernel
@@ -13,16 +13,11 @@ def runs_of_case(runs: Ints, case_step: int, case: int) -> Ints:
 
 
 @kernel
-def extents_by_case(runs: Ints, case_step: int, case_count: int) -> Ints:
-    """The size of each case's bounding box, which is 0 if it is empty."""
-    extents = np.zeros((case_count, 3), np.int64)
+def run_counts_by_case(runs: Ints, case_step: int, case_count: int) -> Ints:
+    counts = np.empty(case_count, np.int64)
     for case in range(case_count):
-        own = runs_of_case(runs, case_step, case)
-        if len(own):
-            low, high = bounds(own)
-            for axis in range(3):
-                extents[case, axis] = high[axis] - low[axis]
-    return extents
+        counts[case] = len(runs_of_case(runs, case_step, case))
+    return counts
 
 
 @kernel

@@ -33,10 +33,9 @@ class Stack(Struct, frozen=True):
     def in_cases(self, mask: Mask, chosen: Bools) -> Mask:
         return Mask(np.compress(chosen[mask.runs[:, 0] // self.case_step], mask.runs, axis=0))
 
-    def extents(self, mask: Mask) -> Ints:
-        """(case, axis): the size of the bounding box."""
-        return stacked_runs.extents_by_case(mask.runs, self.case_step, self.case_count)
+    def run_counts(self, mask: Mask) -> Ints:
+        return stacked_runs.run_counts_by_case(mask.runs, self.case_step, self.case_count)
 
-    def counts(self, first: Mask, second: Mask) -> Ints:
+    def voxel_counts(self, first: Mask, second: Mask) -> Ints:
         """(case, 3): the voxels in the first mask, in the second, and in both."""
         return stacked_runs.counts_by_case(first.runs, second.runs, self.case_step, self.case_count)

@@ -1,4 +1,4 @@
-"""The pairs of one structure in all cases of a stack. They are counted together, and flat ones are measured together."""
+"""One structure in all cases of a stack. Its pairs are counted together, and flat ones are measured together."""
 
 from collections.abc import Sequence
 
@@ -30,15 +30,15 @@ class StackedPair(Pair):
         self.status = status_of(counts[0] > 0, counts[1] > 0)
 
     @lazy
-    def reference(self) -> Mask:  # type: ignore[override]
+    def reference(self) -> Mask:
         return self._stack.case_of(self._whole.reference, self.case)
 
     @lazy
-    def prediction(self) -> Mask:  # type: ignore[override]
+    def prediction(self) -> Mask:
         return self._stack.case_of(self._whole.prediction, self.case)
 
     @lazy
-    def scene(self) -> Scene:  # type: ignore[override]
+    def scene(self) -> Scene:
         return self._whole.scene.derived(_unknown_alone, self._stack, self.case)
 
 
@@ -48,7 +48,7 @@ def _unknown_alone(scene: Scene, stack: Stack, case: int) -> Scene:
 
 
 def pairs_of(whole: Pair, stack: Stack, *, with_absent: bool) -> list[StackedPair]:
-    counts = stack.counts(whole.reference, whole.prediction).tolist()
+    counts = stack.voxel_counts(whole.reference, whole.prediction).tolist()
     return [StackedPair(whole, stack, case, own) for case, own in enumerate(counts) if with_absent or own[0] or own[1]]
 
 

@@ -25,7 +25,7 @@ from segscore.readers.objects import BatchEntry, stored_object
 from segscore.readers.stored import Stored
 from segscore.readers.tensors import Voxels
 from segscore.readers.values import channels
-from segscore.readers.values.borders import spans_two_axes, structure_on_border
+from segscore.readers.values.borders import least_border_runs, structure_on_border
 from segscore.readers.values.decode import look_of_labels
 from segscore.readers.values.grey_levels import may_be_grey_levels
 from segscore.readers.values.labels import LabelScanner, NotLabels, Runs, has_fractions, refuse_odd_type
@@ -81,14 +81,14 @@ def _from_labels(voxels: Voxels, stack: Stack, stored: Stored, reading: SourceRe
     are_declared = reading.threshold == "none"
     runs = _scanned(voxels, stack.shape, reading, are_labels=are_declared or len(voxels) > 1)
     structures = tuple([Structure(Mask(own), label) for label, own in runs.items()])
-    extents = np.array([stack.extents(structure.mask) for structure in structures]).reshape(-1, len(voxels), 3)
-    for index, case in np.argwhere(spans_two_axes(extents, stored.grid)).tolist():
+    run_counts = np.array([stack.run_counts(structure.mask) for structure in structures]).reshape(-1, len(voxels))
+    for index, case in np.argwhere(run_counts >= least_border_runs(stored.grid)).tolist():
         own = Structure(stack.case_of(structures[index].mask, case))
         is_ignored = reading.name == "reference" and structures[index].label == reading.ignore_label
         if not is_ignored and structure_on_border([own], stored.grid):
             raise NotPlain
 
-    labels_by_case = [tuple(compress(runs, is_held)) for is_held in (extents[..., 0].T > 0).tolist()]
+    labels_by_case = [tuple(compress(runs, own)) for own in run_counts.T.tolist()]
     if len(voxels) > 1 and not are_declared and may_be_grey_levels(runs):
         for case, labels in enumerate(labels_by_case):
             if may_be_grey_levels(labels):

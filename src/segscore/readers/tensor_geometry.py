@@ -14,7 +14,7 @@ _IDENTITY = np.eye(4)
 
 def affine_count(tensor: Any) -> int:
     """A batch may have one for each of its cases."""
-    shape = np.shape(getattr(tensor, "affine", None))
+    shape = np.shape(getattr(tensor, "affine", 0))
     return 0 if not shape else shape[0] if len(shape) > 2 else 1
 
 

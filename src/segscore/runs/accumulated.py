@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
+from segscore.base.names import natural_order
 from segscore.cases.decode_values import NO_RULE, Looks, ValueRule, source_looks, value_rules
 from segscore.cases.frames import scan_title
 from segscore.cases.manifest import NO_FILE, Case, Manifest
@@ -15,12 +16,12 @@ from segscore.protocol.schema import Protocol
 from segscore.runs.assemble import assemble
 from segscore.runs.case_result import CaseResult
 from segscore.runs.result import Result
+from segscore.runs.score_batch import Frames
 from segscore.runs.score_case import Scoring
 from segscore.runs.scores import FAILED
 
 METHOD = "prediction"
 SCORED = ("ok", *FAILED)
-Frames = Sequence[CaseResult]  # of one case, which has one unless it is a time series
 
 
 @dataclass
@@ -29,7 +30,12 @@ class Accumulated:
 
     cases: dict[str, Frames] = field(default_factory=dict)
     are_named: bool = False
-    looks: Looks = field(default_factory=dict)  # of all cases so far, by source
+    _looks: list[Looks] = field(default_factory=list)  # merged when they are asked for
+
+    def looks(self) -> Looks:
+        """Of all cases so far, by source."""
+        self._looks = [source_looks(self._looks)]
+        return self._looks[0]
 
     def require_naming(self, are_named: bool) -> None:
         if self.cases and are_named != self.are_named:
@@ -53,7 +59,7 @@ class Accumulated:
                 )
         self.cases |= added
         self.are_named = are_named
-        self.looks = source_looks([self.looks, *(frames[0].notes.looks for frames in added.values())])
+        self._looks += [frames[0].notes.looks for frames in added.values()]
 
     def refuse_other_scores(self, cases: Sequence[tuple[str, Frames]], metrics: Sequence[str]) -> None:
         """Within one process, keeping a case's first scores would hide a forgotten reset, or a name that is shared."""
@@ -66,15 +72,20 @@ class Accumulated:
                     "each slice or patch a name of its own."
                 )
 
-    def structures(self) -> set[tuple[str, int | None]]:
-        """By name and label."""
-        return set().union(*(frame.notes.structures for frames in self.cases.values() for frame in frames))
+    def only(self, names: Sequence[str]) -> "Accumulated":
+        return Accumulated({name: self.cases[name] for name in names}, are_named=True, _looks=[self.looks()])
+
+    def structures(self) -> list[str]:
+        """The names of all that have a row, by their labels."""
+        seen = set().union(*(frame.notes.structures for frames in self.cases.values() for frame in frames))
+        return [name for name, _ in sorted(seen, key=lambda own: (own[1] is None, own[1], natural_order(own[0])))]
 
     def result(self, scoring: Scoring, findings: tuple[Finding, ...]) -> Result:
         predictions = {METHOD: NO_FILE}
         manifest = Manifest(tuple([Case(name, NO_FILE, predictions) for name in self.cases]), findings=findings)
+        sources = self.looks()
         for case in manifest.cases:
-            _refuse_misread(case, self.cases[case.name][0], self.looks, scoring.protocol)
+            _refuse_misread(case, self.cases[case.name][0], sources, scoring.protocol)
         return assemble(manifest, [frame for frames in self.cases.values() for frame in frames], scoring)
 
 

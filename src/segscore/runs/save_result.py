@@ -14,6 +14,6 @@ def save_as_new_run(run: Result, output: PathLike, *, overwrite: bool) -> Result
     with locked(folder):
         if not overwrite and (taken := [name for name in RUN_FILES if (folder / name).exists()]):
             raise InputError(
-                f"{folder} holds a run already ({taken[0]}). Choose another folder, or pass `--overwrite` to replace it."
+                f"{folder} holds a run ({taken[0]}). Choose another folder, or pass `--overwrite` to replace it."
             )
         return save_run(run, run_outputs(folder, overwrite=overwrite))

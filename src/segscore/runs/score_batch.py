@@ -1,12 +1,11 @@
 """Scoring the cases of a batch: together where that is possible, and otherwise one by one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 import numpy as np
-from immutabledict import immutabledict
 from msgspec.structs import replace
 
 from segscore.base.errors import InputError
@@ -22,38 +21,48 @@ from segscore.runs.score_case import Scoring, score_case
 from segscore.runs.score_stack import StackedSide, can_be_stacked, score_stack
 
 MAX_STACKED_CASES = 64  # beyond this, the search for far distances slows down
+Frames = Sequence[CaseResult]  # of one case, which has one unless it is a time series
 
 
 def score_batch(
-    cases: Sequence[Case], batches: Sequence[Any], scoring: Scoring, jobs: int, earlier: Looks = immutabledict()
-) -> list[Sequence[CaseResult]]:
-    """Each case's result, or one for each of its frames. `batches` are the reference and the prediction, as given.
+    cases: Sequence[Case], batches: Sequence[Any], scoring: Scoring, jobs: int, earlier: Callable[[], Looks] = dict
+) -> list[Frames]:
+    """`batches` are the reference and the prediction, as given. Cases may share a name.
 
-    `earlier` are the looks of other batches from the same sources. Cases may share a name.
+    `earlier` gives the looks of other batches from the same sources.
     """
-    results: dict[Case, Sequence[CaseResult]] = {}
+    results: dict[Case, Frames] = {}
     if can_be_stacked(scoring) and not cases[0].companions.given():
         for stacked, sides in _stacks(cases, batches):
             with suppress(NotPlain, InputError):  # the cases themselves then say what is the matter
                 results.update(zip(stacked, zip(score_stack(stacked, sides, scoring, jobs)), strict=True))
+    if len(results) < len(cases):
+        results = _completed(results, cases, scoring, jobs, earlier())
+    return [results[case] for case in cases]
+
+
+def _completed(
+    stacked: Mapping[Case, Frames], cases: Sequence[Case], scoring: Scoring, jobs: int, earlier: Looks
+) -> dict[Case, Frames]:
+    """With the other cases, and with those again whose values mean something else beside the rest."""
     # A case that is refused by itself may be right beside the others.
     lenient = scoring if len(cases) == 1 and not earlier else replace(scoring, strict=False)
 
-    def one_by_one(rules: Mapping[Case, Rules | None]) -> None:
-        def score(case: Case) -> list[CaseResult]:
+    def one_by_one(rules: Mapping[Case, Rules | None]) -> dict[Case, Frames]:
+        def score(case: Case) -> Frames:
             frames = score_case(case, lenient, rules[case], -(-jobs // len(rules)))
             return [frame.with_facts(value_rules=rules[case]) for frame in frames]
 
-        results.update(zip(rules, map_in_threads(score, list(rules), jobs), strict=True))
+        return dict(zip(rules, map_in_threads(score, list(rules), jobs), strict=True))
 
-    one_by_one({case: None for case in cases if case not in results})
+    results = {**stacked, **one_by_one({case: None for case in cases if case not in stacked})}
     looks = {case: results[case][0].notes.looks for case in cases}
     sources = source_looks([earlier, *looks.values()])
     due = {case: corrected_rules(case, own, sources, scoring.protocol) for case, own in looks.items()}
-    one_by_one({case: rules for case, rules in due.items() if rules is not None})
+    results |= one_by_one({case: rules for case, rules in due.items() if rules is not None})
     if lenient is not scoring:
-        raise_first_refusal([result for case in cases for result in results[case]])
-    return [results[case] for case in cases]
+        raise_first_refusal([frame for case in cases for frame in results[case]])
+    return results
 
 
 def _stacks(cases: Sequence[Case], batches: Sequence[Any]) -> Iterator[tuple[Sequence[Case], list[StackedSide]]]:

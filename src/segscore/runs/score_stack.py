@@ -12,15 +12,15 @@ from segscore.base.threads import map_in_threads
 from segscore.base.types import Floats, Row
 from segscore.cases.case_notes import case_notes
 from segscore.cases.manifest import Case
-from segscore.cases.prepare import PreparedCase, prepare_read
+from segscore.cases.prepare import prepare_read
 from segscore.cases.read_case import MIN_BYTES_FOR_THREADS, ReadCase
 from segscore.masks.mask import Mask
 from segscore.masks.stack import Stack
 from segscore.measures.pair import Pair, Scene
 from segscore.measures.stacked_pairs import StackedPair, can_measure_together, measure_together, pairs_of
 from segscore.metrics.metric import Metric
-from segscore.protocol.schema import Preprocessing, Protocol
 from segscore.protocol.reading import SIDES
+from segscore.protocol.schema import Preprocessing, Protocol
 from segscore.readers.read_stack import NotPlain, ReadStack, read_stack
 from segscore.readers.tensors import Voxels
 from segscore.runs.case_result import CaseResult, Sketch
@@ -34,7 +34,10 @@ def can_be_stacked(scoring: Scoring) -> bool:
     protocol, metrics = scoring.protocol, scoring.metrics()
     keeps_masks = protocol.preprocessing == Preprocessing(ignore=protocol.preprocessing.ignore)
     scores_all = protocol.slices.annotated_only == "off" and not protocol.lesions.instances
-    return keeps_masks and scores_all and all(metric.made_of for metric in metrics) and not scoring.tables(metrics)
+    # What comes of these two depends on a case's memory order, and on which labels it holds.
+    matches_alike = not (protocol.reading.same_grid or protocol.reading.aliases)
+    are_reductions = all(metric.made_of for metric in metrics) and not scoring.tables(metrics)
+    return keeps_masks and scores_all and matches_alike and are_reductions
 
 
 def score_stack(cases: Sequence[Case], sides: Sequence[StackedSide], scoring: Scoring, jobs: int) -> list[CaseResult]:
@@ -50,9 +53,7 @@ def score_stack(cases: Sequence[Case], sides: Sequence[StackedSide], scoring: Sc
 
     wholes = [Pair.of(match, scene, protocol) for match in scene.matches]
     # The run adds the blank rows of a structure, if it knows of that from another row.
-    pairs = [
-        pairs_of(whole, stack, with_absent=bool(protocol.labels) or whole.status == "absent") for whole in wholes
-    ]
+    pairs = [pairs_of(whole, stack, with_absent=bool(protocol.labels) or whole.status == "absent") for whole in wholes]
     if any(metric.made_of == "distances" for metric in metrics):
         _measure(wholes, pairs, stack, jobs)
     keys: list[Row] = [{"method": method, "case": case.name} for case in cases]
@@ -117,7 +118,7 @@ class _CaseSketch(Sketch):
         self._whole, self._stack, self._case = whole, stack, case
 
     @lazy
-    def scenes(self) -> Mapping[str, Scene]:  # type: ignore[override]
+    def scenes(self) -> Mapping[str, Scene]:
         return {method: self._part_of(scene) for method, scene in self._whole.scenes.items()}
 
     def _part_of(self, scene: Scene) -> Scene:

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from math import prod
 
-import numpy as np
-
-from segscore.base.types import Bools, Ints
 from segscore.masks.grid import Grid, as_index
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Structure
@@ -17,18 +14,17 @@ MIN_AXIS_VOXELS = 12  # in a smaller image, nearly every voxel is on the border
 def structure_on_border(structures: Sequence[Structure], grid: Grid) -> Structure | None:
     """The one that fills both faces of two axes. Across the third, as at a stack's ends, structures may be cut."""
     for structure in structures:
-        mask = structure.mask
+        runs = structure.mask.runs
         # Such a structure starts in the first row, and is large. That is quick to see, and rules out nearly all.
-        is_candidate = mask and mask.runs[0, 0] < grid.shape[2] and mask.count >= _least_count(grid)
-        if is_candidate and spans_two_axes(np.subtract(*mask.box[::-1]), grid) and _filled_axes(mask, grid) >= 2:
+        is_candidate = len(runs) and runs[0, 0] < grid.shape[2] and structure.mask.count >= _least_count(grid)
+        if is_candidate and len(runs) >= least_border_runs(grid) and _filled_axes(structure.mask, grid) >= 2:
             return structure
     return None
 
 
-def spans_two_axes(extents: Ints, grid: Grid) -> Bools:
-    """Whether a bounding box is large enough for such a structure. The last axis of `extents` holds its size."""
-    spanned = extents >= np.maximum(grid.shape, MIN_AXIS_VOXELS)
-    return np.asarray(spanned.sum(-1) >= 2)
+def least_border_runs(grid: Grid) -> float:
+    """One of the two axes is not that of the rows, so one of the faces crosses all rows."""
+    return MIN_FILLED_SHARE * grid.shape[1]
 
 
 def _least_count(grid: Grid) -> int:

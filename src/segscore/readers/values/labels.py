@@ -77,7 +77,7 @@ class LabelScanner:
         if piece.dtype.kind == "f" and self._scaling == UNSCALED and has_fractions(piece):
             raise NotLabels
         starts = stretch_starts(piece)
-        self.add_stretches(starts, piece[starts], len(piece))
+        self.add_stretches(starts, piece.take(starts), len(piece))
 
     def add_stretches(self, starts: Ints, stored_values: NDArray[Any], voxel_count: int) -> None:
         """The next piece, given as where each of its stretches starts and what it holds."""
