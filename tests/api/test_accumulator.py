@@ -11,6 +11,7 @@ import pytest
 from batch_support import (
     FORMS,
     OPTIONS,
+    SHAPES,
     assert_same_run,
     label_batches,
     logits_of,
@@ -106,6 +107,20 @@ def test_channels_and_earlier_epochs_declare_keys_too():
     from_labels.reset()
     from_labels.update(nothing, nothing)
     assert list(from_logits.compute()) == list(from_labels.compute()) == ["dice/1", "dice/2", "dice/3", "dice/mean"]
+
+
+@pytest.mark.parametrize("shape", SHAPES[1:])
+def test_spacings_by_case_give_what_single_cases_give(shape):
+    reference, prediction = label_batches(8, 6, shape)
+    spacings = np.array([[3, 1, 2], [3, 1, 2], [1, 3, 0.5], [3, 1, 2], [9, 0.1, 9], [1, 1, 1]])[:, -len(shape) :]
+    options = {"ignore_label": 3, "one_hot": "prediction", "metrics": "default tn"}
+    together, alone = Accumulator(**options), Accumulator(**options)
+    sides = reference[:, None], logits_of(prediction)
+    together.update(*sides, spacing=spacings)
+    for index, spacing in enumerate(spacings):
+        alone.update(*(side[index : index + 1] for side in sides), spacing=spacing)
+    assert_same_run(together.result(), alone.result())
+    assert together.result().facts == alone.result().facts
 
 
 def test_each_case_has_its_own_spacing():

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from segscore.kernels.compile import kernel
 
-BLOCK_VOXELS = 2048  # what is kept for each of them stays in the fastest cache
+BLOCK_VOXELS = 4096  # what is kept for each of them stays in the cache
 
 
 @kernel
@@ -23,17 +23,19 @@ def highest_channels(
     finite_count = one_hot_count = 0
     for first in range(0, len(winners), BLOCK_VOXELS):
         block = winners[first : first + BLOCK_VOXELS]
+        first_place, stop_place = -(-first // stride), -(-(first + len(block)) // stride)
         for index in range(len(block)):
             highest[index], magnitude[index], best[index] = -np.inf, 0, 0
         for channel in range(len(scores)):
             own, number = scores[channel][first : first + BLOCK_VOXELS], np.int32(channel)
             for index in range(len(own)):
-                score, leading, leader = own[index], highest[index], best[index]
-                best[index] = number if score > leading else leader
-                highest[index] = score if score > leading else leading
-                magnitude[index] += abs(score)
-            for place in range(-(-first // stride), -(-(first + len(own)) // stride)):
-                sample[channel, place] = own[place * stride - first]
+                # Numbers rise, so the maximum stands in for a choice, which would compile to slow masked stores.
+                best[index] = max(best[index], np.int32(number * (own[index] > highest[index])))
+                highest[index] = max(own[index], highest[index])
+                magnitude[index] += abs(own[index])
+            sampled, places = own[first_place * stride - first :], sample[channel][first_place:stop_place]
+            for place in range(len(places)):
+                places[place] = sampled[np.uint64(place * stride)]
         for index in range(len(block)):
             block[index] = best[index]
             finite_count += magnitude[index] < np.inf

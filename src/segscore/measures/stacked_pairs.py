@@ -1,6 +1,7 @@
 """One structure in all cases of a stack. Its pairs are counted together, and flat ones are measured together."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,10 +23,9 @@ class StackedPair(Pair):
     Its sizes are given, and its own masks are cut out only if something asks for them.
     """
 
-    def __init__(self, whole: Pair, stack: Stack, case: int, counts: Sequence[int]) -> None:
-        self._whole, self._stack, self.case = whole, stack, case
-        self.match, self.grid, self.protocol = whole.match, whole.grid, whole.protocol
-        self.convention, self.tolerance = whole.convention, whole.tolerance
+    def __init__(self, whole: Pair, stack: Stack, case: int, grid: Grid, counts: Sequence[int]) -> None:
+        self._whole, self._stack, self.case, self.grid = whole, stack, case, grid
+        self.match, self.convention, self.tolerance = whole.match, whole.convention, whole.tolerance
         self.sizes, self.shared_count = Sizes._make(counts), counts[2]
         self.status = status_of(counts[0] > 0, counts[1] > 0)
 
@@ -39,32 +39,46 @@ class StackedPair(Pair):
 
     @lazy
     def scene(self) -> Scene:
-        return self._whole.scene.derived(_unknown_alone, self._stack, self.case)
+        return self._whole.scene.derived(_unknown_alone, self._stack, self.case, self.grid)
 
 
-def _unknown_alone(scene: Scene, stack: Stack, case: int) -> Scene:
+def _unknown_alone(scene: Scene, stack: Stack, case: int, grid: Grid) -> Scene:
     unknown = stack.case_of(scene.unknown, case) if scene.unknown else None
-    return Scene(scene.grid, (), scene.reference_grid, unknown=unknown or None)
+    return Scene(grid, (), grid, unknown=unknown or None)
 
 
-def pairs_of(whole: Pair, stack: Stack, *, with_absent: bool) -> list[StackedPair]:
-    counts = stack.voxel_counts(whole.reference, whole.prediction).tolist()
-    return [StackedPair(whole, stack, case, own) for case, own in enumerate(counts) if with_absent or own[0] or own[1]]
+def pairs_of(whole: Pair, stack: Stack, grids: Sequence[Grid], *, with_absent: bool) -> list[StackedPair]:
+    """`grids` are by case."""
+    return [
+        StackedPair(whole, stack, case, grids[case], counts)
+        for case, counts in enumerate(stack.voxel_counts(whole.reference, whole.prediction).tolist())
+        if with_absent or counts[0] or counts[1]
+    ]
 
 
-def can_measure_together(stack: Stack, convention: Convention) -> bool:
-    """Whether no case's surface depends on the cases beside it, or on its place among them."""
+def search_groups(pairs: Sequence[StackedPair], stack: Stack, convention: Convention) -> list[list[StackedPair]]:
+    """One structure's pairs share a search if they are flat, on one grid, and have the same surface in any slice."""
     is_on_lattice = convention.surface in ("voxel", "surfel") and convention.means == "surface"
-    return stack.case_count > 1 and stack.case_shape[0] == 1 and is_on_lattice and convention.border == "closed"
+    if not (stack.case_shape[0] == 1 and is_on_lattice and convention.border == "closed"):
+        return [[pair] for pair in pairs]
+    by_grid: dict[Grid, list[StackedPair]] = {}
+    for pair in pairs:
+        by_grid.setdefault(pair.grid, []).append(pair)
+    return list(by_grid.values())
 
 
-def measure_together(whole: Pair, stack: Stack, pairs: Sequence[StackedPair]) -> None:
+def measure_group(whole: Pair, stack: Stack, pairs: Sequence[StackedPair], jobs: int) -> None:
     """Give these pairs their distances, from one search."""
+    first = pairs[0]
+    if len(pairs) == 1:
+        unknown = first.scene.unknown
+        first.distances = measure(first.reference, first.prediction, first.grid, first.convention, unknown, jobs)
+        return
     chosen = np.zeros(stack.case_count, bool)
     chosen[[pair.case for pair in pairs]] = True
     reference, prediction = stack.in_cases(whole.reference, chosen), stack.in_cases(whole.prediction, chosen)
-    apart = _with_slices_apart(whole.grid)
-    both = measure(reference, prediction, apart, whole.convention, whole.scene.unknown)
+    apart = _with_slices_apart(first.grid)
+    both = measure(reference, prediction, apart, whole.convention, whole.scene.unknown, jobs)
     sides = both.reference_to_prediction, both.prediction_to_reference
     for side in sides:  # only where the other mask has no surface does a search end in another case
         side.distances[side.distances >= apart.spacing[0]] = np.inf
@@ -73,6 +87,7 @@ def measure_together(whole: Pair, stack: Stack, pairs: Sequence[StackedPair]) ->
         pair.distances = SurfaceDistances(there, back, whole.convention)
 
 
+@lru_cache(maxsize=64)
 def _with_slices_apart(grid: Grid) -> Grid:
     """The flat grid, with its slices farther from each other than any two points within one."""
     affine = grid.affine.copy()

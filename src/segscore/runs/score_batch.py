@@ -87,5 +87,8 @@ def _holds_voxels(given: object) -> bool:
 
 
 def _geometry(case: Case) -> list[object]:
+    """A spacing that is given beside an affine must agree with it."""
     affines = [getattr(source, "affine", None) for source in case.mask_sources]
+    if affines[0] is None and affines[1] is None:
+        return []
     return [case.spacing, *[affine if affine is None else affine.tobytes() for affine in affines]]
