@@ -1,6 +1,6 @@
 """Batches of a validation loop: `segscore.Accumulator` beside exacta, from label maps and from logits.
 
-python benchmarks/training_loop.py [--seed N] [--batches N] [--threads N] [--seconds S]
+python benchmarks/training_loop.py [--seed N] [--batches N] [--threads N] [--seconds S] [--no-logits]
 
 The batches are crops of the abdominal cohort around voxels of its organs, chosen by the seed. Seeds 0 to 2 were used
 for tuning. The calls take turns, so that a busy machine slows them alike.
@@ -65,20 +65,22 @@ def check_agreement(scores, theirs):
 
 
 def median_ms(calls, budget_s):
+    # One thread's processor time does not depend on what else the machine is doing.
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
     times, start = [[] for _ in calls], time.perf_counter()
     while not times[0] or time.perf_counter() - start < budget_s:
         for call, own in zip(calls, times, strict=True):
             call()  # PyTorch's threads spin for a while after its work, and the caches hold the other's data
-            before = time.perf_counter()
+            before = clock()
             call()
-            own.append(time.perf_counter() - before)
+            own.append(clock() - before)
     return [1000 * statistics.median(own) for own in times]
 
 
 def measured(reference, prediction, spacing, metrics, arguments):
     """Milliseconds per batch: our update, our share of the epoch's compute, and the peer."""
     has_logits = prediction.is_floating_point()
-    scores = segscore.Accumulator(metrics=metrics, one_hot="prediction" if has_logits else None, jobs=arguments.threads)
+    scores = segscore.Accumulator(metrics=metrics, activation="softmax" if has_logits else None, jobs=arguments.threads)
 
     def ours():
         scores.update(reference, prediction, spacing=spacing)

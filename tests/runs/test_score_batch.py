@@ -57,9 +57,7 @@ def test_every_metric_under_every_convention(convention, shape, ignore_label, on
     assert not isinstance(check(*label_batches(seed, 3, shape), metrics=STACKED, **options), str)
 
 
-@pytest.mark.parametrize(
-    "form", ["labels", "lists", "one channel", "-100 ignored", "logits", "softmax", "one-hot lists"]
-)
+@pytest.mark.parametrize("form", ["labels", "one channel", "-100 ignored", "logits", "softmax", "one-hot lists"])
 @pytest.mark.parametrize("shape", [(20, 24), (6, 13, 14)])
 def test_usual_input_takes_the_short_way(form, shape, only_stacks):
     reference, prediction, declared = FORMS[form](*label_batches(1, 4, shape))

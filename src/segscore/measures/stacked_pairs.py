@@ -41,6 +41,11 @@ class StackedPair(Pair):
     def scene(self) -> Scene:
         return self._whole.scene.derived(_unknown_alone, self._stack, self.case, self.grid)
 
+    def forget_surfaces(self) -> None:
+        """Those of a whole batch of noise would not fit in memory."""
+        for name in ("reference", "prediction", "distances"):
+            vars(self).pop(name, None)
+
 
 def _unknown_alone(scene: Scene, stack: Stack, case: int, grid: Grid) -> Scene:
     unknown = stack.case_of(scene.unknown, case) if scene.unknown else None

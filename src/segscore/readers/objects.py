@@ -33,19 +33,28 @@ def without_wrapping(batch: object) -> object:
 
 
 def batch_entry(batch: Any, index: int) -> object:
-    if hasattr(batch, "affine") and affine_count(batch) in (1, len(batch)):
+    if not (count := affine_count(batch)):
+        return batch[index]
+    if count == len(batch):
         return BatchEntry(plain_voxels(batch)[index], tensor_affine(batch, index, f"Case {index} of the batch"))
-    return batch[index]
+    advice = f"for {len(batch)} cases. Give each case its own, or take .as_tensor() and give `--spacing=`."
+    return BatchEntry(plain_voxels(batch)[index], _only_affine(batch, "The batch", advice))
 
 
 def entry_of(tensor: Any, source: str) -> BatchEntry:
     """An array or a tensor that is one case."""
     if isinstance(tensor, BatchEntry):
         return tensor
-    first, *others = [tensor_affine(tensor, case, source) for case in range(affine_count(tensor))] or [None]
-    if any(not np.array_equal(np.asarray(affine), np.asarray(first)) for affine in others):
-        raise InputError(f"{source} has {len(others) + 1} affines, one for each of its cases. Pass batched=True.")
-    return BatchEntry(plain_voxels(tensor), first)
+    return BatchEntry(
+        plain_voxels(tensor), _only_affine(tensor, source, "one for each of its cases. Pass batched=True.")
+    )
+
+
+def _only_affine(tensor: Any, source: str, advice: str) -> Floats | None:
+    affines = [tensor_affine(tensor, case, source) for case in range(affine_count(tensor))]
+    if any(not np.array_equal(np.asarray(affine), np.asarray(affines[0])) for affine in affines[1:]):
+        raise InputError(f"{source} has {len(affines)} affines, {advice}")
+    return affines[0] if affines else None
 
 
 def stored_object(image: Any, source: str, reading: SourceReading | None = None) -> Stored:

@@ -55,7 +55,7 @@ def read_stack(voxels: Voxels, affine: Floats | None, reading: SourceReading, jo
     refuse_odd_type(tensors.on_host(voxels[:0]), stored.source)
     if stored.layer_count > 1:
         return _from_channels(voxels, stack, stored, reading, jobs)
-    if reading.one_hot and reading.channel_axis is not None:
+    if (reading.one_hot and reading.channel_axis is not None) or not tensors.is_cheap_to_flatten(voxels, 1):
         raise NotPlain
     return _from_labels(voxels, stack, stored, reading)
 
@@ -110,10 +110,10 @@ def _plain_look(labels: tuple[int, ...], side: str, ignore_label: int | None) ->
 
 
 def _from_channels(voxels: Voxels, stack: Stack, stored: Stored, reading: SourceReading, jobs: int) -> ReadStack:
-    if reading.first_label:
-        raise NotPlain
     if (axis := reading.channel_axis) is not None:
         voxels = tensors.with_axis_moved(voxels, axis if axis < 0 else axis + 1, 1)
+    if reading.first_label or not tensors.is_cheap_to_flatten(voxels, 2):
+        raise NotPlain
     voxel_count = prod(stack.case_shape)
     scores = voxels.reshape(len(voxels), stored.layer_count, voxel_count)
     found = tensors.highest_of(scores, channels.sample_stride(voxel_count), jobs)

@@ -14,8 +14,10 @@ _IDENTITY = np.eye(4)
 
 def affine_count(tensor: Any) -> int:
     """A batch may have one for each of its cases."""
-    shape = np.shape(getattr(tensor, "affine", 0))
-    return 0 if not shape else shape[0] if len(shape) > 2 else 1
+    affines = getattr(tensor, "affine", None)
+    if affines is None:
+        return 0
+    return len(affines) if len(np.shape(affines)) > 2 else 1
 
 
 def tensor_affine(tensor: Any, case: int, source: str) -> Floats | None:

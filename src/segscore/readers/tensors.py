@@ -1,4 +1,4 @@
-"""The voxels of arrays and of PyTorch's tensors, which is never imported.
+"""The voxels of arrays and tensors. PyTorch is never imported here.
 
 What lies in the host's memory is read in place by our kernels. A tensor on another device is reduced there by its own
 operations, so that little has to cross.
@@ -29,7 +29,8 @@ class Highest(NamedTuple):
 
 
 def is_tensor(given: object) -> bool:
-    return hasattr(given, "detach")
+    """Whether it is PyTorch's."""
+    return isinstance(given, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def is_on_device(voxels: Voxels) -> bool:
@@ -41,19 +42,23 @@ def plain_voxels(given: Any) -> Voxels:
     if not is_tensor(given):
         return given
     tensor = (given.as_tensor() if hasattr(given, "as_tensor") else given).detach()
-    return tensor if is_on_device(tensor) or _is_half(tensor) else tensor.numpy()
+    is_half = tensor.is_floating_point() and tensor.element_size() < 4  # NumPy lacks these, or is slow with them
+    return tensor if is_on_device(tensor) or is_half else tensor.numpy()
 
 
 def on_host(voxels: Voxels) -> NDArray[Any]:
-    if is_tensor(voxels):
-        voxels = voxels.cpu()
-        voxels = (voxels.float() if _is_half(voxels) else voxels).numpy()
+    """Also of other libraries' tensors that behave like PyTorch's."""
+    if hasattr(voxels, "detach"):
+        voxels = voxels.detach().cpu()
+        voxels = (voxels.float() if "bfloat" in str(voxels.dtype) else voxels).numpy()
     return np.asarray(voxels)
 
 
-def _is_half(tensor: Any) -> bool:
-    """NumPy lacks some of these types, and converts the others slowly."""
-    return bool(tensor.is_floating_point() and tensor.element_size() < 4)
+def is_cheap_to_flatten(voxels: Voxels, first_axis: int) -> bool:
+    """Whether the axes from this one on lie in memory in their own order. A device reorders them quickly."""
+    strides = voxels.stride() if is_tensor(voxels) else voxels.strides
+    steps = [abs(strides[axis]) for axis in range(first_axis, voxels.ndim) if voxels.shape[axis] > 1]
+    return steps == sorted(steps, reverse=True) or is_on_device(voxels)
 
 
 def with_axis_moved(voxels: Voxels, source: int, destination: int) -> Voxels:
@@ -75,11 +80,12 @@ def highest_of(scores: Voxels, stride: int, jobs: int) -> Highest:
         return _highest_on_device(scores, stride)
     case_count, channel_count, voxel_count = scores.shape
     winners = np.empty((case_count, voxel_count), np.min_scalar_type(channel_count))
-    float_type = np.float64 if scores.dtype == np.float64 else np.float32
+    float_type = np.float64 if scores.dtype.itemsize > 4 else np.float32
     samples = np.empty((case_count, channel_count, -(-voxel_count // stride)), float_type)
 
     def of_case(case: int) -> tuple[bool, bool]:
-        own = on_host(scores[case]).astype(float_type, copy=False).view()
+        given = on_host(scores[case].float()) if is_tensor(scores) else scores[case]
+        own = given.astype(float_type, copy=False).view()
         own.flags.writeable = False  # one compiled version serves writable and read-only input
         return highest_channels(own, winners[case], samples[case], stride)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,10 @@ from segscore.base.errors import InputError
 from segscore.base.threads import map_in_threads
 from segscore.cases.decode_values import Looks, Rules, source_looks
 from segscore.cases.manifest import Case
+from segscore.cases.read_case import attempt
 from segscore.readers.objects import BatchEntry, entry_of
 from segscore.readers.read_stack import NotPlain
-from segscore.readers.tensors import is_tensor, plain_voxels
+from segscore.readers.tensors import is_on_device, is_tensor, plain_voxels
 from segscore.runs.case_result import CaseResult
 from segscore.runs.run_cases import corrected_rules, raise_first_refusal
 from segscore.runs.score_case import Scoring, score_case
@@ -34,11 +35,19 @@ def score_batch(
     results: dict[Case, Frames] = {}
     if can_be_stacked(scoring) and not cases[0].companions.given():
         for stacked, sides in _stacks(cases, batches):
+            if len(stacked) == 1 and not _is_reduced_sooner(sides, scoring):
+                continue
             with suppress(NotPlain, InputError):  # the cases themselves then say what is the matter
                 results.update(zip(stacked, zip(score_stack(stacked, sides, scoring, jobs)), strict=True))
     if len(results) < len(cases):
         results = _completed(results, cases, scoring, jobs, earlier())
     return [results[case] for case in cases]
+
+
+def _is_reduced_sooner(sides: Sequence[StackedSide], scoring: Scoring) -> bool:
+    """Even a stack of one case gains from the quick argmax, and from staying on its device."""
+    has_channels = scoring.protocol.reading.of_source("prediction").one_hot
+    return has_channels or any(is_on_device(voxels) for voxels, _ in sides)
 
 
 def _completed(
@@ -69,26 +78,27 @@ def _stacks(cases: Sequence[Case], batches: Sequence[Any]) -> Iterator[tuple[Seq
     """Neighbours that lie in one array and share their geometry, with their voxels. An entry of a list stands alone."""
     if not all(map(_holds_voxels, batches)):
         for case in cases:
-            if all(_holds_voxels(source) or isinstance(source, BatchEntry) for source in case.mask_sources):
-                with suppress(InputError):
-                    entries = [entry_of(source, "") for source in case.mask_sources]
-                    yield [case], [(entry.voxels[None], entry.affine) for entry in entries]
+            entries = [attempt(entry_of, source, "") for source in case.mask_sources if _holds_voxels(source)]
+            sides = [(entry.voxels[None], entry.affine) for entry in entries if isinstance(entry, BatchEntry)]
+            if len(sides) == len(batches):
+                yield [case], sides
         return
     voxels = list(map(plain_voxels, batches))
-    for _, group in groupby(range(len(cases)), lambda index: (index // MAX_STACKED_CASES, *_geometry(cases[index]))):
-        indices = list(group)
-        own = slice(indices[0], indices[-1] + 1)
-        affines = [getattr(source, "affine", None) for source in cases[own.start].mask_sources]
-        yield cases[own], [(side[own], affine) for side, affine in zip(voxels, affines, strict=True)]
+    firsts = set(range(0, len(cases), MAX_STACKED_CASES))
+    if any(hasattr(batch, "affine") for batch in batches):
+        geometries = list(map(_geometry, cases))
+        firsts |= {index for index in range(1, len(cases)) if geometries[index] != geometries[index - 1]}
+    for first, stop in pairwise([*sorted(firsts), len(cases)]):
+        affines = [getattr(source, "affine", None) for source in cases[first].mask_sources]
+        yield cases[first:stop], [(side[first:stop], affine) for side, affine in zip(voxels, affines, strict=True)]
 
 
 def _holds_voxels(given: object) -> bool:
-    return type(given) is np.ndarray or is_tensor(given)
+    voxels = given.voxels if isinstance(given, BatchEntry) else given
+    return type(voxels) is np.ndarray or is_tensor(voxels)
 
 
 def _geometry(case: Case) -> list[object]:
     """A spacing that is given beside an affine must agree with it."""
     affines = [getattr(source, "affine", None) for source in case.mask_sources]
-    if affines[0] is None and affines[1] is None:
-        return []
     return [case.spacing, *[affine if affine is None else affine.tobytes() for affine in affines]]

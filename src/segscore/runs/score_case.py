@@ -150,13 +150,17 @@ class _Scorer(Struct, frozen=True):
 
 def row_of(pair: Pair, keys: Row, metrics: Sequence[Metric]) -> Row:
     """`keys` say whose pair it is."""
-    row = keys.copy()
-    row["structure"], row["label"], row["status"] = pair.match.name, pair.match.label, pair.status
+    row: Row = {
+        "structure": pair.match.name,
+        "label": pair.match.label,
+        "status": pair.status,
+        "tolerance": pair.tolerance,
+        "unit": None if pair.grid is NO_GRID else pair.grid.unit,
+        "convention": pair.convention.name,
+        **keys,
+    }
     for metric in metrics:
         row[metric.name] = metric.value(pair)
-    row["tolerance"] = pair.tolerance
-    row["unit"] = None if pair.grid is NO_GRID else pair.grid.unit
-    row["convention"] = pair.convention.name
     return row
 
 

@@ -36,8 +36,8 @@ def can_be_stacked(scoring: Scoring) -> bool:
     protocol, reading, metrics = scoring.protocol, scoring.protocol.reading, scoring.metrics()
     keeps_masks = protocol.preprocessing == Preprocessing(ignore=protocol.preprocessing.ignore)
     scores_all = protocol.slices.annotated_only == "off" and not protocol.lesions.instances
-    # What comes of these depends on a case's memory order, on the labels that it holds, and on its spacing.
-    pairs_alike = not (reading.same_grid or reading.aliases or any(own.spacing for own in reading.sources.values()))
+    # What comes of these depends on the labels that a case holds, and on its spacing.
+    pairs_alike = not (reading.aliases or any(own.spacing for own in reading.sources.values()))
     are_reductions = all(metric.made_of for metric in metrics) and not scoring.tables(metrics)
     return keeps_masks and scores_all and pairs_alike and are_reductions
 
@@ -110,23 +110,27 @@ def _rows(
         pairs_of(whole, stack, grids, with_absent=bool(whole.protocol.labels) or whole.status == "absent")
         for whole in wholes
     ]
+    groups, sizes = [], []
     if any(metric.made_of == "distances" for metric in metrics):
-        _measure(wholes, pairs, stack, jobs)
+        for whole, own in zip(wholes, pairs, strict=True):
+            run_counts = (stack.run_counts(whole.reference) + stack.run_counts(whole.prediction)).tolist()
+            for group in search_groups([pair for pair in own if pair.status == "ok"], stack, whole.convention):
+                groups.append((whole, group))
+                sizes.append(sum([run_counts[pair.case] for pair in group]))
+    measured: dict[StackedPair, Row] = {}
+
+    def score(index: int, share: int) -> None:
+        whole, group = groups[index]
+        measure_group(whole, stack, group, share)
+        for pair in group:
+            measured[pair] = row_of(pair, keys[pair.case], metrics)
+            pair.forget_surfaces()
+
+    map_by_size(score, sizes, jobs)
     rows: list[list[Row]] = [[] for _ in keys]
     for pair in chain.from_iterable(pairs):
-        rows[pair.case].append(row_of(pair, keys[pair.case], metrics))
+        rows[pair.case].append(measured.get(pair) or row_of(pair, keys[pair.case], metrics))
     return rows
-
-
-def _measure(wholes: Sequence[Pair], pairs: Sequence[Sequence[StackedPair]], stack: Stack, jobs: int) -> None:
-    """Give their distances to the pairs that have both masks."""
-    groups, sizes = [], []
-    for whole, own in zip(wholes, pairs, strict=True):
-        run_counts = (stack.run_counts(whole.reference) + stack.run_counts(whole.prediction)).tolist()
-        for group in search_groups([pair for pair in own if pair.status == "ok"], stack, whole.convention):
-            groups.append((whole, stack, group))
-            sizes.append(sum([run_counts[pair.case] for pair in group]))
-    map_by_size(lambda index, share: measure_group(*groups[index], share), sizes, jobs)
 
 
 def _blank_rows(
