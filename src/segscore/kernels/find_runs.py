@@ -3,14 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segscore.base.types import Ints
 from segscore.kernels.compile import inlined, kernel, trailing_zeros
 from segscore.kernels.keys import ROW, SLICE
-from segscore.kernels.raw_bytes import BLOCK_BYTES, differing_bytes, prefetch
-
-Words = NDArray[np.uint64]
+from segscore.kernels.raw_bytes import BLOCK_BYTES, Words, differing_bytes, prefetch
 
 CHUNK_BYTES = 1 << 14  # room for its changes is made before a chunk is read
 # The processor's own prefetching stops at the end of each page.

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from segscore.base.types import Ints
-from segscore.kernels.compile import also_in_kernels
+from segscore.kernels.compile import also_in_kernels, kernel
 
 BITS = 21
 ROW = 1 << BITS
@@ -52,6 +52,30 @@ def slice_of(key: int) -> int:
 def least_key_in(plane: int) -> int:
     """The key that parts a slice from those before it."""
     return plane * SLICE - BIAS
+
+
+@kernel
+def count_below(keys: Ints, key: int) -> int:
+    """How many of the sorted keys are less than `key`."""
+    low, high = 0, len(keys)
+    while low < high:
+        middle = (low + high) >> 1
+        is_below = keys[np.uint64(middle)] < key
+        low, high = middle + 1 if is_below else low, high if is_below else middle
+    return low
+
+
+@kernel
+def plane_bounds(keys: Ints) -> tuple[int, int, int, int]:
+    """The least and the greatest row, then column, as `fields_of` gives them."""
+    # As 32 bits, because their minimum can be taken in vector registers.
+    low_row = low_column = np.int32(FIELD)
+    high_row = high_column = np.int32(0)
+    for index in range(len(keys)):
+        _, row, column = fields_of(keys[index])
+        low_row, high_row = min(low_row, np.int32(row)), max(high_row, np.int32(row))
+        low_column, high_column = min(low_column, np.int32(column)), max(high_column, np.int32(column))
+    return int(np.int64(low_row)), int(np.int64(high_row)), int(np.int64(low_column)), int(np.int64(high_column))
 
 
 def keys_of(indices: Ints) -> Ints:

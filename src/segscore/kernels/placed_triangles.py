@@ -9,26 +9,6 @@ from segscore.kernels.tree import CHILD, FIRST, MAX_DEPTH, STOP
 Vector = tuple[float, float, float]
 
 
-@kernel
-def triangle_boxes(triangles: Floats, nodes: Ints) -> Floats:
-    """The lowest and the highest corner of the (n, 3, 3) triangles under each node."""
-    boxes = np.empty((len(nodes), 6))
-    for node in range(len(nodes) - 1, -1, -1):
-        child = nodes[node, CHILD]
-        for axis in range(3):
-            low, high = np.inf, -np.inf
-            if child:
-                low = min(boxes[child, axis], boxes[child + 1, axis])
-                high = max(boxes[child, axis + 3], boxes[child + 1, axis + 3])
-            else:
-                for triangle in range(nodes[node, FIRST], nodes[node, STOP]):
-                    for corner in range(3):
-                        value = triangles[triangle, corner, axis]
-                        low, high = min(low, value), max(high, value)
-            boxes[node, axis], boxes[node, axis + 3] = low, high
-    return boxes
-
-
 @inlined
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]

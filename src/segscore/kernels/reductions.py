@@ -6,7 +6,7 @@ from segscore.base.types import Floats
 from segscore.kernels.compile import kernel
 from segscore.kernels.lanes import WIDTH, greater, load, store, where_less
 
-BINS = 128
+PIVOT_SAMPLES = 9
 
 
 @kernel
@@ -35,41 +35,46 @@ def totals(values: Floats, weights: Floats, limit: float) -> tuple[float, float,
 
 
 @kernel
-def ranked(values: Floats, weights: Floats, largest: float, wanted_weight: float) -> tuple[float, float]:
+def _pivot(values: Floats, share: float) -> float:
+    """One of the values, with about that share of them below it. It errs towards the median, so few are left."""
+    rank, step = int(1.5 + (PIVOT_SAMPLES - 3) * min(max(share, 0.0), 1.0)), len(values) / PIVOT_SAMPLES
+    pivot = 0.0
+    for sample in range(PIVOT_SAMPLES):
+        value, below = values[np.uint64((sample + 0.5) * step)], 0
+        for other in range(PIVOT_SAMPLES):
+            below += values[np.uint64((other + 0.5) * step)] < value
+        pivot = max(pivot, value * (below <= rank))
+    return pivot
+
+
+@kernel
+def ranked(
+    values: Floats, weights: Floats, total_weight: float, largest: float, wanted_weight: float
+) -> tuple[float, float]:
     """The smallest value at which the cumulative weight reaches `wanted_weight`, and one unit of weight later.
 
-    Each round keeps one bin of a histogram, so ties cost nothing. Values are finite, from 0 to `largest`.
+    Each round keeps the values on one side of a pivot, so ties cost nothing. Values are finite, from 0 to `largest`.
     The second result holds for unweighted values only.
     """
-    low, high, count, weighted = 0.0, largest, len(values), len(weights) > 0
-    kept_values, kept_weights = np.empty(count), np.empty(len(weights))
-    following = largest  # the smallest value above those kept
-    sums = np.empty((BINS + 1, 4))
-    while low < high:
-        for bin in range(BINS + 1):
-            sums[bin, 0] = sums[bin, 1] = sums[bin, 2] = sums[bin, 3] = 0.0
-        scale = BINS / (high - low)
-        for index in range(count):
-            # Neighbours often share a bin, so four histograms take turns and no sum waits for the last.
-            sums[np.uint32((values[index] - low) * scale), index & 3] += weights[index] if weighted else 1.0
-        chosen, below, reached = 0, 0.0, 0.0
-        for bin in range(BINS + 1):
-            weight = sums[bin, 0] + sums[bin, 1] + sums[bin, 2] + sums[bin, 3]
-            if weight > 0 and (reached < wanted_weight or reached == 0):
-                chosen, below, reached = bin, reached, reached + weight
-        wanted_weight -= below
-        kept, least, most = 0, np.inf, 0.0
-        first, stop = float(chosen), float(chosen + 1)
-        for index in range(count):
-            value = values[index]
-            place = (value - low) * scale
-            if place >= stop:
-                following = min(following, value)
-            elif place >= first:
-                kept_values[kept], least, most = value, min(least, value), max(most, value)
-                if weighted:
-                    kept_weights[kept] = weights[index]
-                kept += 1
-        values, weights, count, low, high = kept_values, kept_weights, kept, least, most
-    one_later = low if wanted_weight + 1 <= count else following
-    return low, one_later
+    kept_values, kept_weights = np.empty(len(values)), np.empty(len(weights))
+    left_values, left_weights, left_weight = values, weights, total_weight
+    found, spare_weight = largest, 0.0
+    while len(left_values):
+        pivot = _pivot(left_values, wanted_weight / left_weight if left_weight > 0 else 0.0)
+        within = totals(left_values, left_weights, pivot)[0]
+        if within >= wanted_weight and within > 0:
+            found, spare_weight, left_weight, side = pivot, within - wanted_weight, within, -1.0
+        else:
+            wanted_weight, left_weight, side = wanted_weight - within, left_weight - within, 1.0
+        count = np.uint64(0)
+        for index in range(len(left_values)):
+            value = kept_values[count] = left_values[index]
+            if len(weights):
+                kept_weights[count] = left_weights[index]
+            count += np.uint64(side * value > side * pivot)
+        left_values, left_weights = kept_values[:count], kept_weights[:count]
+    one_later = found if spare_weight >= 1 else largest
+    if not len(weights) and one_later > found:
+        for index in range(len(values)):
+            one_later = min(one_later, values[index] if values[index] > found else largest)
+    return found, one_later

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from segscore.base.types import Ints
 from segscore.kernels.compile import inlined, kernel
-from segscore.kernels.keys import FIELD, HALF, fields_of, index_of
+from segscore.kernels.keys import FIELD, HALF, count_below, fields_of, index_of
 
 # Truth tables for `combine`: bit 2·(inside a) + (inside b) says whether a voxel is kept.
 INTERSECTION, UNION, DIFFERENCE = 0b1000, 0b1110, 0b0100
@@ -14,14 +14,7 @@ BEYOND = 1 << 62
 
 @inlined
 def first_ending_after(runs: Ints, key: int) -> int:
-    low, high = 0, len(runs)
-    while low < high:
-        middle = (low + high) // 2
-        if runs[middle, 1] <= key:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    return count_below(runs[:, 1], key + 1)
 
 
 @kernel
@@ -100,40 +93,60 @@ def paint(runs: Ints, origin_key: int, dense: NDArray[np.bool_]) -> None:
                 line[index] = True
 
 
+@inlined
+def _with_sentinels(runs: Ints) -> Ints:
+    """The runs and two more beyond all keys, at which cursors stop."""
+    padded = np.empty((len(runs) + 2, 2), np.int64)
+    for run in range(len(runs)):
+        padded[run, 0], padded[run, 1] = runs[run, 0], runs[run, 1]
+    for run in range(len(runs), len(padded)):
+        padded[run, 0] = padded[run, 1] = BEYOND
+    return padded
+
+
 @kernel
 def outline(runs: Ints, solid: Ints, neighbour_rows: Ints) -> Ints:
     """The voxels of `runs` with a neighbour outside `solid`.
 
     Each neighbour row is (key offset, reach): the voxels up to `reach` columns either side count. Offsets rise.
     """
-    if len(runs):  # only the part of `solid` beside them needs room
-        lowest, highest = runs[0, 0] + neighbour_rows[0, 0] - 1, runs[-1, 1] + neighbour_rows[-1, 0] + 1
-        solid = solid[first_ending_after(solid, lowest) : first_ending_after(solid, highest) + 1]
+    if not len(runs):
+        return runs.copy()
+    lowest, highest = runs[0, 0] + neighbour_rows[0, 0] - 1, runs[-1, 1] + neighbour_rows[-1, 0] + 1
+    solid = _with_sentinels(solid[first_ending_after(solid, lowest) : first_ending_after(solid, highest) + 1])
     found = np.empty((len(runs) + len(solid) * len(neighbour_rows), 2), np.int64)
     cursors = np.zeros(len(neighbour_rows), np.uint64)
-    solid_count = np.uint64(len(solid))
+    one = np.uint64(1)
     count, found_stop = 0, -BEYOND
     for run in range(len(runs)):
         key, stop = runs[run, 0], runs[run, 1]
         while key < stop:
             # The next stretch that every neighbour row covers is interior.
-            inner_start, inner_stop = key, stop
+            inner_start, inner_stop, next_cover = key, stop, stop
             for row in range(len(neighbour_rows)):
                 offset, reach = neighbour_rows[row, 0], neighbour_rows[row, 1]
                 cursor = cursors[row]
-                while cursor < solid_count and solid[cursor, 1] - reach - offset <= key:
-                    cursor += np.uint64(1)
+                while solid[cursor, 1] - reach - offset <= key:
+                    cursor += one
                 cursors[row] = cursor
-                if cursor == solid_count:
-                    inner_start = stop
-                else:
-                    inner_start = max(inner_start, solid[cursor, 0] + reach - offset)
-                    inner_stop = min(inner_stop, solid[cursor, 1] - reach - offset)
+                inner_start = max(inner_start, solid[cursor, 0] + reach - offset)
+                inner_stop = min(inner_stop, solid[cursor, 1] - reach - offset)
+                next_cover = min(next_cover, solid[cursor + one, 0] + reach - offset)
             inner_start = min(inner_start, stop)
-            if inner_start > key:
-                if key != found_stop:
-                    found[count, 0] = key
-                    count += 1
-                found[count - 1, 1] = found_stop = inner_start
-            key = max(inner_start, inner_stop)
+            inner_stop = max(inner_start, inner_stop)
+            # Unless a row covers the run again, the rest of it is outline.
+            done = stop if next_cover == stop else inner_stop
+            for start, end in (key, inner_start), (inner_stop, done):
+                if end > start:
+                    if start != found_stop:
+                        found[np.uint64(count), 0] = start
+                        count += 1
+                    found[np.uint64(count - 1), 1] = found_stop = end
+            key = done
     return found[:count].copy()
+
+
+@kernel
+def outline_keys(runs: Ints, solid: Ints, neighbour_rows: Ints) -> Ints:
+    """The key of every voxel of the outline. Threads lose time at each return to Python."""
+    return expand(outline(runs, solid, neighbour_rows))

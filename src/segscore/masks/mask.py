@@ -98,7 +98,9 @@ class Mask(Remembering):
 
     def batches(self) -> list[Ints]:
         """The runs in one or more parts, for work that takes several times their memory."""
-        return [self.runs[first : first + BATCH_RUNS] for first in range(0, len(self.runs) or 1, BATCH_RUNS)]
+        if len(self.runs) <= BATCH_RUNS:
+            return [self.runs]
+        return [self.runs[first : first + BATCH_RUNS] for first in range(0, len(self.runs), BATCH_RUNS)]
 
     def keys(self) -> Ints:
         """The sorted key of every voxel."""
@@ -126,6 +128,12 @@ class Mask(Remembering):
         solid_runs = self.runs if solid is None else solid.runs
         rows = neighbour_rows(ndim, neighbours)
         return Mask(joined([run_kernels.outline(runs, solid_runs, rows) for runs in self.batches()]))
+
+    def outline_keys(self, ndim: int, neighbours: int = 6, solid: "Mask | None" = None) -> Ints:
+        """The sorted keys of the `outline`."""
+        solid_runs = self.runs if solid is None else solid.runs
+        rows = neighbour_rows(ndim, neighbours)
+        return joined([run_kernels.outline_keys(runs, solid_runs, rows) for runs in self.batches()])
 
     def dilated(self, ndim: int, neighbours: int = 6) -> "Mask":
         """The mask and its 6, 18 or 26 neighbours."""

@@ -73,7 +73,7 @@ class VoxelStream:
     def pieces(
         self, dtype: np.dtype[Any], voxel_count: int, layer_count: int = 1, *, interleaved: bool = False
     ) -> Iterator[Piece]:
-        """The voxels of each layer. A piece may be overwritten by the next. The claim is checked at once."""
+        """The voxels of each layer. Pieces may be read-only. The claim is checked at once."""
         if not 1 <= layer_count <= MAX_LABELS:
             raise damaged(self.source, f"its header claims {layer_count:,} layers, and the limit is {MAX_LABELS:,}")
         if (promised := voxel_count * layer_count * dtype.itemsize) > self._capacity:
@@ -84,12 +84,13 @@ class VoxelStream:
 
     def _pieces(self, dtype: np.dtype[Any], voxel_count: int, blocks: int, width: int) -> Iterator[Piece]:
         step = min(voxel_count, PIECE_BYTES // (dtype.itemsize * width))
-        buffer = np.empty((step, width), dtype)
         for block in range(blocks):
             for first in range(0, voxel_count, step):
-                piece = buffer[: voxel_count - first]
-                if self._bytes.readinto(piece.reshape(-1).view(np.uint8)) < piece.nbytes:
+                # Not `readinto`, which for packed files only copies what `read` gives.
+                byte_count = min(step, voxel_count - first) * width * dtype.itemsize
+                if len(unpacked := self._bytes.read(byte_count)) < byte_count:
                     raise damaged(self.source, "it ends before its last voxel")
+                piece = np.frombuffer(unpacked, dtype).reshape(-1, width)
                 for layer in range(width):
                     yield block + layer, np.ascontiguousarray(piece[:, layer])
         while self.packed and self._bytes.read(PIECE_BYTES):  # only at the end is the checksum verified
@@ -111,11 +112,6 @@ class _Inflating:
                 raise EOFError("it ends before the end of its compressed data")
             count -= len(parts[-1])
         return b"".join(parts)
-
-    def readinto(self, buffer: Any) -> int:
-        block = self.read(len(buffer))
-        memoryview(buffer)[: len(block)] = block
-        return len(block)
 
 
 def header_lines(raw: io.BufferedReader, source: object) -> Iterator[str]:

@@ -146,10 +146,10 @@ def _percentile(pooled: tuple[Directed, ...], percent: float, rule: str) -> floa
         return inf
     if rule == "linear":
         position = (size - 1) * percent / 100
-        low, high = ranked(distances, weights, largest, floor(position) + 1.0)
+        low, high = ranked(distances, weights, size, largest, floor(position) + 1.0)
         return low + (high - low) * (position - floor(position))
     share = size * percent / 100
     if rule == "area":
-        return ranked(distances, weights, largest, share * (1 - SUM_ROUNDING))[0]
+        return ranked(distances, weights, size, largest, share * (1 - SUM_ROUNDING))[0]
     rank = floor(share * (1 + SUM_ROUNDING) + (0.5 if rule == "index" else 0))
-    return ranked(distances, weights, largest, float(rank))[0]
+    return ranked(distances, weights, size, largest, float(rank))[0]

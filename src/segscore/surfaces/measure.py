@@ -81,9 +81,9 @@ def _surface(mask: Mask, geometry: _Geometry, convention: Convention, unknown: M
         unknown = beyond | unknown if unknown else beyond
     if convention.surface == "voxel":
         solid = mask | unknown if unknown else mask
-        keys = targets = mask.outline(ndim, convention.neighbours, solid).keys()
+        keys = targets = mask.outline_keys(ndim, convention.neighbours, solid)
         if convention.target_neighbours != "same":
-            targets = mask.outline(ndim, convention.target_neighbours, solid).keys()
+            targets = mask.outline_keys(ndim, convention.target_neighbours, solid)
         return LatticeSurface(Elements(keys), searchable(targets, grid))
     if convention.surface == "surfel":
         elements = surfels(mask, grid, unknown, as_slab=convention.flat == "slab")

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from segscore.base.types import Floats, Ints
-from segscore.kernels.triangle_search import MAX_CELL_SAMPLES, Shapes
-from segscore.surfaces.lattice_points import Spacing
+from segscore.kernels.mesh_cells import MAX_CELL_SAMPLES, Shapes
+from segscore.kernels.pieces import HALF_HEIGHT
+from segscore.kernels.tree import Spacing
 from segscore.surfaces.polygons import Polygon, areas_of, fanned, lengths_of, lorensen, polygons
 
 # The storage axes in the order in which scikit-image's table sees them; None for the symmetric mesh.
 LorensenAxes = tuple[int, ...] | None
+HULL_MARGIN = 1e-12  # of a cell's size, for rounding
 
 
 class MeshTables(NamedTuple):
@@ -37,9 +39,10 @@ def mesh_tables(ndim: int, spacing: Spacing, lorensen_axes: LorensenAxes) -> Mes
     pieces = _piece_rows(unit.pieces * spacing, unit.rectangles)
     shapes = Shapes(
         sample_starts=unit.sample_starts,
-        samples=offsets * spacing,
+        samples=np.pad(offsets * spacing, [(0, MAX_CELL_SAMPLES), (0, 0)]).T.copy(),
         piece_starts=unit.piece_starts,
         pieces=pieces,
+        hulls=_hull_rows(sampled, unit, pieces),
         bounds=unit.bounds * np.tile(spacing, 3),
     )
     return MeshTables(shapes, offsets, np.append(areas, np.zeros(MAX_CELL_SAMPLES)))
@@ -79,7 +82,7 @@ def _unit_shapes(ndim: int, lorensen_axes: LorensenAxes) -> _UnitShapes:
             low, high = points.min(axis=(0, 1)), points.max(axis=(0, 1))
             on_mesh = np.concatenate([points.mean(axis=1), *points])
             anchor = on_mesh[lengths_of(on_mesh - points.mean(axis=(0, 1))).argmin()]
-            bounds[code] = *(low + high) / 2, *(high - low) / 2, *anchor
+            bounds[code] = *low, *high, *anchor
     return _UnitShapes(
         sample_starts=np.array(sample_starts),
         sampled=np.array(sampled),
@@ -91,7 +94,7 @@ def _unit_shapes(ndim: int, lorensen_axes: LorensenAxes) -> _UnitShapes:
 
 
 def _piece_rows(corners: Floats, rectangles: Ints) -> Floats:
-    """Pieces as kernels/triangle_search.py lays them out."""
+    """Pieces as kernels/pieces.py lays them out."""
     a, b, c = corners.transpose(1, 0, 2)
     origin = (a + b) / 2
     origin[rectangles] = (a + c)[rectangles] / 2
@@ -105,6 +108,21 @@ def _piece_rows(corners: Floats, rectangles: Ints) -> Floats:
         u, v = _dot(middle, along), _dot(middle, outward)
         columns += [cosine, sine, u * cosine + v * sine, v * cosine - u * sine, lengths_of(end - start) / 2]
     return np.column_stack(columns)
+
+
+def _hull_rows(sampled: Floats, unit: _UnitShapes, pieces: Floats) -> Floats:
+    """A slanted box around each code's mesh, along the axes of its spread. A lone rectangle is its own hull."""
+    firsts, stops = unit.sample_starts[:-1, None], unit.sample_starts[1:, None]
+    points = sampled[np.minimum(firsts + np.arange(MAX_CELL_SAMPLES), stops - 1)].reshape(256, -1, 3)
+    spread = points - points.mean(axis=1, keepdims=True)
+    axes = np.linalg.eigh(spread.transpose(0, 2, 1) @ spread)[1]
+    coordinates = points @ axes
+    low, high = coordinates.min(axis=1), coordinates.max(axis=1)
+    frames = np.dstack([axes.transpose(0, 2, 1), (low + high) / 2]).reshape(256, -1)
+    hulls = np.column_stack([frames, (high - low) / 2 + HULL_MARGIN * np.abs(points).max(), np.full(256, np.inf)])
+    is_lone = (np.diff(unit.piece_starts).reshape(-1, 2) == (1, 0)).all(axis=1)
+    hulls[is_lone] = np.pad(pieces[unit.piece_starts[:-1:2][is_lone], :HALF_HEIGHT], [(0, 0), (0, 2)])
+    return hulls
 
 
 def _unit(vectors: Floats) -> Floats:

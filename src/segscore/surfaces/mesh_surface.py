@@ -8,21 +8,13 @@ import numpy as np
 from segscore.base.lazy import lazy
 from segscore.base.threads import map_in_threads
 from segscore.base.types import Floats, Ints
-from segscore.kernels.tree import CHILD, FIRST, STOP, lattice_points
-from segscore.kernels.triangle_search import (
-    PACKET_CELLS,
-    CellTree,
-    mesh_distances,
-    place_cells,
-    shared_cells,
-    spread_weights,
-)
+from segscore.kernels.mesh_cells import CellTree, cell_tree, shared_cells, spread_weights
+from segscore.kernels.tree import CHILD, STOP, Spacing
+from segscore.kernels.triangle_search import mesh_distances
 from segscore.surfaces.cells import Cells
 from segscore.surfaces.distances import Elements
-from segscore.surfaces.lattice_points import Spacing, build_tree
 from segscore.surfaces.mesh_shapes import LorensenAxes, MeshTables, mesh_tables
 
-LEAF_CELLS = 12
 PIECES_PER_THREAD = 4  # far cells cost more than near ones
 # Distances are rounded to this many digits of a voxel, so that surfaces which coincide are exactly 0 apart.
 DIGITS = 10
@@ -56,10 +48,7 @@ class MeshSurface:
         self._steps_per_unit = 10.0 ** (DIGITS - ceil(log10(max(spacing[-ndim:]))))
         self._tree = None
         if len(cells.keys):
-            points, nodes, _, order = build_tree(lattice_points(cells.keys), spacing, LEAF_CELLS)
-            codes = cells.codes[order]
-            rows, boxes = place_cells(points, codes, nodes, np.array(spacing), tables.shapes.bounds)
-            self._tree = CellTree(order=order, codes=codes, cells=rows, nodes=nodes, boxes=boxes)
+            self._tree = CellTree(*cell_tree(cells.keys, cells.codes, spacing, tables.shapes.bounds))
 
     def distances_to(self, other: Self, jobs: int) -> Floats:
         queries, target, starts = self._tree, other._tree, self.elements.starts
@@ -67,21 +56,17 @@ class MeshSurface:
             return np.full(starts[-1], np.inf)
         shared = shared_cells(self._cells.keys, self._cells.codes, other._cells.keys, other._cells.codes)
         distances = np.zeros(starts[-1])
-        # The packets are the largest nodes that are small enough: what is left when all larger ones are cut in two.
-        nodes = queries.nodes
-        too_large = nodes[:, STOP] - nodes[:, FIRST] > PACKET_CELLS
-        first_children = nodes[too_large, CHILD]
-        cuts = np.append(nodes[first_children, STOP], (0, len(shared)))
+        cuts = np.append(queries.nodes[queries.nodes[:, CHILD] == 0, STOP], 0)
         cuts.sort()
 
-        def search(packet_cuts: Ints) -> None:
+        def search(leaf_cuts: Ints) -> None:
             mesh_distances(
-                queries=queries,
-                packet_cuts=packet_cuts,
+                query_fields=tuple(queries),
+                leaf_cuts=leaf_cuts,
                 skipped=shared,
                 starts=starts,
-                target=target,
-                shapes=self._shapes,
+                target_fields=tuple(target),
+                shape_fields=tuple(self._shapes),
                 steps_per_unit=self._steps_per_unit,
                 distances=distances,
             )

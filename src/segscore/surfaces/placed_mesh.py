@@ -7,13 +7,13 @@ import numpy as np
 from segscore.base.threads import map_in_threads
 from segscore.base.types import Floats
 from segscore.kernels.keys import indices_of
-from segscore.kernels.placed_triangles import triangle_boxes, triangle_distances
+from segscore.kernels.placed_triangles import triangle_distances
+from segscore.kernels.tree import build_tree, node_boxes
 from segscore.masks.contours import ranges
 from segscore.masks.grid import Grid
 from segscore.masks.placed_points import DECIMALS
 from segscore.surfaces.cells import Cells
 from segscore.surfaces.distances import Elements
-from segscore.surfaces.lattice_points import build_tree
 from segscore.surfaces.mesh_shapes import LorensenAxes, unit_triangles
 from segscore.surfaces.polygons import areas_of, lengths_of
 
@@ -33,10 +33,9 @@ class PlacedMesh:
         self.elements = Elements(keys, shapes.mean(axis=1), areas)
         self._samples = corners.mean(axis=1)
         if len(keys):
-            centres = np.ascontiguousarray(indices.mean(axis=1).T)
-            _, self._nodes, _, order = build_tree(centres, grid.spacing, LEAF_TRIANGLES)
+            order, self._nodes = build_tree(keys, grid.spacing, LEAF_TRIANGLES)
             self._triangles = np.ascontiguousarray(corners[order][:, [0, 1, -1]])
-            self._boxes = triangle_boxes(self._triangles, self._nodes)
+            self._boxes = node_boxes(np.hstack([self._triangles.min(axis=1), self._triangles.max(axis=1)]), self._nodes)
 
     def distances_to(self, other: Self, jobs: int) -> Floats:
         if not len(other._samples):

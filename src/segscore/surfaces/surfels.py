@@ -8,11 +8,11 @@ import numpy as np
 from segscore.base.types import Floats, Ints
 from segscore.kernels.cells import Codes
 from segscore.kernels.keys import ROW, SLICE, index_of
+from segscore.kernels.tree import Spacing
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.surfaces.cells import surface_cells
 from segscore.surfaces.distances import Elements
-from segscore.surfaces.lattice_points import Spacing
 from segscore.surfaces.polygons import CORNERS, areas_of, polygons, widest
 
 _CELL_CENTRE = {2: np.array([0, -0.5, -0.5]), 3: np.array([-0.5, -0.5, -0.5])}

@@ -1,0 +1,100 @@
+"""A marching-cubes mesh as a tree of cells, in physical coordinates.
+
+What a cell holds is looked up by its code in `Shapes`, as positions from the cell's last voxel.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segscore.base.types import Bools, Floats, Ints
+from segscore.kernels.cells import Codes
+from segscore.kernels.compile import kernel
+from segscore.kernels.keys import index_of
+from segscore.kernels.lanes import ROUGH_WIDTH, WIDTH, load, store
+from segscore.kernels.tree import FIRST, HIGH, STOP, Spacing, build_tree, node_boxes
+
+Rough = NDArray[np.float32]  # good enough to rule cells out, and twice as quick
+
+MAX_CELL_SAMPLES = 8
+ANCHOR = 6  # a code's bounds are its box, and from here on a point of its mesh
+# Of the largest coordinate. It covers the rounding of two rough positions and of their difference.
+ROUGH_ERROR = 1e-6
+
+
+class Shapes(NamedTuple):
+    """The mesh of every cell code on one spacing."""
+
+    sample_starts: Ints  # (257,)
+    samples: Floats  # (3, n), then padding
+    piece_starts: Ints  # (513,): each code's rectangles, then its triangles
+    pieces: Floats
+    hulls: Floats  # (256, 16)
+    bounds: Floats  # (256, 9)
+
+
+class CellTree(NamedTuple):
+    """A mesh's cells in the order of its tree. A leaf has up to ROUGH_WIDTH."""
+
+    order: Ints
+    codes: Codes
+    origins: Floats  # (n, 3): each cell's last voxel
+    cell_boxes: Rough  # (6, n + ROUGH_WIDTH)
+    nodes: Ints
+    boxes: Rough
+    anchors: Rough  # for each node, a box around one point of its mesh
+
+
+@kernel
+def cell_tree(
+    keys: Ints, codes: Codes, spacing: Spacing, bounds: Floats
+) -> tuple[Ints, Codes, Floats, Rough, Ints, Rough, Rough]:
+    """The fields of a CellTree."""
+    order, nodes = build_tree(keys, spacing, ROUGH_WIDTH)
+    ordered_codes, origins = np.empty(len(keys), np.uint8), np.empty((len(keys), 3))
+    cell_boxes = np.zeros((6, len(keys) + ROUGH_WIDTH), np.float32)
+    for cell in range(len(keys)):
+        own = np.uint64(order[cell])
+        index, code = index_of(keys[own]), codes[own]
+        ordered_codes[cell] = code
+        for axis in range(3):
+            origin = origins[cell, axis] = index[axis] * spacing[axis]
+            slack = (abs(origin) + spacing[axis]) * ROUGH_ERROR
+            cell_boxes[axis, cell] = origin + bounds[code, axis] - slack
+            cell_boxes[HIGH + axis, cell] = origin + bounds[code, HIGH + axis] + slack
+    anchors = np.empty((len(nodes), 6), np.float32)
+    for node in range(len(nodes)):
+        middle = np.uint64(nodes[node, FIRST] + nodes[node, STOP] >> 1)
+        for axis in range(3):
+            anchor = origins[middle, axis] + bounds[ordered_codes[middle], ANCHOR + axis]
+            slack = abs(anchor) * ROUGH_ERROR
+            anchors[node, axis], anchors[node, HIGH + axis] = anchor - slack, anchor + slack
+    return order, ordered_codes, origins, cell_boxes, nodes, node_boxes(cell_boxes.T, nodes), anchors
+
+
+@kernel
+def spread_weights(codes: Codes, sample_starts: Ints, areas: Floats) -> tuple[Ints, Floats]:
+    """Where each cell's samples start among all the mesh's samples, and the area of every sample."""
+    starts = np.zeros(len(codes) + 1, np.int64)
+    for cell in range(len(codes)):
+        starts[cell + 1] = starts[cell] + sample_starts[codes[cell] + 1] - sample_starts[codes[cell]]
+    # Every cell writes as many as the fullest, so `areas` ends with padding.
+    weights = np.empty(starts[-1] + MAX_CELL_SAMPLES)
+    for cell in range(len(codes)):
+        for step in range(0, MAX_CELL_SAMPLES, WIDTH):
+            store(weights, starts[cell] + step, load(areas, sample_starts[codes[cell]] + step))
+    return starts, weights[: starts[-1]]
+
+
+@kernel
+def shared_cells(keys: Ints, codes: Codes, other_keys: Ints, other_codes: Codes) -> Bools:
+    """Which cells the other mesh holds too, with the same code."""
+    shared = np.zeros(len(keys), np.bool_)
+    cell = other = np.uint64(0)
+    while cell < np.uint64(len(keys)) and other < np.uint64(len(other_keys)):
+        key, other_key = keys[cell], other_keys[other]
+        shared[cell] = (key == other_key) & (codes[cell] == other_codes[other])
+        cell += np.uint64(key <= other_key)
+        other += np.uint64(other_key <= key)
+    return shared
