@@ -50,6 +50,12 @@ def test_logits_as_a_network_gives_them(device, dtype, memory_format, monkeypatc
     assert_same_run(scores.result(), one_by_one(REFERENCE, PREDICTION, spacing=1))
 
 
+def test_only_tensors_on_another_device_are_reduced_there():
+    assert tensors.is_on_device(torch.empty(2, device="meta", dtype=torch.bool))
+    assert not tensors.is_on_device(torch.empty(2, device="meta", dtype=torch.uint16))
+    assert not tensors.is_on_device(torch.empty(2))
+
+
 def test_little_crosses_from_a_device(monkeypatch):
     crossed, to_host = [], torch.Tensor.cpu
     monkeypatch.setattr(tensors, "is_on_device", tensors.is_tensor)

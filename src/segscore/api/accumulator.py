@@ -70,6 +70,7 @@ class Accumulator:
         return len(self._scored.cases)
 
     def __bool__(self) -> bool:
+        """An empty one is still an accumulator, for `if scores:`."""
         return True
 
     def __repr__(self) -> str:

@@ -34,7 +34,10 @@ def is_tensor(given: object) -> bool:
 
 
 def is_on_device(voxels: Voxels) -> bool:
-    return is_tensor(voxels) and voxels.device.type != "cpu"
+    """And can be reduced there: PyTorch has few operations for unsigned types of more than one byte."""
+    if not is_tensor(voxels) or voxels.device.type == "cpu":
+        return False
+    return bool(voxels.is_signed() or voxels.element_size() == 1)
 
 
 def plain_voxels(given: Any) -> Voxels:
@@ -43,7 +46,7 @@ def plain_voxels(given: Any) -> Voxels:
         return given
     tensor = (given.as_tensor() if hasattr(given, "as_tensor") else given).detach()
     is_half = tensor.is_floating_point() and tensor.element_size() < 4  # NumPy lacks these, or is slow with them
-    return tensor if is_on_device(tensor) or is_half else tensor.numpy()
+    return tensor if is_on_device(tensor) or is_half else tensor.cpu().numpy()
 
 
 def on_host(voxels: Voxels) -> NDArray[Any]:

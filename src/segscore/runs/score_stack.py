@@ -24,7 +24,7 @@ from segscore.metrics.metric import Metric
 from segscore.protocol.schema import Preprocessing, Protocol
 from segscore.readers.read_stack import NotPlain, ReadStack, read_stack
 from segscore.readers.spacing import with_given_spacing
-from segscore.readers.tensors import Voxels
+from segscore.readers.tensors import Voxels, is_on_device
 from segscore.runs.case_result import CaseResult, Sketch
 from segscore.runs.score_case import BLANK, Scoring, map_by_size, row_of
 
@@ -84,7 +84,9 @@ def _read(sides: Sequence[StackedSide], protocol: Protocol, method: str, jobs: i
     if not (reference_affine is None or prediction_affine is None or (reference_affine == prediction_affine).all()):
         raise NotPlain  # aligning them would move the masks
     readings = protocol.reading.of_source("reference"), protocol.reading.of_source("prediction", method)
-    if max(reference.nbytes, prediction.nbytes) < MIN_BYTES_FOR_THREADS:
+    is_small = max(reference.nbytes, prediction.nbytes) < MIN_BYTES_FOR_THREADS
+    # Another thread would not wait for the work that the caller has queued on its stream of a device.
+    if is_small or is_on_device(reference) or is_on_device(prediction):
         jobs = 1
     return map_in_threads(lambda side: read_stack(*sides[side], readings[side], jobs), range(2), jobs)
 
