@@ -1,5 +1,6 @@
 """An accumulator gives the numbers and refusals of one call of `evaluate` on all its batches."""
 
+import doctest
 import gc
 import multiprocessing
 import pickle
@@ -266,3 +267,8 @@ def test_a_metric_of_ones_own_travels_to_another_process():
             assert pool.apply(Accumulator.compute, [scores]).items() <= expected.items()
     finally:
         del USER_METRICS["stray_voxels"]
+
+
+def test_the_example_of_its_help_runs():
+    example = doctest.DocTestParser().get_doctest(Accumulator.__doc__, {}, "Accumulator", None, None)
+    assert doctest.DocTestRunner().run(example) == (0, 6)
