@@ -76,7 +76,7 @@ def volume_similarity(pair: Pair) -> float:
     return 1 - abs(pair.sizes.prediction - pair.sizes.reference) / (pair.sizes.prediction + pair.sizes.reference)
 
 
-_exact = partial(Metric, exact_on=ANY_GRID)
+_exact = partial(Metric, exact_on=ANY_GRID, made_of="sizes")
 _SMALL_PARTS = "Where the error is; a lost branch or a far island barely moves it. Favours large structures."
 _POSITION = "Position and shape: errors of opposite sign cancel."
 _BACKGROUND = "Nearly everything: the background keeps it at 0.999."

@@ -17,9 +17,14 @@ def structure_on_border(structures: Sequence[Structure], grid: Grid) -> Structur
         runs = structure.mask.runs
         # Such a structure starts in the first row, and is large. That is quick to see, and rules out nearly all.
         is_candidate = len(runs) and runs[0, 0] < grid.shape[2] and structure.mask.count >= _least_count(grid)
-        if is_candidate and _filled_axes(structure.mask, grid) >= 2:
+        if is_candidate and len(runs) >= least_border_runs(grid) and _filled_axes(structure.mask, grid) >= 2:
             return structure
     return None
+
+
+def least_border_runs(grid: Grid) -> float:
+    """One of the two axes is not that of the rows, so one of the faces crosses all rows."""
+    return MIN_FILLED_SHARE * grid.shape[1]
 
 
 def _least_count(grid: Grid) -> int:
