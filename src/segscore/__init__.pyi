@@ -1,5 +1,6 @@
 # Every public name. Both type checkers and the lazy loader read this file.
 
+from .api.accumulator import Accumulator as Accumulator
 from .api.check import CheckResult as CheckResult
 from .api.check import check as check
 from .api.compare import ComparisonResult as ComparisonResult

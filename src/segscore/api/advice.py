@@ -25,6 +25,7 @@ _INSTEAD = {
 _INSTEAD_OF_KEYWORD = {
     "output": "segscore.evaluate_cohort writes a run folder, also for one pair of files.",
     "percentile": "It is part of the metric's name, as in segscore.score('hd99', ...) or metrics=['hd99'].",
+    "include_background": "The background is never scored, so leave it out.",
     "batched": "segscore.evaluate scores a batch.",
     "convention": "No convention changes this metric, so leave it out.",
     "tolerance": "No tolerance changes this metric, so leave it out.",

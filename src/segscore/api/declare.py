@@ -64,12 +64,13 @@ def takes_options(function: Callable[Arguments, Value]) -> Callable[Arguments, V
         type_text = _type_text(python_type)
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=type_text))
         entries.append(_docstring_entry(name, type_text, option))
-    keywords = {parameter.name for parameter in parameters}
+    keywords = {parameter.name for parameter in parameters} - {"self"}
+    public_name = function.__qualname__.removesuffix(".__init__")
 
     @wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
         if not keywords.issuperset(kwargs):
-            raise _unknown_keyword(function.__name__, min(kwargs.keys() - keywords), keywords)
+            raise _unknown_keyword(public_name, min(kwargs.keys() - keywords), keywords)
         return function(*args, **kwargs)
 
     checked.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

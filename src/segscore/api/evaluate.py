@@ -13,11 +13,13 @@ from segscore.base.errors import InputError
 from segscore.base.files import PathLike
 from segscore.base.threads import Progress
 from segscore.cases.name_methods import Methods
+from segscore.runs.assemble import assemble
 from segscore.runs.journal import Journal
 from segscore.runs.key_file import key_findings
 from segscore.runs.result import Result
 from segscore.runs.run_cases import Workers
 from segscore.runs.run_outputs import REPORT, new_run, output_folder
+from segscore.runs.score_batch import score_batch
 from segscore.runs.score_case import Scoring
 from segscore.runs.variant_folders import claim_variants, save_with_variants, saved_variants_of
 
@@ -69,7 +71,12 @@ def evaluate(
     """
     study = pair_study(reference, prediction, options, batched=batched)
     scoring = Scoring.of(study.protocol, strict=True, with_hotspots=hotspots)
-    result = score_varied(study.manifest, scoring, varied_protocols(study, vary), Workers(study.jobs))
+    variants = varied_protocols(study, vary)
+    if batched and not variants:
+        scored = score_batch(study.manifest.cases, (reference, prediction), scoring, study.jobs)
+        result = assemble(study.manifest, [frame for frames in scored for frame in frames], scoring)
+    else:
+        result = score_varied(study.manifest, scoring, variants, Workers(study.jobs))
     if result.findings and result.results.names("status") == ["error"]:
         reason = next(finding.text for finding in result.findings if finding.severity == "error")
         raise InputError(f"No structure could be scored. {reason} For folders of cases, call segscore.evaluate_cohort.")

@@ -110,16 +110,16 @@ def prepare_variants(
     companions = CompanionReader(case.companions, protocols[0])
     for read in each_frame(read_case(case, protocols[0], rules, jobs)):
         for protocol in protocols:
-            yield protocol, _prepare_read(case, read, protocol, companions)
+            yield protocol, prepare_read(case, read, protocol, companions)
 
 
 def prepare_case(case: Case, protocol: Protocol, rules: Rules | None = None, jobs: int = 1) -> PreparedCase:
     """A case that must not be a time series."""
     read = as_one_scan(read_case(case, protocol, rules, jobs))
-    return _prepare_read(case, read, protocol, CompanionReader(case.companions, protocol))
+    return prepare_read(case, read, protocol, CompanionReader(case.companions, protocol))
 
 
-def _prepare_read(case: Case, read: ReadCase, protocol: Protocol, companions: CompanionReader) -> PreparedCase:
+def prepare_read(case: Case, read: ReadCase, protocol: Protocol, companions: CompanionReader) -> PreparedCase:
     if case.spacing:
         protocol = replace(protocol, reading=replace(protocol.reading, spacing=case.spacing))
     read = with_spacing_and_names(read, protocol)

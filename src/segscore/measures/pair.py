@@ -28,6 +28,12 @@ if TYPE_CHECKING:
 Status = Literal["ok", "missed", "spurious", "absent", "unpaired", "not-drawn", "error"]
 
 
+def status_of(has_reference: bool, has_prediction: bool) -> Status:
+    if has_reference:
+        return "ok" if has_prediction else "missed"
+    return "spurious" if has_prediction else "absent"
+
+
 class Match(NamedTuple):
     """A structure of the reference beside the same structure of the prediction."""
 
@@ -130,9 +136,7 @@ class Pair(Remembering):
     def status(self) -> Status:
         if self.match.error:
             return "error"
-        if self.reference:
-            return "ok" if self.prediction else "missed"
-        return "spurious" if self.prediction else "absent"
+        return status_of(bool(self.reference), bool(self.prediction))
 
     @lazy
     def shared_count(self) -> int:

@@ -117,13 +117,17 @@ class Workers:
 
 def _misread(cases: Sequence[Case], looks: Mapping[str, Looks], protocol: Protocol) -> dict[str, Rules]:
     """The rules of the cases that, judged by themselves, were read otherwise than their sources are."""
-    sources, misread = source_looks(list(looks.values())), {}
-    for case in cases:
-        own = looks[case.name]
-        rules = value_rules(case, own, sources, protocol)
-        if rules != value_rules(case, own, own, protocol):
-            misread[case.name] = {key: rules.get(key, NO_RULE) for key in own}
-    return misread
+    sources = source_looks(list(looks.values()))
+    due = {case.name: corrected_rules(case, looks[case.name], sources, protocol) for case in cases}
+    return {name: rules for name, rules in due.items() if rules is not None}
+
+
+def corrected_rules(case: Case, own: Looks, sources: Looks, protocol: Protocol) -> Rules | None:
+    """None if the case, judged by itself, is read as its sources are."""
+    rules = value_rules(case, own, sources, protocol)
+    if rules == value_rules(case, own, own, protocol):
+        return None
+    return {key: rules.get(key, NO_RULE) for key in own}
 
 
 def score_cases(manifest: Manifest, scoring: Scoring, workers: Workers, journal: Journal | None = None) -> Result:
@@ -146,12 +150,12 @@ def score_variants(manifest: Manifest, scoring: Scoring, workers: Workers, journ
 
     results = workers.each_case(work, manifest.cases, scoring.protocol)
     if scoring.strict and lenient is not scoring:
-        _raise_first_refusal(results)
+        raise_first_refusal(results)
     apart = zip(scoring.protocols, by_protocol(results, len(scoring.protocols)), strict=True)
     return [assemble(manifest, own, scoring.under(protocol)) for protocol, own in apart]
 
 
-def _raise_first_refusal(results: Sequence[CaseResult]) -> None:
+def raise_first_refusal(results: Sequence[CaseResult]) -> None:
     for notes in (result.notes for result in results):
         for finding in notes.findings:
             if finding.severity == "error" and (notes.refused or finding.code != "not-scored"):

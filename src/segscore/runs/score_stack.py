@@ -15,6 +15,7 @@ from segscore.cases.case_notes import CaseNotes, case_notes
 from segscore.cases.manifest import Case
 from segscore.cases.prepare import PreparedCase, prepare_read
 from segscore.cases.read_case import MIN_BYTES_FOR_THREADS, ReadCase
+from segscore.cases.read_companions import CompanionReader
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.masks.stack import Stack
@@ -37,7 +38,7 @@ def can_be_stacked(scoring: Scoring) -> bool:
     keeps_masks = protocol.preprocessing == Preprocessing(ignore=protocol.preprocessing.ignore)
     scores_all = protocol.slices.annotated_only == "off" and not protocol.lesions.instances
     # What comes of these depends on the labels that a case holds, and on its spacing.
-    pairs_alike = not (reading.aliases or any(own.spacing for own in reading.sources.values()))
+    pairs_alike = not (reading.aliases or reading.nomenclature or any(own.spacing for own in reading.sources.values()))
     are_reductions = all(metric.made_of for metric in metrics) and not scoring.tables(metrics)
     return keeps_masks and scores_all and pairs_alike and are_reductions
 
@@ -51,7 +52,7 @@ def score_stack(cases: Sequence[Case], sides: Sequence[StackedSide], scoring: Sc
     (method,) = cases[0].predictions
     reference, prediction = _read(sides, protocol, method, jobs)
     read = ReadCase(reference.segmentation, {method: prediction.segmentation}, (), {})
-    prepared = prepare_read(cases[0], read, protocol)
+    prepared = prepare_read(cases[0], read, protocol, CompanionReader(cases[0].companions, protocol))
     scene, stack = prepared.methods[method].scene, reference.stack
     by_spacing = {cases[0].spacing: (scene.grid, case_notes(prepared))}
     if by_spacing[cases[0].spacing][1].findings or stack != prediction.stack:
