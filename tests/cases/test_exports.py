@@ -6,8 +6,10 @@ from pathlib import Path
 
 import dicom_support
 import numpy as np
+import pydicom
 import pytest
 from dicom_support import Scan, square
+from pydicom.uid import generate_uid
 
 import segscore
 from segscore import InputError
@@ -82,6 +84,27 @@ def test_files_that_were_exported_twice_count_once(export):
         shutil.copy(path, Path("export", path.parent.name, f"again-{path.name}"))
     shutil.move("copy", "export")
     assert figures(segscore.evaluate_cohort(CLINICAL, AUTO)) == EXPECTED
+
+
+def test_a_set_that_was_exported_again_under_new_uids_counts_once(export):
+    for path in [*Path("export").rglob("ai*.dcm"), *Path("export").rglob("rs*.dcm")]:
+        again = pydicom.dcmread(path)
+        again.SOPInstanceUID, again.SeriesInstanceUID = generate_uid(), generate_uid()
+        again.save_as(path.with_name(f"again-{path.name}"))
+    assert figures(segscore.evaluate_cohort(CLINICAL, AUTO)) == EXPECTED
+
+
+def test_sets_of_one_maker_are_told_apart_by_approval_and_the_start_of_their_labels(tmp_path, command):
+    for patient, label in enumerate(["HN", "Neck 2", "Larynx"]):
+        scan = Scan()
+        for own, status in ((label, "APPROVED"), (f"Acme_{patient}", "UNAPPROVED"), (f"Zed {label}", "UNAPPROVED")):
+            scan.save_rtstruct(tmp_path / f"{own}.dcm", box(2.5), StructureSetLabel=own, ApprovalStatus=status)
+    sides = shlex.split(command("check", tmp_path)[1].splitlines()[-1].replace(str(tmp_path), ""))[2:-6]
+    assert sorted(sides) == [
+        "Acme=[StructureSetLabel=Acme*]",
+        "Zed=[StructureSetLabel=Zed*]",
+        "[ApprovalStatus=APPROVED]",
+    ]
 
 
 def test_the_scan_lends_its_grid_and_stays_out_of_the_report(export):

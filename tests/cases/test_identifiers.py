@@ -18,6 +18,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import segscore
+from segscore.cases.pseudonyms import shareable_names
 from segscore.readers.dicom.file import header_of
 from segscore.readers.dicom.identifiers import harmless_name, is_harmless
 
@@ -71,10 +72,43 @@ def test_no_identifier_survives_in_a_name(headers, identifier, form):
         "Marker 3",
         "Mandible",
         "CTV 54.0",
+        "PTV 50.40",
+        "PTV_20.10Gy",
+        "Disc T10/11",
     ],
 )
 def test_ordinary_names_stay(headers, name):
     assert harmless_name(name, headers) == name
+
+
+@pytest.mark.parametrize(
+    ("patient", "written"),
+    [
+        ("Sørensen^Bjørn", "Sorensen"),
+        ("Sørensen^Bjørn", "BJOERN"),
+        ("Y\N{LATIN SMALL LETTER DOTLESS I}lmaz^Ayşe", "YILMAZ"),
+        ("Đặng^Thị", "Dang"),
+        ("Kowalczyk^Łucja", "Lucja"),
+        ("Kowalczyk^Łucja", "Kowalczik"),
+        ("Wojciechowski^Paweł", "Wojciechowsk"),
+        ("Иванов^Пётр", "Ivanov"),
+        ("A^B", "447 12 00"),
+        ("A^B", "943 476 5919"),
+        ("A^B", "10.03."),
+        ("A^B", "3.4."),
+        ("A^B", "03/25"),
+    ],
+)
+def test_other_spellings_of_an_identifier(headers, patient, written):
+    own = [headers[0]._replace(name_parts=tuple(patient.split("^")))]
+    assert not is_harmless(written, own)
+    assert re.fullmatch(r"GTV_(name|number|date)_[a-z]{3}", harmless_name(f"GTV_{written}", own))
+
+
+def test_one_telling_name_hides_those_of_all_cases(headers):
+    names = shareable_names([("Zorbach", headers, "case"), ("maiden name", headers, "case"), ("x", headers, "file")])
+    assert [name[:5] for name in names] == ["case-", "case-", "x"]
+    assert shareable_names([("P1", headers, "case"), ("Zorbach", headers, "file")])[0] == "P1"
 
 
 def test_a_patient_who_is_named_like_an_organ_keeps_it(headers):

@@ -9,6 +9,7 @@ import numpy as np
 from segscore.base.findings import Finding
 from segscore.base.names import side_of
 from segscore.base.option_words import option
+from segscore.base.organs.standard_names import is_organ
 from segscore.base.wording import listed
 from segscore.cases.match_structures import Matcher
 from segscore.kernels.keys import index_of
@@ -162,13 +163,22 @@ def confusion_findings(matcher: Matcher, matches: Sequence[Match]) -> tuple[Find
             own, other = couples[0]
             prediction = next(rival.prediction for rival in rivals if rival.name == other)
             ours, theirs = matcher.ours.term_for(references[own]), matcher.theirs.term_for(prediction)
-            example = f"{ours or as_term(own)}:{theirs or as_term(other)}"
+            remedy = option("labels", f"{ours or as_term(own)}:{theirs or as_term(other)}")
+            if _are_synonyms(own, other, matches):  # `labels` would leave all other structures out
+                remedy = option("aliases", f"{own}={other}" if is_organ(other) else f"{other}={own}")
             message = (
                 f"{what}: {matcher.theirs.source} has {shown}. They are scored as they are; if only the labels "
-                f"differ, pass {option('labels', example)} and so on."
+                f"differ, pass {remedy} and so on."
             )
             findings.append(Finding(code, "warning", message))
     return tuple(findings)
+
+
+def _are_synonyms(own: str, other: str, matches: Sequence[Match]) -> bool:
+    """Whether both are words, and the reference has no use for the other."""
+    return not (
+        own.isdecimal() or other.isdecimal() or any(match.reference for match in matches if match.name == other)
+    )
 
 
 def _dice(first: Mask, second: Mask) -> float:

@@ -13,12 +13,14 @@ from segscore.cases.entries import Entry, Listing
 from segscore.readers.dicom.file import MASK_MODALITIES, DicomHeader, header_of
 from segscore.readers.dicom.find_files import dicom_files
 from segscore.readers.dicom.plans import Plan, read_dose_file, read_plan
+from segscore.readers.dicom.rtstruct import drawing_digest
 from segscore.readers.dicom.selection import FileSelection, attribute
 from segscore.readers.file_group import FileGroup, Member, paths_of
 from segscore.readers.registry import file_stem
 
 EXPORT_DEPTH = 8
 VALUES_SHOWN = 6
+_ORIGIN = ("StructureSetLabel", "Manufacturer", "SoftwareVersions", "ApprovalStatus")
 
 
 def export_headers(folder: Path) -> list[DicomHeader]:
@@ -32,6 +34,20 @@ def export_headers(folder: Path) -> list[DicomHeader]:
     return list(unique.values())
 
 
+def distinct_masks(headers: Sequence[DicomHeader]) -> list[DicomHeader]:
+    """Some systems give a structure set new UIDs each time they export it. The one that a plan names is kept."""
+    planned = {uid for plan in readable_plans(headers) for uid in plan.structure_sets}
+    alike = defaultdict(list)
+    for header in sorted(headers, key=lambda own: own.instance not in planned):
+        if header.modality == "RTSTRUCT":
+            alike[header.scan, *(attribute(header.path, keyword) for keyword in _ORIGIN)].append(header)
+    copies = set()
+    for own in (own for own in alike.values() if len(own) > 1):
+        digests = [drawing_digest(header.path) for header in own]
+        copies |= {header.path for index, header in enumerate(own) if digests[index] in digests[:index]}
+    return [header for header in headers if header.modality in MASK_MODALITIES and header.path not in copies]
+
+
 def list_selection(selection: FileSelection, role: str) -> Listing:
     headers = export_headers(selection.folder)
     if role == "dose":
@@ -39,7 +55,7 @@ def list_selection(selection: FileSelection, role: str) -> Listing:
     elif role in ("image", "grid"):
         candidates = [Entry("", own.path, own) for own in _one_per_series(headers)]
     else:
-        candidates = [Entry("", own.path, own) for own in headers if own.modality in MASK_MODALITIES]
+        candidates = [Entry("", own.path, own) for own in distinct_masks(headers)]
     chosen = [entry for entry in candidates if entry.header and selection.takes(entry.header.path, *entry.plans)]
     if not chosen and role != "grid":
         raise _nothing_selected(selection, candidates, role)

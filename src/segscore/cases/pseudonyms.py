@@ -22,15 +22,21 @@ def shareable_name(name: str, headers: Iterable[DicomHeader | None], kind: str =
 
 
 def shareable_names(named: Sequence[tuple[str, Sequence[DicomHeader | None], str]]) -> list[str]:
-    """`shareable_name` for a whole cohort. If some names hold a patient's, so may those that no header vouches for."""
-    names = [shareable_name(*each) for each in named]
-    changed = (headers for (name, headers, _), shown in zip(named, names, strict=True) if shown != name)
-    if (witness := next(filter(None, next(changed, ())), None)) is None:
-        return names
-    return [
-        shown if any(headers) else _pseudonym(name, witness, kind)
-        for (name, headers, kind), shown in zip(named, names, strict=True)
-    ]
+    """`shareable_name` for a whole cohort, whose names are made alike.
+
+    If some hold a patient's, so may the others of their kind, and those that no header vouches for.
+    """
+    witnesses: dict[str, DicomHeader] = {}
+    for name, headers, kind in named:
+        if shareable_name(name, headers, kind) != name:
+            witnesses.setdefault(kind, next(filter(None, headers)))
+    names = []
+    for name, headers, kind in named:
+        is_doubtful = kind in witnesses or (witnesses and not any(headers))
+        if is_doubtful and not is_pseudonym(name):
+            name = _pseudonym(name, next(filter(None, [*headers, *witnesses.values()])), kind)
+        names.append(name)
+    return names
 
 
 def _pseudonym(name: str, header: DicomHeader, kind: str) -> str:

@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +12,9 @@ from typing import NamedTuple
 from segscore.base.names import words_of
 from segscore.base.sheet import Sheet
 from segscore.base.types import Row
-from segscore.cases.list_export import export_headers, readable_plans
+from segscore.cases.list_export import distinct_masks, export_headers, readable_plans
 from segscore.cases.mistaken_layouts import masks_of_one_scan
-from segscore.readers.dicom.file import MASK_MODALITIES, DicomHeader
+from segscore.readers.dicom.file import DicomHeader
 from segscore.readers.dicom.identifiers import is_harmless
 from segscore.readers.dicom.selection import Condition, FileSelection, attribute
 
@@ -31,18 +32,14 @@ class Survey(NamedTuple):
 
 
 def is_unsorted_export(path: Path) -> bool:
-    return path.is_dir() and bool(masks_of_one_scan(_masks_among(export_headers(path))))
-
-
-def _masks_among(headers: Sequence[DicomHeader]) -> Masks:
-    return [header for header in headers if header.modality in MASK_MODALITIES]
+    return path.is_dir() and bool(masks_of_one_scan(distinct_masks(export_headers(path))))
 
 
 def survey_export(folder: Path) -> Survey:
     headers = export_headers(folder)
-    masks = _masks_among(headers)
+    masks = distinct_masks(headers)
     planned = {uid for plan in readable_plans(headers) for uid in plan.structure_sets}
-    sources = sorted(_sources(masks), key=lambda own: _clinical_signs(own, planned), reverse=True)
+    sources = sorted(_sources(masks, planned), key=lambda own: _clinical_signs(own, planned), reverse=True)
     names = _source_names(sources)
     roles = {mask.path: name for name, own in zip(names, sources, strict=True) for mask in own}
 
@@ -77,10 +74,10 @@ def _is_plain_word(word: str, mask: DicomHeader) -> bool:
     return word.isalpha() and is_harmless(word, [mask])
 
 
-def _grouped(masks: Masks, keyword: str) -> list[Masks]:
+def _grouped(masks: Masks, text_of: Callable[[DicomHeader], str]) -> list[Masks]:
     groups = defaultdict(list)
     for mask in masks:
-        groups[_shown(mask, keyword).casefold()].append(mask)
+        groups[text_of(mask).casefold()].append(mask)
     return list(groups.values())
 
 
@@ -88,12 +85,22 @@ def _has_one_per_scan(masks: Masks) -> bool:
     return len({mask.scan for mask in masks}) == len(masks)
 
 
-def _sources(masks: Masks) -> Iterator[Masks]:
-    """Each maker's files, and apart from each other those that it has for one scan."""
-    for own in _grouped(masks, _MAKER):
-        splits = [[own], *(_grouped(own, keyword) for keyword in _TELLING)]
+def _sources(masks: Masks, planned: set[str]) -> Iterator[Masks]:
+    """Each maker's files, and apart from each other those that it has for one scan, in as few sources as will do."""
+    for own in _grouped(masks, partial(_shown, keyword=_MAKER)):
+        splits = [[own], *(_grouped(own, partial(_shown, keyword=keyword)) for keyword in _TELLING)]
+        splits.append(_grouped(own, _label_stem))
+        # Clinicians label their sets as they please.
+        splits.append(
+            _grouped(own, lambda mask: "" if any(_clinical_signs([mask], planned)[:2]) else _label_stem(mask))
+        )
         usable = [split for split in splits if all(map(_has_one_per_scan, split))]
         yield from min(usable, key=len, default=[own])
+
+
+def _label_stem(mask: DicomHeader) -> str:
+    """`Auto*` for Auto_3 and for Auto head."""
+    return re.split(r"[\W\d_]", _shown(mask, _LABEL))[0] + "*"
 
 
 def _clinical_signs(masks: Masks, planned: set[str]) -> tuple[int, ...]:
@@ -108,10 +115,15 @@ def _clinical_signs(masks: Masks, planned: set[str]) -> tuple[int, ...]:
 
 def _source_names(sources: Sequence[Masks]) -> list[str]:
     makers = [next(iter(re.findall(r"\w+", _shown(own[0], _MAKER))), "auto") for own in sources[1:]]
+    stems = [_label_stem(own[0]).rstrip("*") for own in sources[1:]]
     names, used = ["reference"], Counter[str]()
-    for maker in makers:
+    for maker, stem in zip(makers, stems, strict=True):
         used[maker] += 1
-        names.append(f"{maker}{used[maker]}" if makers.count(maker) > 1 else maker)
+        if makers.count(maker) == 1:
+            names.append(maker)
+        else:
+            is_telling = stem and [*stems, *makers, "reference"].count(stem) == 1
+            names.append(stem if is_telling else f"{maker}{used[maker]}")
     return names
 
 
@@ -130,6 +142,7 @@ def _command(folder: Path, sources: Sequence[Masks], names: Sequence[str], masks
 def _selection(folder: Path, wanted: Masks, masks: Masks, keywords: Sequence[str]) -> FileSelection | None:
     """The shortest that takes just these files."""
     conditions = [Condition(own, "|".join(sorted({_shown(mask, own) for mask in wanted}))) for own in keywords]
+    conditions.append(Condition(_LABEL, "|".join(sorted(set(map(_label_stem, wanted))))))
     selections = [FileSelection(folder, chosen) for count in (1, 2) for chosen in combinations(conditions, count)]
     selections.sort(key=lambda own: str(own).count("|") + len(own.conditions))
     paths = {mask.path for mask in wanted}

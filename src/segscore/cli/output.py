@@ -82,11 +82,22 @@ def say_findings(findings: Iterable["Finding"], shown_per_kind: int = FINDINGS_S
     from segscore.base.findings import by_kind
 
     for group in reversed(by_kind(findings)):
-        for finding in group[:shown_per_kind]:
+        shown = _first_of(group, shown_per_kind)
+        for finding in shown:
             place = " ".join(part for part in (finding.method, finding.case) if part not in finding.text)
             say(": ".join(filter(None, (finding.severity, place, as_flags(finding.text)))))
-        if len(group) > shown_per_kind:
-            say(f"  ... and {len(group) - shown_per_kind} more of this kind ({group[0].code}).")
+        if len(group) > len(shown):
+            say(f"  ... and {len(group) - len(shown)} more of this kind ({group[0].code}).")
+
+
+def _first_of(kind: Sequence["Finding"], count: int) -> list["Finding"]:
+    """Errors of one kind may need different remedies, which their last sentences give."""
+    by_remedy: dict[str, Finding] = {}
+    for finding in kind:
+        if finding.severity == "error":
+            by_remedy.setdefault(finding.text.rpartition(". ")[2], finding)
+    distinct = list(by_remedy.values())[:FINDINGS_SHOWN_PER_KIND]
+    return distinct if len(distinct) > count else list(kind[:count])
 
 
 def exit_status(findings: Iterable["Finding"]) -> int:

@@ -56,7 +56,9 @@ def _total(rates: list[Row], method: str) -> Counter[str]:
     total = Counter[str]()
     for row in rates:
         if row["method"] == method:
-            total.update({column: int(row[column] or 0) for column in ("contours", "passed", "failed_outright")})
+            total.update(
+                {column: int(row[column] or 0) for column in ("contours", "passed", "failed_outright", "unchecked")}
+            )
     return total
 
 

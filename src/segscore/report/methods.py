@@ -24,20 +24,20 @@ from segscore.surfaces.wording import described
 _NAMES_LISTED = 8
 _Wins = dict[str, dict[str, list[str]]]  # the structures won, by winner and by the metric's title
 _SMALL_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_SPELT_OUT = {
-    "dice": "the Dice similarity coefficient",
-    "iou": "the intersection over union (IoU)",
-    "voe": "the volumetric overlap error (VOE)",
-    "mcc": "the Matthews correlation coefficient (MCC)",
-    "rvd": "the relative volume difference (RVD)",
-    "ravd": "the relative absolute volume difference (RAVD)",
-    "hd": "the Hausdorff distance (HD)",
-    "hd95": "the 95th-percentile Hausdorff distance (HD95)",
-    "assd": "the average symmetric surface distance (ASSD)",
-    "masd": "the mean average surface distance (MASD)",
-    "nsd": "the normalised surface Dice (NSD)",
-    "cldice": "the centreline Dice (clDice)",
-    "apl": "the added path length (APL)",
+_SPELT_OUT = {  # by title
+    "Dice": "the Dice similarity coefficient",
+    "IoU": "the intersection over union (IoU)",
+    "VOE": "the volumetric overlap error (VOE)",
+    "MCC": "the Matthews correlation coefficient (MCC)",
+    "RVD": "the relative volume difference (RVD)",
+    "RAVD": "the relative absolute volume difference (RAVD)",
+    "HD": "the Hausdorff distance (HD)",
+    "HD95": "the 95th-percentile Hausdorff distance (HD95)",
+    "ASSD": "the average symmetric surface distance (ASSD)",
+    "MASD": "the mean average surface distance (MASD)",
+    "NSD": "the normalised surface Dice (NSD)",
+    "clDice": "the centreline Dice (clDice)",
+    "APL": "the added path length (APL)",
 }
 
 
@@ -91,7 +91,7 @@ def _metric_names(metrics: Sequence[Metric]) -> str:
     """Neighbours that have one source cite it once."""
     phrases = []
     for metric, following in zip(metrics, [*metrics[1:], None], strict=True):
-        phrase = _SPELT_OUT.get(metric.name, in_sentence(metric.title))
+        phrase = _SPELT_OUT.get(metric.title, in_sentence(metric.title))
         if metric.citation and not (following and following.citation == metric.citation):
             phrase += f" {metric.citation.in_text}"
         phrases.append(phrase)

@@ -1,9 +1,11 @@
 """The table of scores, which storage, statistics, the terminal and the report all read."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
+from immutabledict import immutabledict
 from numpy.typing import NDArray
 
 from segscore.base.lazy import Remembering, lazy
@@ -37,6 +39,7 @@ OTHER_COLUMNS = (
 WHOLE_COLUMNS = ("frame", "label")  # of whole numbers that may be missing
 STATUSES: tuple[str, ...] = get_args(Status)
 FAILED = ("missed", "spurious", "error")
+CLINIC_TITLES = immutabledict({"nsd": "Surface Dice", "assd": "Mean distance to agreement"})
 UNSCORED = ("unpaired", "not-drawn")  # there is no reference to score against
 Key = tuple[str, str, str]  # method, case, structure
 
@@ -58,9 +61,14 @@ class Scores(Remembering):
     """
 
     def __init__(
-        self, sheet: Sheet, metric_names: Sequence[str], ndim: int, user_metrics: Sequence[Metric] = ()
+        self,
+        sheet: Sheet,
+        metric_names: Sequence[str],
+        ndim: int,
+        user_metrics: Sequence[Metric] = (),
+        titles: Mapping[str, str] = immutabledict(),
     ) -> None:
-        self.columns, self.ndim = sheet.columns, ndim
+        self.columns, self.ndim, self._titles = sheet.columns, ndim, titles
         self.metric_names = [name for name in metric_names if name in sheet.columns]
         self.user_metrics = tuple(user_metrics)
         self._cells = {column: [row[column] for row in sheet.rows] for column in sheet.columns}
@@ -72,11 +80,15 @@ class Scores(Remembering):
         ndim = 3 if any(own.ndim == 3 for own in facts.values()) else 2
         # Without their functions, which may hold anything.
         declared = [declared_metric(declaration_of(metric)) for metric in user_metrics]
-        return Scores(sheet, protocol.metrics, ndim, declared)
+        titles = CLINIC_TITLES if protocol.clinical.wording == "radiotherapy" else immutabledict()
+        return Scores(sheet, protocol.metrics, ndim, declared, titles)
+
+    def with_sheet(self, sheet: Sheet) -> "Scores":
+        return Scores(sheet, self.metric_names, self.ndim, self.user_metrics, self._titles)
 
     def with_rows(self, rows: Iterable[Row]) -> "Scores":
         """Other rows under the same columns."""
-        return Scores(Sheet(self.columns, list(rows)), self.metric_names, self.ndim, self.user_metrics)
+        return self.with_sheet(Sheet(self.columns, list(rows)))
 
     def __len__(self) -> int:
         return len(self._cells["status"])
@@ -167,7 +179,8 @@ class Scores(Remembering):
         return [self.metric(name) for name in self.metric_names]
 
     def metric(self, name: Cell) -> Metric:
-        return find_metric(str(name), self.user_metrics)
+        metric = find_metric(str(name), self.user_metrics)
+        return replace(metric, title=self._titles[metric.name]) if metric.name in self._titles else metric
 
     @lazy
     def length_unit(self) -> str:

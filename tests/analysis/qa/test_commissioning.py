@@ -92,6 +92,7 @@ def test_two_commands_give_the_report_with_true_figures(clinic, command, monkeyp
     assert list(map(int, parotid.groups())) == passed.loc["Parotid_L", "sum"].tolist()
     assert f"{truth.xs(('B', 'Brainstem'), level=[0, 2])['dice'].median():.3f}<br>" in page
     assert "VendorA Medical 2.1" in page and "Medical physicist" in page
+    assert "Surface Dice" in page and "Mean distance to agreement (mm)" in page and "NSD" not in page
 
 
 @pytest.mark.parametrize(
@@ -109,6 +110,15 @@ def test_two_commands_give_the_report_with_true_figures(clinic, command, monkeyp
 )  # fmt: skip
 def test_limits_on_any_metric_and_losses_that_the_run_reports(limits, cells, reason):
     assert segscore.qa(run_of(contour(**cells), qa=limits)).contours.rows[0]["reasons"] == reason
+
+
+def test_a_contour_that_lacks_only_its_dose_is_counted_apart():
+    rows = [
+        contour(case=f"c{n}", dmean_difference=dose, dice=dice)
+        for n, (dose, dice) in enumerate([(0.0, 0.9), (np.nan, 0.9), (np.nan, 0.1)])
+    ]
+    (rates,) = segscore.qa(run_of(*rows, qa={"within": {"dmean_difference": 2}})).pass_rates.rows
+    assert (rates["contours"], rates["passed"], rates["unchecked"]) == (3, 1, 1)
 
 
 def test_a_limit_on_a_metric_that_the_run_lacks_is_refused_and_evaluate_adds_it():

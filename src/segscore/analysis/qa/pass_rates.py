@@ -12,7 +12,18 @@ from segscore.base.types import Row
 from segscore.runs.result import Result
 from segscore.runs.scores import is_whole
 
-COLUMNS = ("method", "structure", "contours", "passed", "rate", "rate_low", "rate_high", "failed_outright", "not_drawn")
+COLUMNS = (
+    "method",
+    "structure",
+    "contours",
+    "passed",
+    "rate",
+    "rate_low",
+    "rate_high",
+    "failed_outright",
+    "unchecked",
+    "not_drawn",
+)
 Groups = dict[tuple[str, str], list[Judgement]]
 
 
@@ -44,6 +55,7 @@ def pass_rates(run: Result, judged: Sequence[Judgement]) -> Sheet:
             low.item(),
             high.item(),
             unmeasured,
+            sum(judgement.is_unchecked for judgement in own),
             undrawn[structure, method],
         )
         rows.append(dict(zip(COLUMNS, cells, strict=True)))

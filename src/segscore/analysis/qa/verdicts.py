@@ -28,6 +28,7 @@ _NOT_SCORED = {
     "error": "could not be scored",
     "ok": "has no surface to measure",
 }
+_UNCHECKED = "could not be checked"
 _LOST_PARTS = {
     "branches_missed": ("branch is missed", "branches are missed"),
     "lesions_missed": ("lesion is missed", "lesions are missed"),
@@ -73,6 +74,12 @@ class Judgement:
         return [*self._gate_reasons(), *self._bound_reasons(), *self._further_reasons(), *self._losses()]
 
     @property
+    def is_unchecked(self) -> bool:
+        """Whether it breaks no limit, but lacks a figure that one needs, such as a dose."""
+        reasons = self.reasons
+        return bool(reasons) and all(reason.endswith(_UNCHECKED) for reason in reasons)
+
+    @property
     def verdict(self) -> str:
         if self.reasons:
             return "review"
@@ -104,7 +111,7 @@ class Judgement:
             value, unit = self.contour.number(metric.name), unit_suffix(metric)
             slack = abs(limit) * (HEADER_ROUNDING - 1)
             if isnan(value):
-                yield f"{metric.title} could not be checked"
+                yield f"{metric.title} {_UNCHECKED}"
             elif kind == "at_least" and value < limit - slack:
                 yield "{0} {2}{1} is below {3}{1}".format(metric.title, unit, *_told_apart(value, limit, 2))
             elif kind == "at_most" and value > limit + slack:
@@ -134,7 +141,7 @@ class Judgement:
         for row in self.contour.constraints:
             before, after = row["reference_result"], row["prediction_result"]
             if "unknown" in (before, after):
-                yield f"constraint {row['constraint']} could not be checked"
+                yield f"constraint {row['constraint']} {_UNCHECKED}"
             elif row["changed"]:
                 yield f"constraint {row['constraint']} goes from {before} to {after}"
         if number("stage_changed") > 0:

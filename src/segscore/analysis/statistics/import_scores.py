@@ -58,8 +58,7 @@ def with_imported(run: Result, sources: Mapping[str, "TableSource"], chosen_metr
             findings.append(Finding("scores-skipped", "note", f"In {found.title}, these were not used: {skipped}."))
     columns = tuple(dict.fromkeys([*run.results.columns, SEED]))
     sheet = Sheet(columns, [dict.fromkeys(columns, "") | row for row in rows])
-    scores = Scores(sheet, run.results.metric_names, run.results.ndim, run.results.user_metrics)
-    return replace(run, results=scores, findings=[*run.findings, *findings])
+    return replace(run, results=run.results.with_sheet(sheet), findings=[*run.findings, *findings])
 
 
 def _reference_rows(run: Result) -> dict[Contour, Row]:

@@ -22,7 +22,7 @@ from segscore.protocol.tables import protocol_differences
 from segscore.protocol.tasks import VOLUMES
 from segscore.runs.input_fields import methods_of_seeds
 from segscore.runs.result import Result
-from segscore.runs.scores import UNSCORED, Scores, is_whole, scan_of
+from segscore.runs.scores import UNSCORED, is_whole, scan_of
 
 # Sections that change no score and no comparison.
 _IRRELEVANT = ("qa.", "hotspots.")
@@ -69,7 +69,7 @@ def merged(runs: Mapping[str, Result]) -> Result:
     sheet = Sheet(columns, [dict.fromkeys(columns, "") | row for row in rows])
     return replace(
         first,
-        results=Scores(sheet, first.results.metric_names, first.results.ndim, first.results.user_metrics),
+        results=first.results.with_sheet(sheet),
         details=details,
         facts={case: _joined_facts(case, parts) for case in first.facts},
         findings=list(dict.fromkeys(finding for part in parts for finding in part.findings())),

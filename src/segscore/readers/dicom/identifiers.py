@@ -4,7 +4,10 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from functools import partial
+
+from anyascii import anyascii
 
 from segscore.base.names import words_of
 from segscore.base.organs.standard_names import is_organ
@@ -12,7 +15,10 @@ from segscore.base.organs.table import ANATOMY_WORDS
 from segscore.readers.dicom.file import DicomHeader
 
 MIN_EMBEDDED_LENGTH = 4  # a shorter name is in many a word by chance, so it counts only as a word of its own
+MIN_RESEMBLING_LENGTH = 5  # of a name that is cut short or misspelt
+MIN_RESEMBLANCE = 0.85  # one wrong letter in seven
 MIN_ID_DIGITS = 4
+MIN_GROUPED_DIGITS = 6
 # Phantoms are named after these, and so are structures.
 _PLAIN_WORDS = frozenset(
     {"boost", "dose", "head", "neck", "pelvis", "thorax", "phantom", "plan", "test", "gtv", "ctv", "itv", "ptv"}
@@ -27,6 +33,7 @@ _MONTH_NAME = (
     "|ma[iy]o?|mei|jun[eio]{0,2}|juin|jul[yio]{0,2}|juil(?:let)?|aug(?:ust)?|ao[uû]t|ago(?:sto)?|ene(?:ro)?"
     "|sep(?:t|ti?emb(?:er|re))?|o[ck]t(?:ober|obre|ubre)?|nov(?:i?emb(?:er|re))?|d[eéi][cz](?:i?emb(?:er|re))?)"
 )
+_UNIT = "(?:c?gy|mm|cm|%)"
 _ORDINAL = rf"{_DAY}(?:st|nd|rd|th)?"
 _ANY_YEAR = rf"(?:{_YEAR}|\d\d)"
 _DATE = re.compile(
@@ -37,6 +44,7 @@ _DATE = re.compile(
             rf"{_MONTH_NAME}{_GAP}(?:{_ORDINAL}{_GAP}{_ANY_YEAR}|{_ANY_YEAR}|{_ORDINAL})",
             rf"{_ANY_YEAR}[\W_年]{_MONTH}[\W_月]{_DAY}日?",
             rf"(?:{_DAY}[\W_]{_MONTH}|{_MONTH}[\W_]{_DAY})[\W_]{_ANY_YEAR}",
+            rf"(?<![^\W_])(?:{_DAY}\.{_MONTH}\.|(?=\d\d\D\d\d)(?:{_DAY}[./]{_MONTH}|{_MONTH}/{_DAY})(?! ?{_UNIT}))",
             rf"{_YEAR}[-./年]{_MONTH}月?|{_MONTH}[-./]{_YEAR}",
             rf"{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d|[0-3]\d[0-3]\d{_YEAR}",
             r"(?<![^\W_])(?:\d\d(?:0[1-9]|1[0-2])[0-3]\d|(?:[0-3]\d(?:0[1-9]|1[0-2])|(?:0[1-9]|1[0-2])[0-3]\d)\d\d)",
@@ -46,7 +54,8 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _UID = re.compile(r"\d+(?:\.\d+){4,}")
-_LONG_NUMBER = re.compile(r"\d{7,}|(?<![^\W_])\d{6}")  # longer than any dose
+# Longer than any dose, or grouped as insurance and telephone numbers are.
+_LONG_NUMBER = re.compile(r"\d{7,}|(?<![^\W_])\d{6}|(?<!\d)\d{3}[\W_]\d{2,3}[\W_]\d{4}")
 _WORD = re.compile(rf"{_LETTER}+")
 
 
@@ -60,8 +69,8 @@ def harmless_name(name: str, headers: Sequence[DicomHeader]) -> str:
     name = _UID.sub(partial(_coded, "number", headers), unicodedata.normalize("NFC", name))
     name = _DATE.sub(partial(_coded, "date", headers), without_known(name, headers))
     name = _LONG_NUMBER.sub(partial(_coded, "number", headers), name)
-    known_numbers = _known_numbers(headers)
-    name = re.sub(r"\d+", lambda run: _coded("number", headers, run) if run[0] in known_numbers else run[0], name)
+    for number in _known_numbers(headers):
+        name = number.sub(partial(_coded, "number", headers), name)
     names_patient = _name_test(headers)
 
     def shown_word(word: re.Match[str]) -> str:
@@ -76,7 +85,7 @@ def is_harmless(name: str, headers: Sequence[DicomHeader]) -> bool:
     """For the name of a case, a method or a file. It is held to more than a structure's, which may state a dose."""
     words = words_of(name)
     numbers = {word for word in words if word.isdecimal()}
-    if any(form.search(name) for form in (_UID, _DATE, _LONG_NUMBER)) or numbers & _known_numbers(headers):
+    if any(form.search(name) for form in (_UID, _DATE, _LONG_NUMBER, *_known_numbers(headers))):
         return False
     if any(len(number.lstrip("0")) > MIN_ID_DIGITS for number in numbers):
         return False
@@ -123,32 +132,43 @@ def _date_orders(date: str) -> list[list[str]]:
     return [[year, month, day], [day, month, year], [month, day, year]]
 
 
-def _known_numbers(headers: Sequence[DicomHeader]) -> set[str]:
-    """The digits of each ID, and each date with a year of two digits."""
-    runs = [run for header in headers for own in header.ids for run in re.findall(r"\d+", own)]
+def _known_numbers(headers: Sequence[DicomHeader]) -> list[re.Pattern[str]]:
+    """The digits of each ID, and each date with a year of two digits, however they are grouped. The longest first."""
+    ids = [re.findall(r"\d+", own) for header in headers for own in header.ids]
+    runs = [run for own in ids for run in (*own, "".join(own))]
     numbers = {number for run in runs for number in (run, run.lstrip("0")) if len(number) >= MIN_ID_DIGITS}
     for date in (date for header in headers for date in header.dates):
         numbers |= {"".join(part[-2:] for part in order) for order in _date_orders(date)}
-    return numbers
+    in_order = sorted(numbers, key=lambda own: (-len(own), own))
+    spellings = (r"[\W_]?".join(number) if len(number) >= MIN_GROUPED_DIGITS else number for number in in_order)
+    return [re.compile(rf"(?<!\d){spelt}(?!\d)") for spelt in spellings]
 
 
 def _name_test(headers: Sequence[DicomHeader]) -> Callable[[str], bool]:
-    """Whether a word is or holds a word of the patient's name, with or without its accents. Initials do not count."""
+    """Whether a word is, holds or resembles a word of the patient's name, in any script. Initials do not count."""
     words = [word for header in headers for part in header.name_parts for word in _WORD.findall(part)]
     forms = {form for word in words for form in _spellings(word) if len(form) > 1 or not form.isascii()}
     embedded = [form for form in forms if len(form) >= MIN_EMBEDDED_LENGTH or not form.isascii()]
+
+    def resembles_name(spelling: str) -> bool:
+        if any(form in spelling for form in embedded):
+            return True
+        if len(spelling) < MIN_RESEMBLING_LENGTH:
+            return False
+        is_cut_short = any(form.startswith(spelling) for form in forms)
+        return is_cut_short or bool(get_close_matches(spelling, forms, cutoff=MIN_RESEMBLANCE))
 
     def names_patient(word: str) -> bool:
         spellings = _spellings(word)
         if spellings & forms:
             return True
         # There is no Ulla in a medulla.
-        return spellings.isdisjoint(ANATOMY_WORDS) and any(form in own for own in spellings for form in embedded)
+        return spellings.isdisjoint(ANATOMY_WORDS) and any(map(resembles_name, spellings))
 
     return names_patient
 
 
 def _spellings(word: str) -> set[str]:
     folded = unicodedata.normalize("NFC", word).casefold()
-    decomposed = (unicodedata.normalize("NFKD", own) for own in (folded, folded.translate(_SPELT_OUT)))
-    return {"".join(letter for letter in own if not unicodedata.combining(letter)) for own in decomposed}
+    in_ascii = (anyascii(own).lower() for own in (folded, folded.translate(_SPELT_OUT)))
+    return {folded, *(re.sub("[^a-z0-9]", "", own) for own in in_ascii)} - {""}

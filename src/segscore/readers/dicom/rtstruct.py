@@ -1,6 +1,8 @@
 """DICOM RTSTRUCT. Its contours stay unfilled until a grid is chosen."""
 
+import hashlib
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,8 +12,8 @@ from segscore.base.findings import Finding
 from segscore.base.limits import MAX_CONTOUR_POINTS, MAX_LABELS
 from segscore.masks.align import frames_differ
 from segscore.masks.contours import Contours, Polygons, Roi
-from segscore.readers.dicom.file import decimals, items, number, text
-from segscore.readers.stream import damaged
+from segscore.readers.dicom.file import decimals, items, number, read_dataset, text
+from segscore.readers.stream import damaged, parsing
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -80,6 +82,24 @@ def read_rtstruct(dataset: "Dataset", source: str) -> Contours:
         message = f"In {source}, these ROIs are points or lines, enclose nothing and get no row: {', '.join(skipped)}."
         findings.append(Finding("open-contours", "note", message))
     return Contours(source, tuple(rois), frame, tuple(findings))
+
+
+def drawing_digest(path: Path) -> bytes:
+    """Of the ROIs' names and contours. A file that cannot be read is like no other."""
+    try:
+        with parsing(path):
+            dataset = read_dataset(path, str(path))
+            drawing = [
+                (number(own, "ROINumber"), text(own, "ROIName")) for own in items(dataset, "StructureSetROISequence")
+            ]
+            for own in items(dataset, "ROIContourSequence"):
+                drawing += [
+                    (number(own, "ReferencedROINumber"), text(each, "ContourData"))
+                    for each in items(own, "ContourSequence")
+                ]
+    except InputError:
+        return bytes(path)
+    return hashlib.sha256(ascii(drawing).encode()).digest()
 
 
 def _contour(item: "Dataset") -> _Contour:
