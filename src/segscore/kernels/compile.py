@@ -15,7 +15,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a serial loop that releases the GIL. No fast-math, so every machine gives the same bits."""
-    return cast(Function, cached_njit(function, nogil=True, error_model="numpy"))
+    return cast(Function, cached_njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True))
+
+
+def subroutine(function: Function) -> Function:
+    """A loop that only kernels call. It needs no way in from Python and no file of its own, so it compiles sooner."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
 
 
 def inlined(function: Function) -> Function:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from segscore.base.types import Floats, Ints
-from segscore.kernels.compile import inlined, kernel, trailing_zeros
+from segscore.kernels.compile import inlined, kernel, subroutine, trailing_zeros
 from segscore.kernels.keys import index_of
 from segscore.kernels.lanes import WIDTH, Lanes, greater, less_bits, lesser, load, store
 from segscore.kernels.tree import CHILD, FIRST, HIGH, MAX_DEPTH, STOP, Spacing, build_tree, node_boxes
@@ -59,7 +59,7 @@ def _box_square(boxes: Floats, box: Any, packet: Floats, lane: int, spacing: Spa
     return _square(_gap(boxes, box, 0, z), _gap(boxes, box, 1, y), _gap(boxes, box, 2, x), spacing)
 
 
-@kernel
+@subroutine
 def _search(
     packet: Floats, groups: int, strips: Floats, nodes: Ints, boxes: Floats, spacing: Spacing, stack: Ints
 ) -> None:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from segscore.base.types import Ints
-from segscore.kernels.compile import also_in_kernels, kernel
+from segscore.kernels.compile import also_in_kernels, subroutine
 
 BITS = 21
 ROW = 1 << BITS
@@ -54,7 +54,7 @@ def least_key_in(plane: int) -> int:
     return plane * SLICE - BIAS
 
 
-@kernel
+@subroutine
 def count_below(keys: Ints, key: int) -> int:
     """How many of the sorted keys are less than `key`."""
     low, high = 0, len(keys)
@@ -65,7 +65,7 @@ def count_below(keys: Ints, key: int) -> int:
     return low
 
 
-@kernel
+@subroutine
 def plane_bounds(keys: Ints) -> tuple[int, int, int, int]:
     """The least and the greatest row, then column, as `fields_of` gives them."""
     # As 32 bits, because their minimum can be taken in vector registers.

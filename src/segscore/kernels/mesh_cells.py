@@ -13,13 +13,13 @@ from segscore.kernels.cells import Codes
 from segscore.kernels.compile import kernel
 from segscore.kernels.keys import index_of
 from segscore.kernels.lanes import ROUGH_WIDTH, WIDTH, load, store
-from segscore.kernels.tree import FIRST, HIGH, STOP, Spacing, build_tree, node_boxes
+from segscore.kernels.tree import FIRST, HIGH, STOP, Spacing, node_boxes
 
 Rough = NDArray[np.float32]  # good enough to rule cells out, and twice as quick
 
 MAX_CELL_SAMPLES = 8
 ANCHOR = 6  # a code's bounds are its box, and from here on a point of its mesh
-# Of the largest coordinate. It covers the rounding of two rough positions and of their difference.
+# A share of a coordinate. It covers the rounding of two rough positions and of their difference.
 ROUGH_ERROR = 1e-6
 
 
@@ -34,24 +34,34 @@ class Shapes(NamedTuple):
     bounds: Floats  # (256, 9)
 
 
+class Queries(NamedTuple):
+    """The cells whose samples are measured, in the order of their keys."""
+
+    keys: Ints
+    codes: Codes
+    starts: Ints  # of each cell's samples among all
+    skipped: Bools
+    order: Ints  # of their tree
+    spacing: Spacing
+
+
 class CellTree(NamedTuple):
     """A mesh's cells in the order of its tree. A leaf has up to ROUGH_WIDTH."""
 
-    order: Ints
     codes: Codes
     origins: Floats  # (n, 3): each cell's last voxel
     cell_boxes: Rough  # (6, n + ROUGH_WIDTH)
     nodes: Ints
     boxes: Rough
     anchors: Rough  # for each node, a box around one point of its mesh
+    rough_scale: float  # from physical to rough lengths, whose squares must not underflow in any unit
 
 
 @kernel
 def cell_tree(
-    keys: Ints, codes: Codes, spacing: Spacing, bounds: Floats
-) -> tuple[Ints, Codes, Floats, Rough, Ints, Rough, Rough]:
+    keys: Ints, codes: Codes, order: Ints, nodes: Ints, spacing: Spacing, bounds: Floats, rough_scale: float
+) -> tuple[Codes, Floats, Rough, Ints, Rough, Rough, float]:
     """The fields of a CellTree."""
-    order, nodes = build_tree(keys, spacing, ROUGH_WIDTH)
     ordered_codes, origins = np.empty(len(keys), np.uint8), np.empty((len(keys), 3))
     cell_boxes = np.zeros((6, len(keys) + ROUGH_WIDTH), np.float32)
     for cell in range(len(keys)):
@@ -61,16 +71,16 @@ def cell_tree(
         for axis in range(3):
             origin = origins[cell, axis] = index[axis] * spacing[axis]
             slack = (abs(origin) + spacing[axis]) * ROUGH_ERROR
-            cell_boxes[axis, cell] = origin + bounds[code, axis] - slack
-            cell_boxes[HIGH + axis, cell] = origin + bounds[code, HIGH + axis] + slack
+            cell_boxes[axis, cell] = (origin + bounds[code, axis] - slack) * rough_scale
+            cell_boxes[HIGH + axis, cell] = (origin + bounds[code, HIGH + axis] + slack) * rough_scale
     anchors = np.empty((len(nodes), 6), np.float32)
     for node in range(len(nodes)):
         middle = np.uint64(nodes[node, FIRST] + nodes[node, STOP] >> 1)
         for axis in range(3):
-            anchor = origins[middle, axis] + bounds[ordered_codes[middle], ANCHOR + axis]
+            anchor = (origins[middle, axis] + bounds[ordered_codes[middle], ANCHOR + axis]) * rough_scale
             slack = abs(anchor) * ROUGH_ERROR
             anchors[node, axis], anchors[node, HIGH + axis] = anchor - slack, anchor + slack
-    return order, ordered_codes, origins, cell_boxes, nodes, node_boxes(cell_boxes.T, nodes), anchors
+    return ordered_codes, origins, cell_boxes, nodes, node_boxes(cell_boxes.T, nodes), anchors, rough_scale
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segscore.base.types import Floats, Ints
-from segscore.kernels.compile import inlined, kernel, leading_zeros, trailing_zeros
+from segscore.kernels.compile import inlined, kernel, leading_zeros, subroutine, trailing_zeros
 from segscore.kernels.keys import BITS, ROW, count_below, least_key_in, plane_bounds, slice_of
 from segscore.kernels.raw_bytes import Words, word_at
 
@@ -27,7 +27,7 @@ class _Ring(NamedTuple):
     corner: int  # the row and the column of a slot's first bit, as in a key
 
 
-@inlined
+@subroutine
 def _ring_around(queries: Ints, targets: Ints, reach_slices: int, reach_rows: int) -> _Ring:
     """Empty rows and columns surround the points, so that no load needs a check."""
     query_box, target_box = plane_bounds(queries), plane_bounds(targets)
@@ -51,7 +51,7 @@ def _bit_of(key: int, plane: int, ring: _Ring) -> int:
     return within - (within >> BITS) * (ROW - 8 * ring.row_bytes)
 
 
-@kernel
+@subroutine
 def _paint(bits: Words, ring: _Ring, plane: int, targets: Ints) -> None:
     """Make the slot of a slice hold its targets."""
     slot = bits[_first_word(ring, plane) :]
@@ -66,7 +66,7 @@ def _paint(bits: Words, ring: _Ring, plane: int, targets: Ints) -> None:
         slot[np.uint64(last_index)] = word
 
 
-@kernel
+@subroutine
 def _sift(bits: Words, ring: _Ring, plane: int, queries: Ints, waiting: Ints) -> int:
     """List the queries of a slice that are no targets themselves, and return their number."""
     slot, count = bits[_first_word(ring, plane) :], np.uint64(0)
@@ -77,7 +77,7 @@ def _sift(bits: Words, ring: _Ring, plane: int, queries: Ints, waiting: Ints) ->
     return int(np.int64(count))
 
 
-@kernel
+@subroutine
 def _mirror(ring: _Ring, plane: int, steps: Ints, offsets: Ints) -> None:
     """For each step, the bytes from a query's place in a slot to the start of its window in each of four rows."""
     for step in range(len(steps)):
@@ -104,7 +104,7 @@ def _look(bits: Words, bit: int, offsets: Ints, first_step: int, step_squares: F
     return least
 
 
-@kernel
+@subroutine
 def _look_close(
     bits: Words, waiting: Ints, offsets: Ints, step_squares: Floats, gap_squares: Floats, distances: Floats
 ) -> int:
@@ -119,7 +119,7 @@ def _look_close(
     return int(np.int64(count))
 
 
-@kernel
+@subroutine
 def _look_farther(
     bits: Words, waiting: Ints, offsets: Ints, step_squares: Floats, gap_squares: Floats, distances: Floats
 ) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segscore.base.types import Floats
-from segscore.kernels.compile import kernel
+from segscore.kernels.compile import kernel, subroutine
 from segscore.kernels.lanes import WIDTH, greater, load, store, where_less
 
 PIVOT_SAMPLES = 9
@@ -34,7 +34,7 @@ def totals(values: Floats, weights: Floats, limit: float) -> tuple[float, float,
     return weight_within, weighted_sum, most
 
 
-@kernel
+@subroutine
 def _pivot(values: Floats, share: float) -> float:
     """One of the values, with about that share of them below it. It errs towards the median, so few are left."""
     rank, step = int(1.5 + (PIVOT_SAMPLES - 3) * min(max(share, 0.0), 1.0)), len(values) / PIVOT_SAMPLES

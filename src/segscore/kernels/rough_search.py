@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from segscore.base.types import Ints
-from segscore.kernels.compile import inlined, kernel, trailing_zeros
+from segscore.kernels.compile import inlined, subroutine, trailing_zeros
 from segscore.kernels.lanes import (
     ROUGH_WIDTH,
     WIDTH,
@@ -78,7 +78,7 @@ def _largest_in_group(packet: Rough, row: int, group: int, sign: float) -> float
     return float(largest)
 
 
-@kernel
+@subroutine
 def group_boxes(packet: Rough) -> Rough:
     """The box around each group's samples, in columns."""
     boxes = np.empty((6, ROUGH_WIDTH), np.float32)
@@ -89,7 +89,7 @@ def group_boxes(packet: Rough) -> Rough:
     return boxes
 
 
-@kernel
+@subroutine
 def find_leaves(groups: Rough, mesh: CellTree, leaves: Ints) -> tuple[int, Rough]:
     """List the leaves that may hold the point nearest to a sample. Returns their number, and each group's best."""
     nodes, boxes, anchors = mesh.nodes, mesh.boxes, mesh.anchors
@@ -121,7 +121,7 @@ def find_leaves(groups: Rough, mesh: CellTree, leaves: Ints) -> tuple[int, Rough
     return count, best_leaves
 
 
-@kernel
+@subroutine
 def likely_meetings(groups: Rough, mesh: CellTree, leaves: Ints, best_leaves: Rough) -> Ints:
     """For each group, the cell of its best leaf whose centre is nearest to its own."""
     nodes, cell_boxes, last_cell = mesh.nodes, mesh.cell_boxes, len(mesh.codes) - 1
@@ -136,7 +136,7 @@ def likely_meetings(groups: Rough, mesh: CellTree, leaves: Ints, best_leaves: Ro
     return meetings
 
 
-@kernel
+@subroutine
 def hopeful_cells(packet: Rough, groups: Rough, mesh: CellTree, leaves: Ints) -> Ints:
     """Rows of a group's meeting with a leaf's first cell, and a bit for each cell that may be nearer to a sample."""
     nodes, boxes, cell_boxes = mesh.nodes, mesh.boxes, mesh.cell_boxes
@@ -162,7 +162,7 @@ def hopeful_cells(packet: Rough, groups: Rough, mesh: CellTree, leaves: Ints) ->
     return found[:count]
 
 
-@kernel
+@subroutine
 def meetings_of(found: Ints, done: Ints) -> Ints:
     """One meeting for each bit that `hopeful_cells` has set, but for each group's one that is `done`."""
     meetings, count = np.empty(len(found) * ROUGH_WIDTH + 1, np.int64), np.uint64(0)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segscore.base.types import Ints
-from segscore.kernels.compile import inlined, kernel, leading_zeros
+from segscore.kernels.compile import inlined, kernel, leading_zeros, subroutine
 from segscore.kernels.keys import count_below, fields_of, plane_bounds, slice_of
 
 Spacing = tuple[float, float, float]
@@ -21,7 +21,7 @@ FIRST, STOP, CHILD = 0, 1, 2
 HIGH = 3  # a box is its lowest corner, and from here on its highest
 
 
-@inlined
+@subroutine
 def _spread(offset: int, scale: float) -> Any:
     """The cell at an offset, with its bits three places apart."""
     cell = np.int32(np.float32(np.int32(offset)) * np.float32(scale))
@@ -31,7 +31,7 @@ def _spread(offset: int, scale: float) -> Any:
     return np.int32((cell | cell << 2) & 0x09249249)
 
 
-@kernel
+@subroutine
 def _morton_codes(keys: Ints, spacing: Spacing) -> Ints:
     """Each sorted key's place on a Z-shaped curve through cubic cells, with its index in the low bits."""
     low_plane, (low_row, high_row, low_column, high_column) = slice_of(keys[0]), plane_bounds(keys)
@@ -47,7 +47,7 @@ def _morton_codes(keys: Ints, spacing: Spacing) -> Ints:
     return codes
 
 
-@kernel
+@subroutine
 def _sorted_codes(codes: Ints) -> Ints:
     """A radix sort, which overwrites its input. The indices in the low bits are in order already."""
     used_bits = 0
@@ -93,7 +93,7 @@ def build_tree(keys: Ints, spacing: Spacing, leaf_size: int) -> tuple[Ints, Ints
     return codes, nodes[:node_count].copy()
 
 
-@inlined
+@subroutine
 def _around(boxes: NDArray[Any], first: int, stop: int, around: NDArray[Any], node: int) -> None:
     z0, y0, x0, z1, y1, x1 = corners_of(boxes, first)
     for box in range(np.uint64(first + 1), np.uint64(stop)):

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from segscore.base.types import Bools, Floats, Ints
-from segscore.kernels.compile import inlined, kernel
+from segscore.base.types import Floats, Ints
+from segscore.kernels.compile import inlined, kernel, subroutine
+from segscore.kernels.keys import index_of
 from segscore.kernels.lanes import WIDTH, less_bits, lesser, load, store
-from segscore.kernels.mesh_cells import MAX_CELL_SAMPLES, CellTree, Shapes
+from segscore.kernels.mesh_cells import MAX_CELL_SAMPLES, CellTree, Queries, Shapes
 from segscore.kernels.pieces import DOUBT, Point, hull_square, piece_square
 from segscore.kernels.rough_search import (
     LEAST,
@@ -27,7 +28,7 @@ from segscore.kernels.rough_search import (
 )
 
 # Samples lie in one array, in parts of this length: each coordinate, and then the least squared distances so far.
-ROOM = 4096 + 8
+ROOM = 2048 + 8  # not a power of two, or the parts would compete for the same lines of the cache
 LEAVES_AT_ONCE = 48
 
 
@@ -39,7 +40,7 @@ def _meet(packet: Floats, origins: Floats, meeting: int) -> tuple[Any, Point, in
     return cell, (z - origins[cell, 0], y - origins[cell, 1], x - origins[cell, 2]), LEAST * ROOM + first
 
 
-@kernel
+@subroutine
 def _measure_hulls(packet: Floats, meetings: Ints, mesh: CellTree, hulls: Floats) -> Ints:
     """Measure the cells that are their own hulls, and keep the meetings with other cells that still matter."""
     codes, origins, squares = mesh.codes, mesh.origins, np.empty(WIDTH * len(meetings))
@@ -58,7 +59,7 @@ def _measure_hulls(packet: Floats, meetings: Ints, mesh: CellTree, hulls: Floats
     return meetings[:count]
 
 
-@kernel
+@subroutine
 def _measure_pieces(packet: Floats, meetings: Ints, mesh: CellTree, shapes: Shapes) -> None:
     codes, origins, piece_starts, pieces = mesh.codes, mesh.origins, shapes.piece_starts, shapes.pieces
     for at in range(len(meetings)):
@@ -70,22 +71,22 @@ def _measure_pieces(packet: Floats, meetings: Ints, mesh: CellTree, shapes: Shap
         store(packet, least, squares)
 
 
-@kernel
+@subroutine
 def _search(packet: Floats, mesh: CellTree, shapes: Shapes, leaves: Ints) -> None:
     """Find the least squares of the first PACKET_SAMPLES samples. `leaves` is room for all nodes."""
-    rough = np.empty((LEAST + 1, PACKET_SAMPLES), np.float32)
+    rough, scale = np.empty((LEAST + 1, PACKET_SAMPLES), np.float32), mesh.rough_scale
     for sample in range(PACKET_SAMPLES):
         packet[LEAST * ROOM + sample] = np.inf
     for axis in range(3):
         for sample in range(PACKET_SAMPLES):
-            rough[axis, sample] = packet[axis * ROOM + sample]
+            rough[axis, sample] = packet[axis * ROOM + sample] * scale
     groups = group_boxes(rough)
     leaf_count, best_leaves = find_leaves(groups, mesh, leaves)
     likely = likely_meetings(groups, mesh, leaves, best_leaves)
     _measure_pieces(packet, likely, mesh, shapes)
     for first in range(0, leaf_count, LEAVES_AT_ONCE):
         for sample in range(PACKET_SAMPLES):
-            rough[LEAST, sample] = packet[LEAST * ROOM + sample] * MARGIN
+            rough[LEAST, sample] = packet[LEAST * ROOM + sample] * (scale * scale * MARGIN)
         found = hopeful_cells(rough, groups, mesh, leaves[first : min(first + LEAVES_AT_ONCE, leaf_count)])
         _measure_pieces(packet, _measure_hulls(packet, meetings_of(found, likely), mesh, shapes.hulls), mesh, shapes)
 
@@ -101,26 +102,24 @@ def _filled_up(samples: Floats, places: Ints, size: int, multiple: int) -> int:
     return size + multiple - 1 & -multiple
 
 
-@kernel
-def _gather(
-    mesh: CellTree, shapes: Shapes, cuts: Ints, skipped: Bools, starts: Ints, samples: Floats, places: Ints
-) -> tuple[int, int]:
+@subroutine
+def _gather(queries: Queries, shapes: Shapes, cuts: Ints, samples: Floats, places: Ints) -> tuple[int, int]:
     """Lay out the samples of as many leaves as fit, and each one's place in the result. Returns both numbers."""
-    order, codes, origins = mesh.order, mesh.codes, mesh.origins
+    keys, codes, starts, skipped, order, spacing = queries
     sample_starts, offsets = shapes.sample_starts, shapes.samples
     leaf = size = 0
     while leaf < len(cuts) - 1 and size + MAX_CELL_SAMPLES * (cuts[leaf + 1] - cuts[leaf]) + 2 * PACKET_SAMPLES < ROOM:
         for cell in range(np.uint64(cuts[leaf]), np.uint64(cuts[leaf + 1])):
-            own, first = np.uint64(order[cell]), sample_starts[codes[cell]]
+            own = np.uint64(order[cell])
+            index, first, start = index_of(keys[own]), sample_starts[codes[own]], starts[own]
             # Every cell writes as many as the fullest, and the next overwrites what is too much.
             for step in range(0, MAX_CELL_SAMPLES, WIDTH):
                 for axis in range(3):
-                    moved = load(offsets, axis * offsets.shape[1] + first + step) + origins[cell, axis]
+                    moved = load(offsets, axis * offsets.shape[1] + first + step) + index[axis] * spacing[axis]
                     store(samples, axis * ROOM + size + step, moved)
-            start = starts[own]
             for step in range(MAX_CELL_SAMPLES):
                 places[np.uint64(size + step)] = start + step
-            size += (sample_starts[codes[cell] + 1] - first) * (not skipped[own])
+            size += (sample_starts[codes[own] + 1] - first) * (not skipped[own])
         # The next leaf may be far away, so a group ends here.
         leaf, size = leaf + 1, _filled_up(samples, places, size, WIDTH)
     return leaf, _filled_up(samples, places, size, PACKET_SAMPLES)
@@ -130,8 +129,6 @@ def _gather(
 def mesh_distances(
     query_fields: tuple[Any, ...],
     leaf_cuts: Ints,
-    skipped: Bools,
-    starts: Ints,
     target_fields: tuple[Any, ...],
     shape_fields: tuple[Any, ...],
     steps_per_unit: float,
@@ -139,14 +136,13 @@ def mesh_distances(
 ) -> None:
     """Write the distance of each sample of the queries' cells between the cuts, rounded to a step.
 
-    `skipped` and `starts` are in the order of keys. The two CellTrees and the Shapes come as plain tuples, because
-    Numba takes half a millisecond to tell the types of named ones.
+    The Queries, the CellTree and the Shapes come as plain tuples: Numba is slow to tell the types of named ones.
     """
-    queries, target, shapes = CellTree(*query_fields), CellTree(*target_fields), Shapes(*shape_fields)
+    queries, target, shapes = Queries(*query_fields), CellTree(*target_fields), Shapes(*shape_fields)
     samples, places = np.zeros((LEAST + 1) * ROOM), np.zeros(ROOM, np.int64)
     leaves, found = np.empty(len(target.nodes), np.int64), samples[LEAST * ROOM :]
     while len(leaf_cuts) > 1:
-        leaf_count, size = _gather(queries, shapes, leaf_cuts, skipped, starts, samples, places)
+        leaf_count, size = _gather(queries, shapes, leaf_cuts, samples, places)
         leaf_cuts = leaf_cuts[leaf_count:]
         for first in range(0, size, PACKET_SAMPLES):
             _search(samples[first:], target, shapes, leaves)

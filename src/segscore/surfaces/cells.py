@@ -13,7 +13,7 @@ from segscore.surfaces.polygons import CORNERS
 
 # Enough for nearly every mask. One that needs more is scanned again.
 CELLS_PER_RUN = 24
-MAX_CELLS = 50_000_000  # a mesh takes about 250 bytes for each
+MAX_CELLS = 50_000_000  # a mesh takes about 200 bytes for each
 # A corner outvotes all that lie farther away.
 _VOTES = 4 ** (3 - np.abs(CORNERS[:, None] - CORNERS).sum(axis=2))
 
@@ -57,4 +57,4 @@ def _mixed(mask: Mask, ndim: int) -> Cells:
         )
     if count > len(keys):
         keys, codes, _ = mixed_cells(edges, slice_step, count)
-    return Cells(keys, codes)
+    return Cells(keys.copy(), codes.copy())  # without the room that was left over

@@ -1,15 +1,17 @@
 """The marching-cubes surface: triangle centres weighted by area, measured to the nearest point of the other mesh."""
 
 from math import ceil, log10
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segscore.base.lazy import lazy
 from segscore.base.threads import map_in_threads
-from segscore.base.types import Floats, Ints
-from segscore.kernels.mesh_cells import CellTree, cell_tree, shared_cells, spread_weights
-from segscore.kernels.tree import CHILD, STOP, Spacing
+from segscore.base.types import Bools, Floats, Ints
+from segscore.kernels.lanes import ROUGH_WIDTH
+from segscore.kernels.mesh_cells import Queries, cell_tree, shared_cells, spread_weights
+from segscore.kernels.tree import CHILD, STOP, Spacing, build_tree
 from segscore.kernels.triangle_search import mesh_distances
 from segscore.surfaces.cells import Cells
 from segscore.surfaces.distances import Elements
@@ -35,41 +37,46 @@ class _Samples(Elements):
 
     @lazy
     def offsets(self) -> Floats:
+        return self._tables.offsets.take(self._table_rows, axis=0)
+
+    @lazy
+    def _table_rows(self) -> NDArray[np.int32]:
         shifts = self._tables.shapes.sample_starts[self._cells.codes] - self.starts[:-1]
-        samples: Ints = np.repeat(shifts, np.diff(self.starts)) + np.arange(self.starts[-1])
-        return self._tables.offsets.take(samples, axis=0)
+        return np.repeat(shifts.astype(np.int32), np.diff(self.starts)) + np.arange(self.starts[-1], dtype=np.int32)
+
+    def __getitem__(self, chosen: Bools | Ints) -> Elements:
+        """Without working out the offsets of all the others."""
+        weights = None if self.weights is None else self.weights[chosen]
+        return Elements(self.keys[chosen], self._tables.offsets[self._table_rows[chosen]], weights)
 
 
 class MeshSurface:
     def __init__(self, cells: Cells, ndim: int, spacing: Spacing, lorensen_axes: LorensenAxes) -> None:
         tables = mesh_tables(ndim, spacing, lorensen_axes)
         self.elements = _Samples(cells, tables)
-        self._cells, self._shapes = cells, tables.shapes
-        self._steps_per_unit = 10.0 ** (DIGITS - ceil(log10(max(spacing[-ndim:]))))
-        self._tree = None
+        self._keys, self._codes, self._shapes, self._spacing = cells.keys, cells.codes, tables.shapes, spacing
+        self._voxel_size = max(spacing[-ndim:])
         if len(cells.keys):
-            self._tree = CellTree(*cell_tree(cells.keys, cells.codes, spacing, tables.shapes.bounds))
+            self._order, self._nodes = build_tree(cells.keys, spacing, ROUGH_WIDTH)
+
+    def _cell_tree(self) -> tuple[Any, ...]:
+        """Not kept, since it takes more memory than all else of a surface and is quickly made."""
+        bounds, rough_scale = self._shapes.bounds, 1 / self._voxel_size
+        return cell_tree(self._keys, self._codes, self._order, self._nodes, self._spacing, bounds, rough_scale)
 
     def distances_to(self, other: Self, jobs: int) -> Floats:
-        queries, target, starts = self._tree, other._tree, self.elements.starts
-        if queries is None or target is None:
+        starts = self.elements.starts
+        if not (len(self._keys) and len(other._keys)):
             return np.full(starts[-1], np.inf)
-        shared = shared_cells(self._cells.keys, self._cells.codes, other._cells.keys, other._cells.codes)
-        distances = np.zeros(starts[-1])
-        cuts = np.append(queries.nodes[queries.nodes[:, CHILD] == 0, STOP], 0)
+        shared = shared_cells(self._keys, self._codes, other._keys, other._codes)
+        queries = Queries(self._keys, self._codes, starts, shared, self._order, self._spacing)
+        target = other._cell_tree()
+        distances, steps_per_unit = np.zeros(starts[-1]), 10.0 ** (DIGITS - ceil(log10(self._voxel_size)))
+        cuts = np.append(self._nodes[self._nodes[:, CHILD] == 0, STOP], 0)
         cuts.sort()
 
         def search(leaf_cuts: Ints) -> None:
-            mesh_distances(
-                query_fields=tuple(queries),
-                leaf_cuts=leaf_cuts,
-                skipped=shared,
-                starts=starts,
-                target_fields=tuple(target),
-                shape_fields=tuple(self._shapes),
-                steps_per_unit=self._steps_per_unit,
-                distances=distances,
-            )
+            mesh_distances(tuple(queries), leaf_cuts, target, tuple(self._shapes), steps_per_unit, distances)
 
         piece_count = jobs * PIECES_PER_THREAD if jobs > 1 else 1
         step = ceil(len(cuts) / piece_count)
