@@ -28,13 +28,17 @@ PAIRS = {
     "aorta": ("aorta-dissection/{}.nii.gz", "aorta", "organ_aorta_T264"),
     "31 labels, 512 × 512": ("totalseg-512/{}/example_dicom.nii.gz", "2026", "2024"),
     "glioma": ("glioma-5-models/{}/TCGA-FG-6692.nii.gz", "majority-vote", "scan-20"),
-}
-# Never used for tuning.
-FRESH_PAIRS = {
     "abdomen, 3 mm": ("abdomen-8-organs/{}/case_050.nii.gz", "reference", "DiceTopK10"),
     "kidney, 5 mm": ("kits23-raters/{}/case_00020.nii.gz", "annotation2", "annotation3"),
     "spine, instances": ("spine-mr/{}/matched_instance.nii.gz", "ref", "pred"),
     "glioma, second": ("glioma-5-models/{}/TCGA-DU-7294.nii.gz", "majority-vote", "isen-20"),
+}
+# Never used for tuning.
+FRESH_PAIRS = {
+    "abdomen, third": ("abdomen-8-organs/{}/case_028.nii.gz", "reference", "WCE"),
+    "liver tumours, third": ("liver-tumours/{}/case_191.nii.gz", "reference", "DiceCE"),
+    "kidney, third": ("kits23-raters/{}/case_00011.nii.gz", "annotation1", "annotation3"),
+    "glioma, third": ("glioma-5-models/{}/TCGA-DU-7294.nii.gz", "yixinmpl-20", "sanet0-20"),
 }
 
 

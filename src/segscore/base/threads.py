@@ -1,13 +1,14 @@
 """Work spread over threads. They are started per call: a lasting pool hangs in forked workers."""
 
 import os
+from _thread import start_new_thread
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from math import ceil
 from pathlib import Path
-from threading import Thread
+from threading import Lock
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -47,13 +48,20 @@ def map_in_threads(work: Callable[[Item], Value], items: Sequence[Item], jobs: i
                 except BaseException as error:
                     errors[index] = error
 
-    # A pool's futures and queue would cost as much as scoring a small structure.
-    helpers = [Thread(target=drain) for _ in range(min(jobs, len(items)) - 1)]
-    for helper in helpers:
-        helper.start()
+    def help_out(busy: Lock) -> None:
+        try:
+            drain()
+        finally:
+            busy.release()
+
+    # A pool would cost as much as scoring a small structure, and so would waiting for a `Thread` to start and end.
+    helpers = [Lock() for _ in range(min(jobs, len(items)) - 1)]
+    for busy in helpers:
+        busy.acquire()
+        start_new_thread(help_out, (busy,))
     drain()
-    for helper in helpers:
-        helper.join()
+    for busy in helpers:
+        busy.acquire()
     if errors:
         raise errors[min(errors)]
     return [values[index] for index in range(len(items))]

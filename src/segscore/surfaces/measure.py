@@ -16,7 +16,7 @@ from segscore.surfaces.search_points import searchable
 from segscore.surfaces.surfels import surfels
 
 # Below this a thread costs more than it saves.
-RUNS_PER_THREAD = {"voxel": 3000, "surfel": 2000, "mesh": 300, "volume": 1000}
+RUNS_PER_THREAD = {"voxel": 10_000, "surfel": 5000, "mesh": 300, "volume": 1000}
 
 
 class Surface(Protocol):
