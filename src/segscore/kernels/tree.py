@@ -63,9 +63,9 @@ def _sorted_codes(codes: Ints) -> Ints:
         for digit in range(len(places)):
             below, places[digit] = below + places[digit], below
         for index in range(len(codes)):
-            digit = np.uint64(codes[index] >> shift & digit_mask)
-            moved[np.uint64(places[digit])] = codes[index]
-            places[digit] += 1
+            own = np.uint64(codes[index] >> shift & digit_mask)
+            moved[np.uint64(places[own])] = codes[index]
+            places[own] += 1
         codes, moved = moved, codes
     return codes
 
