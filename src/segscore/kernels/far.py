@@ -31,7 +31,7 @@ def strip_tree(keys: Ints, spacing: Spacing) -> tuple[Floats, Ints, Floats]:
         key = firsts[np.uint64(count)] = keys[index]
         count += (key != before + 1) | (key & STRIP_COLUMNS - 1 == 0)
         lasts[np.uint64(count - 1)] = before = key
-    order, nodes = build_tree(firsts[:count], spacing, LEAF_STRIPS)
+    order, nodes = build_tree(firsts[:count], spacing, np.int64(LEAF_STRIPS))
     strips = np.empty((count, 6))
     for strip in range(count):
         own = np.uint64(order[strip])
@@ -98,7 +98,7 @@ def lower_squares(
     queries: Ints, strips: Floats, nodes: Ints, boxes: Floats, spacing: Spacing, squares: Floats
 ) -> float:
     """Lower each sorted key's squared distance in `squares` to that of its nearest strip, and return the largest."""
-    order, packets = build_tree(queries, spacing, PACKET_POINTS)
+    order, packets = build_tree(queries, spacing, np.int64(PACKET_POINTS))
     packet, stack, largest = np.empty(4 * PACKET_POINTS), np.empty((MAX_DEPTH, 2), np.int64), 0.0
     for leaf in range(len(packets)):
         if packets[leaf, CHILD]:

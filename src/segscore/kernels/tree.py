@@ -71,8 +71,11 @@ def _sorted_codes(codes: Ints) -> Ints:
 
 
 @kernel
-def build_tree(keys: Ints, spacing: Spacing, leaf_size: int) -> tuple[Ints, Ints]:
-    """The indices of sorted keys in the order of their tree, and its nodes. There is at least one key."""
+def build_tree(keys: Ints, spacing: Spacing, leaf_size: int | np.int64) -> tuple[Ints, Ints]:
+    """The indices of sorted keys in the order of their tree, and its nodes. There is at least one key.
+
+    Kernels give the size as `np.int64`: for each plain constant, Numba would compile this again.
+    """
     codes = _sorted_codes(_morton_codes(keys, spacing))
     nodes = np.empty((2 * len(codes), 3), np.int64)
     nodes[0, FIRST], nodes[0, STOP] = 0, len(codes)
