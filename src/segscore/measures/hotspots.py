@@ -110,10 +110,10 @@ def _clusters(pair: Pair, limit: float) -> Iterator[_Cluster]:
 def _peak_in_cell(side: Directed, peak: int, pose: Pose) -> Elements:
     """A cell of a mesh holds several elements. Of those that are as far as its peak, the first in the pose."""
     elements = side.elements
-    if elements.offsets is not None and elements.offsets.ndim == 2:
-        cell = np.arange(*np.searchsorted(elements.keys, [elements.keys[peak], elements.keys[peak] + 1]))
-        tied = cell[level_of(side.distances[cell]) == level_of(side.distances[peak])]
-        places = (elements.offsets[tied][:, pose.order] * pose.signs).round(_DIGITS).tolist()
+    cell = np.arange(*np.searchsorted(elements.keys, [elements.keys[peak], elements.keys[peak] + 1]))
+    tied = cell[level_of(side.distances[cell]) == level_of(side.distances[peak])] if len(cell) > 1 else cell
+    if (offsets := elements[tied].offsets) is not None and offsets.ndim == 2:
+        places = (offsets[:, pose.order] * pose.signs).round(_DIGITS).tolist()
         peak = tied[places.index(min(places))]
     return elements[np.array([peak])]
 
@@ -152,7 +152,7 @@ def _cluster_row(pair: Pair, rank: int, cluster: _Cluster) -> Row:
         area = _voxel_area(cluster, own, grid) if grid.is_regular else None
     else:
         area = _weighted_area(cluster, elements.weights)
-    index = voxel if elements.offsets is None else tuple(cluster.peak.indices[0].tolist())
+    index = voxel if cluster.peak.offsets is None else tuple(cluster.peak.indices[0].tolist())
     return _row(
         pair,
         rank=rank,

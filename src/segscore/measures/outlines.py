@@ -6,10 +6,11 @@ from segscore.base.lazy import lazy
 from segscore.base.types import Bools, Floats, Ints
 from segscore.kernels.keys import ROW
 from segscore.kernels.outline_lengths import OUTWARD, side_lengths
+from segscore.kernels.tree import Spacing
 from segscore.masks.grid import HEADER_ROUNDING
 from segscore.masks.mask import Mask
 from segscore.measures.slicing import axis_first
-from segscore.surfaces.lattice_points import LatticePoints, Spacing
+from segscore.surfaces.lattice_points import LatticePoints
 
 _OUTWARD = np.array(OUTWARD)
 

@@ -23,7 +23,8 @@ _work_on: Callable[[int], Any]  # set in each worker
 
 def should_fork(case_count: int, jobs: int) -> bool:
     """A fork is safe only on Linux and without other threads, and a DataLoader's worker may have no children."""
-    is_safe = sys.platform == "linux" and threading.active_count() == 1
+    # Not `threading.active_count`, which goes on counting a finished helper of `map_in_threads` that once logged.
+    is_safe = sys.platform == "linux" and len(sys._current_frames()) == 1
     return jobs > 1 and case_count >= MIN_CASES and is_safe and not multiprocessing.current_process().daemon
 
 
