@@ -62,7 +62,7 @@ def test_each_variant_is_a_separate_run_to_the_byte_and_no_file_is_read_twice(in
         save_nifti(Path(f"dose/{name}.nii"), np.indices((36, 30, 12))[0].astype(np.float32), SPACING)
     (inputs[1]["poor"] / "b.nii.gz").unlink()
     reads = Counter()
-    for module, name in ((read_case, "read_masks"), (read_companions, "read_volume")):
+    for module, name in ((read_case, "read_masks"), (read_companions, "read_dose")):
         read = getattr(module, name)
         monkeypatch.setattr(module, name, lambda path, *a, read=read, **k: reads.update([path]) or read(path, *a, **k))
     options = {"metrics": [*METRICS, "lesion_f1"], "dose": "dose"}

@@ -1,6 +1,6 @@
 """Scoring batch after batch, as a validation loop does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from math import nan
 from typing import Any, Unpack
@@ -16,10 +16,12 @@ from segscore.api.study import Study, pair_study, warn_of
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding, by_kind
 from segscore.base.lists import as_list
+from segscore.cases.case_notes import CaseNotes
 from segscore.cases.declared_structures import declared_structures
 from segscore.cases.manifest import Case, Companions, Manifest
 from segscore.cases.resolve_inputs import resolve_inputs
 from segscore.metrics.metric import Metric
+from segscore.protocol.schema import Protocol
 from segscore.protocol.tables import protocol_differences
 from segscore.protocol.tasks import VOLUMES, metric_words
 from segscore.readers.objects import without_wrapping
@@ -27,6 +29,8 @@ from segscore.runs.accumulated import METHOD, Accumulated
 from segscore.runs.result import Result
 from segscore.runs.score_batch import score_batch
 from segscore.runs.score_case import Scoring
+
+MOST_DOUBTFUL_CHANNELS = 8
 
 
 class Accumulator:
@@ -113,6 +117,7 @@ class Accumulator:
         ]
         scoring = replace(self._scoring, protocol=study.protocol)
         scored = list(zip(names, score_batch(named, batches, scoring, study.jobs, self._scored.looks), strict=True))
+        _refuse_channels_as_slices(batches[1], [frames[0].notes for _, frames in scored], spacings, scoring.protocol)
         self._scored.refuse_other_scores(scored, scoring.protocol.metrics)
         self._scored.add(scored, are_named=cases is not None)
         self._findings, self._last_batch = study.manifest.findings, names
@@ -182,3 +187,18 @@ class Accumulator:
         """Every run has the two volumes, which are logged only on request."""
         unasked = set(VOLUMES) - set(metric_words(as_list(self._options.get("metrics"))))
         return [metric for metric in self._scoring.metrics() if metric.name not in unasked]
+
+
+def _refuse_channels_as_slices(
+    prediction: object, cases: Sequence[CaseNotes], spacings: Sequence[tuple[float, ...]], protocol: Protocol
+) -> None:
+    """Binary masks as (B, C, H, W) look like thin volumes, unless a spacing says that there are three axes."""
+    shape, reading = tuple(getattr(prediction, "shape", ())), protocol.reading.of_source("prediction")
+    if len(shape) != 4 or not 1 < shape[1] <= min(MOST_DOUBTFUL_CHANNELS, min(shape[2:]) // 4):
+        return
+    is_declared = reading.one_hot is not None or len(spacings[0] or reading.spacing) == 3
+    if not is_declared and all(look.is_binary for notes in cases for look in notes.looks.values()):
+        raise InputError(
+            f"The batch has shape {shape} and holds binary masks. If its axis 1 holds {shape[1]} channels, pass "
+            "`--one-hot both`. If it holds slices, give a spacing for three axes, or pass `--one-hot none`."
+        )

@@ -10,6 +10,8 @@ from segscore.base.errors import InputError
 from segscore.base.lists import as_list
 from segscore.readers.tensors import is_tensor
 
+AXIS_COUNTS = (2, 3)
+
 
 def case_names(given: object, count: int) -> list[str]:
     names = [name.tolist() if hasattr(name, "tolist") else name for name in as_list(given)]
@@ -29,6 +31,13 @@ def case_spacings(given: Any, count: int) -> list[tuple[float, ...]]:
         rows = np.array(given.tolist() if hasattr(given, "tolist") else given, float, ndmin=1)
     except (TypeError, ValueError):
         rows = np.empty(0)
+    if is_tensor(given) and rows.shape == (count,):  # as a DataLoader makes it from one number per case
+        if count in AXIS_COUNTS and len(set(rows)) > 1:
+            raise InputError(
+                f"A tensor of {count} numbers as `--spacing=` may have one for each case or for each axis. For each "
+                "case, pass spacing[:, None]. For each axis, pass a tuple."
+            )
+        rows = rows[:, None]
     if not rows.size or rows.shape[:-1] not in ((), (count,)) or not ((rows > 0) & (rows < inf)).all():
         raise InputError(
             f"`--spacing=` must be positive numbers: one for each axis, or such a row for each of the {count} cases."

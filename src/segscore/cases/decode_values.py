@@ -30,6 +30,11 @@ class ValueRule(Struct, frozen=True, omit_defaults=True):
     becomes_1: frozenset[int] = frozenset()  # the values that stand for the inside of a binary mask
     splits: bool = False  # whether a binary mask is split into instances
     refusal: str = ""  # what follows the input's name
+    are_logits: bool | None = None  # for a sigmoid's scores that look otherwise than those of their source
+
+    @property
+    def changes_cut(self) -> bool:
+        return self.cut_labels_at is not None or self.are_logits is not None
 
 
 Rules = dict[str, ValueRule]  # under the keys of `Case.inputs`
@@ -73,7 +78,11 @@ def _value_rule(
         return ValueRule(refusal=refusal)
     splits = protocol.lesions.instances and (cut_at is not None or source.is_binary)
     if cut_at is not None or not own.label_files:
-        return ValueRule(cut_labels_at=cut_at if own.label_files else None, splits=splits and bool(own.files))
+        return ValueRule(
+            cut_labels_at=cut_at if own.label_files else None,
+            splits=splits and bool(own.files),
+            are_logits=_are_logits(own.soft, source.soft, reading),
+        )
     becomes_1 = _binary_values(own, source, reference, protocol)
     if becomes_1 and 1 in own.telling_labels and own.mixed_files:
         return ValueRule(refusal=_one_beside_white(max(becomes_1), reading))
@@ -85,12 +94,22 @@ def _value_rule(
     return ValueRule(becomes_1=becomes_1, splits=splits)
 
 
+def _are_logits(own: SoftLook | None, source: SoftLook | None, reading: SourceReading) -> bool | None:
+    """None unless the source says otherwise than the input: a young model's logits may all lie between 0 and 1."""
+    if not (own and source and reading.activation == "sigmoid") or reading.cut_at == 0:
+        return None
+    is_beside_grey_levels = source.lowest >= 0 and source.highest >= HALF_WHITE
+    if is_beside_grey_levels or {own.full_scale, source.full_scale} != {1, None}:
+        return None
+    return source.full_scale is None
+
+
 def _threshold_rule(own: Look, source: Look, reading: SourceReading) -> tuple[float | None, str]:
     """Where the source is cut, if anywhere; or else why this input cannot be read."""
     threshold, soft = reading.cut_at, source.soft
     if soft is None:
         return _threshold_of_labels(source, reading)
-    if reading.activation == "sigmoid" and (threshold is None or 0 < threshold < 1):
+    if reading.activation == "sigmoid" and (threshold is None or 0 <= threshold < 1):
         return (threshold or 0.5) * (soft.full_scale or 1), ""
     is_mostly_dark = 2 * source.dark_files > source.files and soft.is_whole
     if is_mostly_dark and reading.threshold_for != "method" and (own.soft or threshold is not None):

@@ -33,6 +33,7 @@ from segscore.masks.segmentation import Segmentation, Structure
 from segscore.measures.pair import Match, Scene
 from segscore.protocol.schema import Protocol
 from segscore.readers.file_group import OnDisk
+from segscore.readers.objects import has_tensor_geometry
 
 INSTANCES = "instances"  # the one structure of a map whose labels are instance IDs
 NO_GRID = Grid.bare((2, 2, 2), (0, 1, 2), "")  # of a reference that cannot be read: it has no volume and no unit
@@ -91,6 +92,7 @@ class _Context(Struct, frozen=True):
     companions: CompanionReader
     lent_names: Mapping[str, str]
     has_contours: bool
+    has_tensor_geometry: bool
     is_inspected: bool
     scan_of_reference: Grid | None  # where the reference has no image of its own, voxel indices are its scan's
 
@@ -131,6 +133,7 @@ def prepare_read(case: Case, read: ReadCase, protocol: Protocol, companions: Com
         companions,
         lent_names=names_lent_to_numbers(usable) if len(placed) > 1 and not protocol.lesions.instances else {},
         has_contours=read.has_contours,
+        has_tensor_geometry=not case.is_on_disk and any(map(has_tensor_geometry, case.mask_sources)),
         scan_of_reference=placer.scan_grid() if isinstance(read.reference, Contours) else None,
         # Arrays come from a loop that scores thousands, and cannot wait for a search for oddities.
         is_inspected=isinstance(case.reference, OnDisk) and not protocol.lesions.instances,
@@ -229,7 +232,12 @@ def _aligned(placed: Sides, context: _Context) -> Sides:
     reading = context.protocol.reading
     # Filled contours are in place already, on a grid that may have grown.
     has_grown = context.has_contours and placed.reference.grid.array_shape != placed.prediction.grid.array_shape
-    return Sides(*align(*placed, resample=reading.resample, same_grid=reading.same_grid and not has_grown))
+    ours, theirs = ([length for length in side.grid.array_shape if length > 1] for side in placed)
+    is_one_placed = placed.reference.grid.placed != placed.prediction.grid.placed
+    shares_axes = context.has_tensor_geometry and is_one_placed and ours == theirs
+    return Sides(
+        *align(*placed, resample=reading.resample, same_grid=shares_axes or (reading.same_grid and not has_grown))
+    )
 
 
 def _has_borrowed_geometry(own: Grid, aligned: Grid) -> bool:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.threads import map_in_threads
-from segscore.cases.decode_values import REFERENCE, Looks, Rules, ValueRule, value_rules, with_rule
+from segscore.cases.decode_values import NO_RULE, REFERENCE, Looks, Rules, ValueRule, value_rules, with_rule
 from segscore.cases.hide_identifiers import with_harmless_aliases, with_harmless_names
 from segscore.cases.manifest import NO_FILE, Case, Source
 from segscore.cases.name_structures import with_user_names
@@ -67,12 +67,20 @@ class ReadCase(Struct, frozen=True):
 def read_case(case: Case, protocol: Protocol, rules: Rules | None, jobs: int) -> ReadCase:
     """An input that has no rule from the whole run is read as its own values suggest."""
 
-    def read(key: str, cut_labels_at: float | None = None) -> Masks:
+    def read(key: str, rule: ValueRule = NO_RULE) -> Masks:
         role, _, method = key.partition(" ")
         if sources[key] is NO_FILE:
             return Refusal(f"There is no {role} for case {case.name}. Add its file, or correct its name.")
-        reading = protocol.reading
-        return attempt(read_masks, sources[key], reading, role, jobs, method=method, cut_labels_at=cut_labels_at)
+        return attempt(
+            read_masks,
+            sources[key],
+            protocol.reading,
+            role,
+            jobs,
+            method=method,
+            cut_labels_at=rule.cut_labels_at,
+            are_logits=rule.are_logits,
+        )
 
     sources = case.mask_inputs()
     if protocol.lesions.instances:
@@ -88,7 +96,7 @@ def read_case(case: Case, protocol: Protocol, rules: Rules | None, jobs: int) ->
         if key != REFERENCE and (refusal := channel_refusal(side, as_read, key.partition(" ")[2])):
             sides[key] = Refusal(refusal)
         elif rule := rules.get(key):
-            sides[key] = _ruled(side if rule.cut_labels_at is None else read(key, rule.cut_labels_at), rule, protocol)
+            sides[key] = _ruled(read(key, rule) if rule.changes_cut else side, rule, protocol)
     if isinstance(case.reference, FileGroup):
         sides = {key: _beside_slices(side, sources[key], case.reference) for key, side in sides.items()}
     if headers := _headers(case):

@@ -50,10 +50,16 @@ class SourceReading(Struct, frozen=True, kw_only=True):
     first_label: int | None
     array: str | None
     ignore_label: int | None
+    are_logits: bool | None = None  # what the source's other files show of a sigmoid's scores
 
     @property
     def cut_at(self) -> float | None:
         return None if self.threshold == "none" else self.threshold
+
+    @property
+    def ignores_zero(self) -> bool:
+        """Whether 0 stands for voxels that nobody labelled, and so is no background."""
+        return self.ignore_label == 0 and self.name == "reference" and not self.background
 
     def option(self, name: str, value: object) -> str:
         """An option for this source alone, for a message."""

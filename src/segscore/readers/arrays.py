@@ -27,9 +27,11 @@ def stored_array(voxels: NDArray[Any], source: str, affine: Floats | None, readi
     if layers.ndim not in (3, 4) or not voxels.size:
         axes = "two or three axes beside its channels" if has_channels else "two or three axes"
         advice = f" If one axis holds channels, pass {reading.channel_options()}." if reading else ""
+        if reading and reading.name != "reference" and voxels.dtype.kind == "f":
+            advice += " For a model's logits, pass `--activation softmax`."
         raise InputError(
             f"{source} has shape {voxels.shape}, but a label map has {axes}. "
-            f"If its first axis holds cases, pass batched=True.{'' if has_channels else advice}"
+            f"If its first axis holds cases, pass batched=True to evaluate.{'' if has_channels else advice}"
         )
     stored = stored_layers(layers, source, affine)
     if has_channels:

@@ -16,7 +16,7 @@ from segscore.readers.nifti import label_table, with_voxel_sizes
 from segscore.readers.stored import Stored
 from segscore.readers.stream import parsing
 from segscore.readers.tensor_geometry import affine_count, tensor_affine
-from segscore.readers.tensors import Voxels, on_host, plain_voxels
+from segscore.readers.tensors import Voxels, is_tensor, on_host, plain_voxels
 from segscore.readers.units import mm_per
 
 
@@ -37,8 +37,18 @@ def batch_entry(batch: Any, index: int) -> object:
         return batch[index]
     if count == len(batch):
         return BatchEntry(plain_voxels(batch)[index], tensor_affine(batch, index, f"Case {index} of the batch"))
+    if count == 1 and "original_affine" in getattr(batch, "meta", {}):
+        raise InputError(
+            f"The batch has the affine of one file for {len(batch)} cases, as torch.stack and torch.cat leave it. "
+            "Pass the cases as a list, or collate them with MONAI's DataLoader."
+        )
     advice = f"for {len(batch)} cases. Give each case its own, or take .as_tensor() and give `--spacing=`."
     return BatchEntry(plain_voxels(batch)[index], _only_affine(batch, "The batch", advice))
+
+
+def has_tensor_geometry(given: object) -> bool:
+    """A model's output has the axis order of the tensor that it was computed from, which a picture need not have."""
+    return given.affine is not None if isinstance(given, BatchEntry) else is_tensor(given) and hasattr(given, "affine")
 
 
 def entry_of(tensor: Any, source: str) -> BatchEntry:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from segscore.base.errors import InputError
 from segscore.masks.contours import Contours
@@ -32,9 +33,12 @@ def read_masks(
     *,
     method: str | None = None,
     cut_labels_at: float | None = None,
+    are_logits: bool | None = None,
 ) -> Segmentation | Contours:
     """Read a file, a case's folder, an array, a tensor or an image object, with the settings of its role or method."""
     own = reading.of_source(role, method)
+    if are_logits is not None:
+        own = replace(own, are_logits=are_logits)
 
     def decoded(open_stored: OpenStored) -> Segmentation:
         return decode(open_stored, own, cut_labels_at)

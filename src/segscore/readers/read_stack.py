@@ -45,7 +45,12 @@ class ReadStack(Struct, frozen=True):
 
 def read_stack(voxels: Voxels, affine: Floats | None, reading: SourceReading, jobs: int) -> ReadStack:
     """`voxels` has the cases on its first axis."""
-    if reading.cut_at is not None or reading.background is not None or reading.activation == "sigmoid":
+    if (
+        reading.cut_at is not None
+        or reading.background is not None
+        or reading.activation == "sigmoid"
+        or reading.ignores_zero
+    ):
         raise NotPlain
     # A stand-in without voxels shows which axes of a case are which.
     stored = stored_object(BatchEntry(np.broadcast_to(0, voxels.shape[1:]), affine), f"The {reading.name}", reading)

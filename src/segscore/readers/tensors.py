@@ -53,7 +53,7 @@ def on_host(voxels: Voxels) -> NDArray[Any]:
     """Also of other libraries' tensors that behave like PyTorch's."""
     if hasattr(voxels, "detach"):
         voxels = voxels.detach().cpu()
-        voxels = (voxels.float() if "bfloat" in str(voxels.dtype) else voxels).numpy()
+        voxels = (voxels.float() if "bfloat" in str(voxels.dtype) or "float8" in str(voxels.dtype) else voxels).numpy()
     return np.asarray(voxels)
 
 

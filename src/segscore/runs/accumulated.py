@@ -127,11 +127,17 @@ def _refuse_misread(case: Case, result: CaseResult, sources: Looks, protocol: Pr
         rule, used, role = due.get(key, NO_RULE), applied.get(key, NO_RULE), key.partition(" ")[0]
         if rule.refusal:
             raise InputError(f"In case {case.name}: The {role} {rule.refusal}")
-        if _effect(rule, own[key]) != _effect(used, own[key]):
+        if rule.are_logits != used.are_logits and rule.are_logits is not None:
             raise InputError(
-                f"In case {case.name}: The {role} holds values from {own[key].lowest_label} to "
-                f"{own[key].highest_label}, which the cases of other batches show to mean something else than they "
-                "seemed to. Say what is meant with `--labels=`, `--ignore-label=` or `--threshold=`."
+                f"In case {case.name}: Only the cases of other batches show whether the {role} holds logits or "
+                "probabilities. For logits, pass `--threshold 0` with the sigmoid. For probabilities, pass "
+                "`--threshold 0.5` in its place."
+            )
+        if _effect(rule, own[key]) != _effect(used, own[key]):
+            values = " to ".join(map(str, sorted({own[key].lowest_label, own[key].highest_label})))
+            raise InputError(
+                f"In case {case.name}: The {role} holds {values}, which other batches show to mean something else. "
+                "Say what is meant with `--labels=`, `--ignore-label=` or `--threshold=`."
             )
 
 

@@ -15,7 +15,7 @@ from segscore.base.organs.table import ANATOMY_WORDS
 from segscore.readers.dicom.file import DicomHeader
 
 MIN_EMBEDDED_LENGTH = 4  # a shorter name is in many a word by chance, so it counts only as a word of its own
-MIN_RESEMBLING_LENGTH = 5  # of a name that is cut short or misspelt
+MIN_RESEMBLING_LENGTH = 6  # of a name that is cut short or misspelt
 MIN_RESEMBLANCE = 0.85  # one wrong letter in seven
 MIN_ID_DIGITS = 4
 MIN_GROUPED_DIGITS = 6

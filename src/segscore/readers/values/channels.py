@@ -21,6 +21,7 @@ from segscore.readers.values.labels import LabelScanner, Runs, checked_values, r
 FEWEST_SAMPLED, MOST_SAMPLED, USUAL_STRIDE = 1 << 12, 1 << 16, 31  # voxels
 SUM_TOLERANCE = 0.02  # of probabilities that were stored with half precision
 MIN_PARTITION_SHARE = 0.9  # a softmax that was cut at 0.5 leaves a few voxels to no channel
+SCORE_AXIS_RATIO = 4  # a model may well have more classes than a patch has slices
 MIN_IMAGE_PIXELS = 64  # a smaller volume may look like channels by chance
 
 
@@ -81,7 +82,7 @@ def argmax_of(stored: Stored) -> tuple[list[Mask], ScoreLook]:
 
 def refuse_doubtful_scores(found: ScoreLook, stored: Stored, reading: SourceReading) -> None:
     """An argmax is wrong for channels that may overlap, or of which none is the background."""
-    refuse_doubtful_axis(stored, found.sums_to_one, reading)
+    refuse_doubtful_axis(stored, found.sums_to_one, reading, times_shorter=SCORE_AXIS_RATIO)
     if reading.activation == "softmax" or found.sums_to_one:
         return
     if found.soft.full_scale and found.soft.lowest >= -ROUNDING:
@@ -98,6 +99,28 @@ def refuse_doubtful_scores(found: ScoreLook, stored: Stored, reading: SourceRead
     )
 
 
+def are_whole_scores(layers: Sequence[Runs], reading: SourceReading) -> bool:
+    """Whole numbers that are plainly no masks are scores too, if the user has said so. A new model's may all be 0."""
+    if reading.activation != "softmax":
+        return False
+    if reading.name == "reference":
+        return any(set(own) - {1, WHITE, reading.ignore_label} for own in layers)
+    are_equal = all(
+        own.keys() == layers[0].keys() and all(np.array_equal(own[v], layers[0][v]) for v in own) for own in layers
+    )
+    return are_equal or any(set(own) - {1, WHITE} for own in layers)
+
+
+def without_ignored(layers: list[Runs], reading: SourceReading) -> tuple[list[Runs], tuple[Structure, ...]]:
+    """Also the voxels that any channel marks as ignored. Where no channel holds 1, 255 is the inside."""
+    label = reading.ignore_label
+    is_inside = label == 1 or (label == WHITE and not any(1 in own for own in layers))
+    if is_inside or not (marked := [Mask(own[label]) for own in layers if label in own]):
+        return layers, ()
+    rest = [{value: runs for value, runs in own.items() if value != label} for own in layers]
+    return rest, (Structure(Mask.union(marked), label),)
+
+
 def hard_channels(layers: Sequence[Runs], source: str, reading: SourceReading) -> list[Mask]:
     if values := {value for layer in layers for value in layer} - {1, WHITE}:
         other_side = "prediction" if reading.name == "reference" else "reference"
@@ -108,14 +131,14 @@ def hard_channels(layers: Sequence[Runs], source: str, reading: SourceReading) -
     return [Mask.union(map(Mask, layer.values())) for layer in layers]
 
 
-def refuse_doubtful_axis(stored: Stored, is_partition: bool, reading: SourceReading) -> None:
+def refuse_doubtful_axis(stored: Stored, is_partition: bool, reading: SourceReading, times_shorter: int = 1) -> None:
     """An array does not say which axis holds its channels. The first is usual, unless another is far likelier."""
     shape = stored.array_shape
     if not shape or is_partition or reading.channel_axis is not None:
         return
     first, *others = shape
     shortest = min((length for length in others if length > 1), default=first)
-    if shortest < first and others.count(shortest) == 1:
+    if times_shorter * shortest < first and others.count(shortest) == 1:
         axis = others.index(shortest) - len(others)
         raise InputError(
             f"{stored.source} has shape {shape}. If it has {shortest} channels, pass "
@@ -140,8 +163,13 @@ def channel_structures(
     masks: Sequence[Mask], stored: Stored, reading: SourceReading, *, are_hard: bool
 ) -> tuple[Structure, ...]:
     """The channels under their labels, less the background's."""
-    first_label = _first_label(masks, stored, reading, are_hard)
-    return tuple(Structure(mask, label) for label, mask in enumerate(masks, first_label) if label)
+    return numbered(masks, _first_label(masks, stored, reading, are_hard), reading)
+
+
+def numbered(masks: Sequence[Mask], first_label: int, reading: SourceReading) -> tuple[Structure, ...]:
+    """Beside another background, label 0 is a structure."""
+    background = reading.background if isinstance(reading.background, int) else 0
+    return tuple(Structure(mask, label) for label, mask in enumerate(masks, first_label) if label != background)
 
 
 def _first_label(masks: Sequence[Mask], stored: Stored, reading: SourceReading, are_hard: bool) -> int:
@@ -157,7 +185,7 @@ def _first_label(masks: Sequence[Mask], stored: Stored, reading: SourceReading, 
         return 0
     if reading.activation != "sigmoid" and is_background:
         return 0
-    if reading.activation == "sigmoid" and reading.first_label is None and not is_background:
+    if reading.activation == "sigmoid" and reading.first_label is None and not (is_background and others):
         return 1
     if overlaps:
         raise InputError(

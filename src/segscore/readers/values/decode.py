@@ -27,6 +27,7 @@ from segscore.readers.values.segments import declared_structures
 
 OpenStored = Callable[[], AbstractContextManager[Stored]]
 HALF_WHITE = 128
+NO_BACKGROUND = -1
 
 
 def decode(open_stored: OpenStored, reading: SourceReading, cut_labels_at: float | None = None) -> Segmentation:
@@ -69,6 +70,8 @@ def _has_channels(stored: Stored, reading: SourceReading) -> bool:
 def _background(stored: Stored, reading: SourceReading) -> int:
     if stored.background is not None:
         return stored.background
+    if reading.ignores_zero:
+        return NO_BACKGROUND
     if not isinstance(reading.background, str):
         return reading.background or 0
     red, green, blue = bytes.fromhex(reading.background[1:])
@@ -207,7 +210,7 @@ def _cut(
     if not 0 < probability < 1:
         return cut_at(probability)
     as_logits = cut_at(log(probability / (1 - probability)))
-    full_scale = as_logits[2].full_scale
+    full_scale = as_logits[2].full_scale if reading.are_logits is None else int(not reading.are_logits)
     return cut_at(probability * full_scale) if full_scale else as_logits
 
 
@@ -215,11 +218,11 @@ def _from_channels(
     open_stored: OpenStored, stored: Stored, layers: list[Runs] | None, reading: SourceReading
 ) -> Segmentation:
     source, look, notes = stored.source, Look(), []
-    # Whole numbers that are plainly no masks are scores too, if the user has said so.
-    if layers is not None and (reading.activation != "softmax" or all(set(own) <= {1, WHITE} for own in layers)):
+    if layers is not None and not channels.are_whole_scores(layers, reading):
+        layers, ignored = channels.without_ignored(layers, reading)
         masks = channels.hard_channels(layers, source, reading)
         channels.refuse_doubtful_axis(stored, channels.is_partition(masks, stored.grid), reading)
-        structures = channels.channel_structures(masks, stored, reading, are_hard=True)
+        structures = channels.channel_structures(masks, stored, reading, are_hard=True) + ignored
     elif reading.activation == "sigmoid" or (reading.cut_at is not None and reading.activation is None):
         stored, masks, soft, threshold = _cut(open_stored, reading, has_channels=True)
         channels.refuse_doubtful_axis(stored, channels.is_partition(masks, stored.grid), reading)
@@ -229,8 +232,7 @@ def _from_channels(
         with open_stored() as stored:
             masks, score_look = channels.argmax_of(stored)
         channels.refuse_doubtful_scores(score_look, stored, reading)
-        numbered = enumerate(masks, reading.first_label or 0)
-        structures = tuple(Structure(mask, label) for label, mask in numbered if label)
+        structures = channels.numbered(masks, reading.first_label or 0, reading)
     segmentation = Segmentation(
         source, stored.grid, structures, (*stored.findings, *notes), position_lost=stored.position_lost, look=look
     )
