@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
+from segscore.analysis.detection.tallies import ALL_SIZES
 from segscore.analysis.statistics.comparison import Comparison
 from segscore.base.sheet import Sheet
 from segscore.base.types import Row, number_of
 from segscore.runs.scores import is_whole
 
 MAIN = "main"
+POOLED = "all, pooled"  # an order by the lesions of all scans together
 ORDER, DIFFERENCE = "order", "difference"
 NOT_SIGNIFICANT, NOT_SCORED = "not significant", "not scored"
 HOLDS, CHANGES, UNAFFECTED = "holds", "changes", "unaffected"
@@ -21,7 +24,7 @@ class _Question(NamedTuple):
     structure: str
     metric: str
     conclusion: str  # ORDER or DIFFERENCE
-    methods: str  # the two that a difference is between
+    methods: str  # the two that a difference is between, or how all are ordered
 
 
 COLUMNS = (*_Question._fields, "verdict")  # and then the answer of each analysis
@@ -65,6 +68,10 @@ def _answers(comparison: Comparison) -> Iterator[tuple[_Question, str]]:
     for row in filter(is_whole, comparison.ranking.rows):
         question = _Question(str(row["structure"]), str(row["metric"]), ORDER, "all")
         ranks.setdefault(question, []).append((number_of(row["rank"]), str(row["method"])))
+    for row in comparison.detection.rows:
+        if row["size"] == ALL_SIZES and len(comparison.cube.methods) > 1 and not isnan(f1 := number_of(row["f1"])):
+            question = _Question(str(row["structure"]), "lesion_f1", ORDER, POOLED)
+            ranks.setdefault(question, []).append((-f1, str(row["method"])))
     for question, ranked in ranks.items():
         places = groupby(sorted(ranked), key=lambda entry: entry[0])
         yield question, " > ".join(" = ".join(method for _, method in tied) for _, tied in places)

@@ -151,7 +151,9 @@ class ComparisonResult(Remembering):
 
     def methods_paragraph(self, *names: str) -> str:
         """What was done for these tables, by default all, for a paper's methods section."""
-        return methods_paragraph(self.comparison, self.tables_named(names))
+        shows_sets = not names or "test-sets" in names
+        other_sets = [own.cube for own in self.test_sets.values() if shows_sets and own is not self.comparison]
+        return methods_paragraph(self.comparison, self.tables_named(names), other_sets)
 
     def bibtex(self, *names: str) -> str:
         """The works that the methods paragraph of these tables cites."""
@@ -170,11 +172,11 @@ class ComparisonResult(Remembering):
         """These tables, by default all, as Markdown."""
         return markdown(self.tables_named(names))
 
-    def save(self, target: PathLike, *, overwrite: bool = False) -> list[Path]:
-        """Write a `.tex`, `.md`, `.docx` or `.xlsx` file, or a folder with all four and the numbers as CSV."""
-        names = [name for name in SHEETS if name != "robustness" or self.others]
-        sheets = {name: self.sheet(name) for name in names if self.sheet(name).rows}
-        return save_paper(Path(target), self.tables, self.methods_paragraph(), sheets, overwrite)
+    def save(self, target: PathLike, *names: str, overwrite: bool = False) -> list[Path]:
+        """Write these tables, by default all, as a `.tex`, `.md`, `.docx` or `.xlsx` file, or into a folder."""
+        held = [name for name in SHEETS if name != "robustness" or self.others]
+        sheets = {name: self.sheet(name) for name in held if self.sheet(name).rows}
+        return save_paper(Path(target), self.tables_named(names), self.methods_paragraph(*names), sheets, overwrite)
 
     @lazy
     def tables(self) -> list[PaperTable]:

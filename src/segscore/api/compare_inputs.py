@@ -202,6 +202,11 @@ def leaderboard_rules(comparison: Comparison, choice: Choice, options: CompareOp
 
 def _weighted_metric(name: str, metrics: Sequence[Metric], comparison: Comparison) -> str:
     known = [*(metric.name for metric in metrics), *comparison.run.results.names("structure")]
+    for metric in comparison.ranked:
+        if metric.name == name.lower() and comparison.cube.lacks(metric).any():
+            raise InputError(
+                f"The leaderboard leaves out {metric.name}, which imported scores lack. Remove its weight."
+            )
     with suppress(InputError):
         return _ranked_metric(name, metrics, comparison).name
     raise unknown_choice("metric or structure of the leaderboard", name, known)

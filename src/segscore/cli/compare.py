@@ -55,7 +55,7 @@ def compare(
     format
         How to print. csv and json give one row per structure, metric and pair of methods.
     show
-        Which tables to print. methods is the paragraph for a paper's methods section, on the other tables
+        Which tables to print and to write. methods is the paragraph for a paper's methods section, on the other tables
         that are named, or else on all.
     """
     from segscore.api.compare import compare as compare_runs
@@ -67,7 +67,8 @@ def compare(
     output = options.pop("output", None)
     result = compare_runs(runs, **options)
     say_findings(result.findings)
-    written = result.save(output, overwrite=bool(options.get("overwrite"))) if output else []
+    names = [name for name in show or () if name != "methods"]
+    written = result.save(output, *names, overwrite=bool(options.get("overwrite"))) if output else []
     if format == "csv" or format == "json":
         sheet = result.sheet(show[0] if show else "differences")
         print_rows(sheet.columns, sheet.rows, format)

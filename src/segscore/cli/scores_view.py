@@ -17,7 +17,7 @@ from segscore.metrics.columns import headline_metrics
 from segscore.metrics.metric import Metric
 from segscore.protocol.tasks import DEFAULT_METRICS, VOLUMES
 from segscore.report.numbers import leads_with_median, metric_heading, number_text, points_text, summary_text
-from segscore.report.tables.notes import TALLY_NOTE
+from segscore.report.tables.notes import tally_note
 from segscore.runs.result import Result
 from segscore.runs.scores import KEY_COLUMNS, STATUSES, Scores, key_of
 from segscore.runs.time_series import EJECTION
@@ -49,7 +49,7 @@ def print_run(run: Result) -> None:
             "Mean ± SD, or median [quartiles]. Missed, spurious and unscored cases count, with the worst value."
         )
         if any(map(is_tally, metrics)) and "absent" in scores.names("status"):
-            notes.append(TALLY_NOTE)
+            notes.append(tally_note(run.results))
         if "seed" in scores.columns:
             notes.append("A method's seeds are averaged. For their spread, see segscore compare.")
     else:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from math import inf, nan
+from functools import partial
+from math import inf, isnan, nan
 from statistics import fmean
 
 from segscore.base.errors import InputError
@@ -68,13 +69,26 @@ def _contact_cells(contact: Contact) -> Row:
     }
 
 
-def _unscored_rows(pair: Pair) -> list[Row]:
+def _as_missed(pair: Pair) -> Pair:
     """A prediction that is missing or unreadable has missed every lesion."""
     instances = pair.match.instances and (pair.match.instances[0], ())
-    match = pair.match._replace(prediction=Mask.empty(), instances=instances, error="")
+    return replace(pair, match=pair.match._replace(prediction=Mask.empty(), instances=instances, error=""))
+
+
+def _unscored_rows(pair: Pair) -> list[Row]:
     with suppress(InputError):  # the reference may be the cause, as when it has no spacing
-        return lesion_rows(replace(pair, match=match))
+        return lesion_rows(_as_missed(pair))
     return []
+
+
+def _reference_count(status: str, pair: Pair) -> float:
+    """Of the reference's lesions, which are known even where the prediction is not."""
+    if pair.status != "error":
+        return _lesions(pair).count(status)
+    with suppress(InputError):
+        if not isnan(_PER_LESION["reference_volume_ml"].value(pair)):
+            return _lesions(_as_missed(pair)).count(status)
+    return nan
 
 
 def _diameters(pair: Pair, axial: bool) -> list[float]:
@@ -127,9 +141,9 @@ _SIZE = "Size: a lesion of one voxel counts as much as the largest."
 _OF_MATCHES = (
     Metric("lesions_found", "Lesions found", "count", None, None,
            "Reference lesions that are matched, by default one to one at an IoU of at least 0.5.",
-           lambda pair: _lesions(pair).count("ok"), _SIZE),
+           partial(_reference_count, "ok"), _SIZE, on_failure=partial(_reference_count, "ok")),
     Metric("lesions_missed", "Lesions missed", "count", None, None, "Reference lesions with no match.",
-           lambda pair: _lesions(pair).count("missed"), _SIZE),
+           partial(_reference_count, "missed"), _SIZE, on_failure=partial(_reference_count, "missed")),
     Metric("lesions_false", "False lesions", "count", None, None, "Predicted lesions with no match.",
            lambda pair: _lesions(pair).count("spurious"), _SIZE),
     Metric("lesion_f1", "Lesion F1", "", "higher", 0.0, "2 found / (2 found + missed + false).",

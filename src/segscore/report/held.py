@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from segscore.analysis.statistics.cube import OVERALL
-from segscore.analysis.vary import CHANGES, COLUMNS, DIFFERENCE, MAIN, NOT_SIGNIFICANT, ORDER, UNAFFECTED
+from segscore.analysis.vary import CHANGES, COLUMNS, DIFFERENCE, MAIN, NOT_SIGNIFICANT, ORDER, POOLED, UNAFFECTED
 from segscore.base.sheet import Sheet
 from segscore.base.types import Row, number_of
 from segscore.base.wording import counted, listed, structure_title
@@ -68,7 +68,7 @@ def _examples(changed: Sequence[Row], variants: Sequence[str], run: Result, most
     examples = []
     for row in sorted(changed, key=lambda row: row["structure"] != OVERALL)[:most]:
         variant = next(name for name in variants if row[name] != row[MAIN])
-        subject = run.results.metric(row["metric"]).title
+        subject = run.results.metric(row["metric"]).title + (", pooled" if row["methods"] == POOLED else "")
         if len(run.results.names("structure")) > 1:
             subject += f", {structure_title(row['structure'])}"
         examples.append(f"{subject}: {row[MAIN]}, but {row[variant]} under {variant}.")

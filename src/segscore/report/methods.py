@@ -41,20 +41,26 @@ _SPELT_OUT = {  # by title
 }
 
 
-def methods_paragraph(comparison: Comparison, tables: Sequence[PaperTable] | None = None) -> str:
+def methods_paragraph(
+    comparison: Comparison, tables: Sequence[PaperTable] | None = None, other_sets: Sequence[ScoreCube] = ()
+) -> str:
     """It describes what these tables show, and nothing else. By default they are the tables of scores."""
     cube, protocol = comparison.cube, comparison.run.protocol
     tables = paper_tables(comparison) if tables is None else tables
     metrics = list(dict.fromkeys(metric for table in tables for metric in table.metrics))
     names = [metric.name for metric in metrics]
     preparation = [*_preparation(protocol), *_treatments(cube)] or ["The masks were not preprocessed."]
-    sentences = [_what_was_compared(cube), *preparation]
+    sentences = [_what_was_compared(cube, other_sets), *preparation]
     if metrics:
         sentences.append(f"For each {cube.scores.scan_word} and structure, we measured {_metric_names(metrics)}.")
     if any(map(_is_of_surfaces, metrics)):
         sentences += _distances(cube, names)
     sentences += [_tolerances(comparison, names), *_detail_settings(protocol, names), _imported(cube)]
-    sentences += [notes.failure_note(cube, metrics), notes.not_drawn_note(cube), notes.aggregation_note(cube, metrics)]
+    sentences += [
+        notes.failure_note(cube, metrics, other_sets),
+        notes.not_drawn_note(cube, *other_sets),
+        notes.aggregation_note(cube, metrics),
+    ]
     sentences += [sentence for table in tables for sentence in table.analysis]
     return " ".join(filter(None, dict.fromkeys(sentences)))
 
@@ -68,13 +74,20 @@ def _several(noun: str, names: Sequence[str]) -> str:
     return f"{text} ({listed(names)})" if 0 < count <= _NAMES_LISTED else text
 
 
-def _what_was_compared(cube: ScoreCube) -> str:
+def _cases_text(cube: ScoreCube) -> str:
     cases = counted(len(cube.cases), "case")
     case_count = len(set(map(cube.run.case_of, cube.cases)))
     if case_count < len(cube.cases):
         cases = f"{counted(len(cube.cases), 'frame')} of {counted(case_count, 'case')}"
     if cube.patient_count < case_count:
         cases += f" from {counted(cube.patient_count, 'patient')}"
+    return cases
+
+
+def _what_was_compared(cube: ScoreCube, other_sets: Sequence[ScoreCube]) -> str:
+    cases = _cases_text(cube)
+    if other_sets:
+        cases = _several("test set", [cases, *map(_cases_text, other_sets)])
     reference = "the reference segmentations"
     if cube.run.of_raters:
         reference = f"the raters' {notes.CONSENSUS_NAMES[cube.settings.consensus]}"

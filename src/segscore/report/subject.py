@@ -1,12 +1,14 @@
 """A run as the subject of a report: its rows, with the statistics that every chart and table shares."""
 
+import numpy as np
+
 from segscore.analysis.qa.verdicts import can_judge, judge
 from segscore.analysis.statistics.case_table import CaseTable
 from segscore.analysis.statistics.comparison import Comparison
 from segscore.analysis.statistics.cube import OVERALL
 from segscore.analysis.statistics.summary import summary_sheet
 from segscore.base.lazy import lazy
-from segscore.base.types import Cell, Row, number_of
+from segscore.base.types import Cell, Ints, Row, number_of
 from segscore.base.wording import structure_title
 from segscore.measures.regions import WHOLE
 from segscore.metrics.columns import headline_metrics
@@ -43,9 +45,13 @@ class Subject:
         }
 
     def place_of(self, method: str) -> int:
-        """Among `methods`, where a method with seeds stands for the first of them."""
-        names = self.methods if method in self.methods else list(self.comparison.cube.method_of.values())
-        return names.index(method)
+        """Among those that are compared. A seed has the place of its method."""
+        return self.compared.index(self.comparison.cube.method_of.get(method, method))
+
+    @lazy
+    def row_places(self) -> Ints:
+        """The place of each row's method."""
+        return np.array(list(map(self.place_of, self.methods)))[self.scores.codes("method")]
 
     @lazy
     def overall(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from segscore.base.sheet import Sheet
+from segscore.base.types import Row
 from segscore.cases.case_notes import CaseFacts
 from segscore.cases.manifest import FOLD, PATIENT, SEED, Case, Manifest
 from segscore.runs.scores import Scores
@@ -33,10 +34,18 @@ def with_training_columns(sheet: Sheet, cases: Mapping[str, Case]) -> Sheet:
     names = [name for name in (SEED, FOLD) if name in given]
     if not names:
         return sheet
-    rows = [
-        row | {name: cases[str(row["case"])].field(name, f"prediction {row['method']}") or "" for name in names}
-        for row in sheet.rows
-    ]
+    # A prediction that is missing has its method's seed, and the fold of the other methods' files.
+    seeds = {key: own[SEED] for case in cases.values() for key, own in case.fields.items() if SEED in own}
+    folded = {key for case in cases.values() for key, own in case.fields.items() if FOLD in own}
+
+    def cells(case: Case, key: str) -> Row:
+        fold = case.field(FOLD, key) or (case.covariates().get(FOLD) if key in folded else None)
+        return {SEED: case.field(SEED, key) or seeds.get(key, ""), FOLD: fold or ""}
+
+    rows = []
+    for row in sheet.rows:
+        own = cells(cases[str(row["case"])], f"prediction {row['method']}")
+        rows.append(row | {name: own[name] for name in names})
     return Sheet((*sheet.columns[:2], *names, *sheet.columns[2:]), rows)
 
 

@@ -141,6 +141,32 @@ def test_losing_a_file_never_helps(run, folder, tmp_path, case):
     assert after.sensitivity.notna().all() and after.precision.isna().all()
 
 
+def test_a_lost_file_has_missed_its_lesions_in_the_rows_too(folder, tmp_path):
+    shutil.copytree(folder / "seed1", tmp_path / "lost")
+    (tmp_path / "lost/c5.nii").unlink()
+    lost = segscore.evaluate_cohort(
+        folder / "reference", tmp_path / "lost", metrics=["lesions_found", "lesions_missed"]
+    )
+    row = lost.to_frame().set_index("case").loc["c5"]
+    assert (row["lesions_found"], row["lesions_missed"]) == (0, ndimage.label(masks(0, 5), np.ones((3, 3, 3)))[1])
+
+
+def test_a_variant_that_reverses_the_pooled_order_is_reported(tmp_path):
+    """Method a is best in each of three scans with one lesion. In the fourth it only grazes its twelve."""
+    for number, count in enumerate((1, 1, 1, 12)):
+        sides = {name: np.zeros((90, 12, 3), np.uint8) for name in ("reference", "a", "b")}
+        for first in range(2, 7 * count, 7):
+            sides["reference"][first : first + 4, 2:6, 1] = sides["b"][first : first + 4, 2:6, 1] = 1
+            sides["a"][first : first + 4, 2 : 6 if count == 1 else 3, 1] = 1
+        sides["b"][80, 10, 1] = count == 1
+        for name, voxels in sides.items():
+            save_nifti(tmp_path / name / f"c{number}.nii", voxels, SPACING)
+    methods = [tmp_path / "a", tmp_path / "b"]
+    run = segscore.evaluate_cohort(tmp_path / "reference", methods, metrics="lesion_f1", vary="lesions.matching=any")
+    orders = {row["methods"]: list(row.values())[-3:] for row in run.conclusions.rows if row["conclusion"] == "order"}
+    assert orders == {"all": ["holds", "a > b", "a > b"], "all, pooled": ["changes", "b > a", "a > b"]}
+
+
 def test_false_lesions_of_the_other_scans_are_given_only_if_failures_are_excluded(folder, tmp_path):
     shutil.copytree(folder / "seed1", tmp_path / "seed1", ignore=lambda *_: ["c7.nii"])
     run = segscore.evaluate_cohort(folder / "reference", tmp_path / "seed1", **OPTIONS)

@@ -88,6 +88,31 @@ def test_a_pattern_with_seeds_is_one_method_in_the_terminal_and_the_report(tmp_p
     assert 'data-method="unet"' in (tmp_path / "run/report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("seeds", ["1", "12"])
+def test_a_lost_prediction_never_narrows_the_spread_of_folds(tmp_path, seeds):
+    mask = np.pad(np.ones((4, 4, 4), np.uint8), 2)
+    for case in range(4):
+        save_nifti(tmp_path / f"labels/c{case}.nii", mask, (1, 1, 2))
+        for seed in seeds:
+            save_nifti(tmp_path / f"s{seed}/f{case % 2}/c{case}.nii", mask, (1, 1, 2))
+    (tmp_path / "s1/f0/c0.nii").unlink()
+    run = segscore.evaluate_cohort(tmp_path / "labels", {"a": tmp_path / "s{seed}/f{fold}/{case}.nii"})
+    lost = row_of(run.results, status="error")
+    assert (lost["seed"], lost["fold"]) == ("1", "0" if seeds == "12" else "")
+    least = row_of(segscore.compare(run).comparison.spread, metric="dice")["fold_least"]
+    assert least == pytest.approx(0.75 if seeds == "12" else np.nan, nan_ok=True)
+
+
+def test_the_paragraph_and_the_files_hold_what_is_shown(tmp_path, command):
+    inner = made_run(scores_of({"a": 1, "b": 0.5}), diagonals=400.0, folder=tmp_path / "inner").folder
+    outer = made_run(scores_of({"a": 1, "b": 0.5}, count=9), diagonals=700.0, folder=tmp_path / "outer").folder
+    command("compare", inner, "--test-sets", outer, "--show", "test-sets", "-o", tmp_path / "paper")
+    assert sorted(path.name for path in (tmp_path / "paper/latex").iterdir()) == ["methods.tex", "test-sets.tex"]
+    paragraph = (tmp_path / "paper/methods.txt").read_text(encoding="utf-8")
+    assert "two test sets (14 cases and 9 cases)" in paragraph and "(400 to 700 mm)" in paragraph
+    assert "ranked" not in paragraph
+
+
 def test_friedman_is_scipys():
     scores = scores_of({"a": 1, "b": 0.8, "c": 0.5, "d": 1})
     scores["d"]["liver"][:5] = scores["a"]["liver"][:5]

@@ -25,7 +25,27 @@ def saved(tmp_path, name, write):
     return tmp_path / name
 
 
+def sheets(path, frames):
+    with pd.ExcelWriter(path) as book:
+        for name, frame in frames.items():
+            frame.to_excel(book, sheet_name=name)
+
+
+def by_metric():
+    frame = long_frame().pivot(index="case", columns="structure")
+    return {"HD95 (mm)": frame["hd95"], "ASSD": frame["hd95"] / 3, "Dice score": frame["dice"]}
+
+
 SOURCES = {
+    "a sheet for each metric": lambda tmp: saved(tmp, "a.xlsx", lambda path: sheets(path, by_metric())),
+    "a sheet for each structure": lambda tmp: saved(
+        tmp,
+        "a.xlsx",
+        lambda path: sheets(
+            path, {name: own.drop(columns="structure") for name, own in long_frame().groupby("structure")}
+        ),
+    ),
+    "another tool's names": lambda tmp: long_frame().assign(case=lambda frame: "case_" + frame.case + "_pred.nii.gz"),
     "frame": lambda tmp: long_frame(),
     "frame with two levels": lambda tmp: long_frame().pivot(index="case", columns="structure"),
     "long": lambda tmp: saved(tmp, "a.csv", long_frame().to_csv),
@@ -124,3 +144,17 @@ def test_refusals(tmp_path, text, cause):
     (tmp_path / "theirs.csv").write_text(text)
     with pytest.raises(segscore.InputError, match=cause):
         segscore.compare(made_run({"ours": OURS}), tmp_path / "theirs.csv")
+
+
+def test_sheets_that_nothing_tells_apart_are_refused(tmp_path):
+    sheets(tmp_path / "a.xlsx", {"old": wide_frame(), "final": wide_frame()})
+    with pytest.raises(segscore.InputError, match="sheets old and final"):
+        segscore.compare(made_run({"ours": OURS}), tmp_path / "a.xlsx")
+
+
+def test_a_seed_without_a_metric_has_failed_in_it():
+    seeds = pd.concat([long_frame().assign(seed=1), long_frame().assign(seed=2, dice=nan)])
+    result = segscore.compare(made_run({"ours": OURS}), {"theirs": seeds})
+    mean = row_of(result.comparison.summary, method="theirs", structure="liver", metric="dice")["mean"]
+    assert mean == pytest.approx(long_frame().query("structure == 'liver'").dice.mean() / 2)
+    assert [finding.code for finding in result.findings] == ["scores-missing"]

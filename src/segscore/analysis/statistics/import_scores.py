@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import inf, isnan, nan
+from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,10 @@ from segscore.base.wording import counted, listed
 from segscore.cases.case_names import loosely
 from segscore.cases.frames import scan_title
 from segscore.cases.manifest import FOLD, SEED
+from segscore.cases.pair_names import pair_names
 from segscore.metrics.metric import Metric
 from segscore.protocol.tasks import VOLUMES
+from segscore.readers.registry import file_stem
 from segscore.runs.result import Result
 from segscore.runs.scores import UNSCORED, Contour, Scores, is_whole, scan_of
 
@@ -49,7 +52,8 @@ def with_imported(run: Result, sources: Mapping[str, "TableSource"], chosen_metr
         taken.update(names.values())
         for (method, seed), given in by_method.items():
             cells: Row = {"method": f"{names[method]} seed {seed}" if seed else names[method], SEED: seed}
-            ranked = _ranked_among(given, run.results)
+            # A seed that lacks a metric which another has brought has failed in it.
+            ranked = _ranked_among([own for (other, _), own in by_method.items() if other == method], run.results)
             own = [row | cells for row in _method_rows(given, ranked, references, run.results)]
             findings += _gap_findings(found.title, own, given, ranked)
             rows += own
@@ -111,7 +115,10 @@ def _case_names(run: Result, given: Iterable[str]) -> dict[str, str]:
     for name, spelling in [*((name, name) for name in names), *run.file_names().items()]:
         loose.setdefault(loosely(spelling), set()).add(name)
     meant = {text: {text} if text in names else loose.get(loosely(text), set()) for text in given}
-    return {text: min(own) for text, own in meant.items() if len(own) == 1}
+    if found := {text: min(own) for text, own in meant.items() if len(own) == 1}:
+        return found
+    stems = {file_stem(Path(text)): text for text in meant}
+    return {stems[stem]: name for name, stem in pair_names(sorted(names), sorted(stems)).items()}
 
 
 def _refuse_unrelated(found: FileScores, placed: Sequence[Score], references: Mapping[Contour, Row]) -> None:
@@ -153,8 +160,9 @@ def _possible_range(metric: Metric) -> Sequence[float]:
     return sorted((metric.perfect, worst_score(metric)))
 
 
-def _ranked_among(given: _Given, scores: Scores) -> list[Metric]:
-    brought = {name for own in given.values() for name, score in own.items() if not isnan(score.value)}
+def _ranked_among(seeds: Sequence[_Given], scores: Scores) -> list[Metric]:
+    cells = (own for given in seeds for own in given.values())
+    brought = {name for own in cells for name, score in own.items() if not isnan(score.value)}
     return [metric for metric in scores.metrics if metric.better and metric.name in brought]
 
 

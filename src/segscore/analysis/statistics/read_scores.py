@@ -5,17 +5,25 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, nan
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from segscore.analysis.statistics.select_scores import meant_by
-from segscore.analysis.statistics.user_tables import AMBIGUOUS_COMMA, BLANK, number_in_cell, read_table
+from segscore.analysis.statistics.user_tables import (
+    AMBIGUOUS_COMMA,
+    BLANK,
+    WORKBOOKS,
+    number_in_cell,
+    read_sheets,
+    read_table,
+)
 from segscore.base.csv_text import original_text
 from segscore.base.errors import InputError
 from segscore.base.names import name_key, plain_name
 from segscore.base.text_table import Line, TextTable, read_text
+from segscore.base.wording import listed
 from segscore.cases.case_names import CASE_HEADINGS, PATIENT_HEADINGS
 from segscore.measures.regions import WHOLE
 from segscore.metrics.metric import Metric
@@ -35,7 +43,7 @@ _HEADINGS = {
     "value": ("value", "score"),
     "status": ("status",),
 }
-_UNITS = re.compile(r"[(\[]\s*(mm|ml|px|%)\s*[)\]]|[\s_]mm$|%|[↑↓]", re.IGNORECASE)
+_UNITS = re.compile(r"[(\[]\s*(mm|ml|px|%)\s*[)\]]|[\s_]mm$|%|[↑↓]|(?<=dice)[\s_](score|coefficient)", re.IGNORECASE)
 _INFINITY = re.compile(r"\+?(inf|infinity|∞)", re.IGNORECASE)
 
 
@@ -68,6 +76,7 @@ class Vocabulary:
     structures: Mapping[str, str]  # by each spelling
     metrics: Sequence[Metric]  # that the run has
     only_metric: str | None  # what a number is if the file names no metric
+    only_structure: str | None = None
 
     def structure(self, text: str) -> str | None:
         return meant_by(re.sub(r"^(label|class)[\s_]*(?=\d+$)", "", text, flags=re.IGNORECASE), self.structures)
@@ -99,7 +108,37 @@ class Vocabulary:
 def read_scores(source: "TableSource", name: str, vocabulary: Vocabulary) -> FileScores:
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".json":
         return _read_nnunet(Path(source), vocabulary)
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in WORKBOOKS:
+        return _read_workbook(Path(source), vocabulary)
     return _TableReader(read_table(source, _CASE_HEADINGS, f"the data frame {name}"), vocabulary).read()
+
+
+def _read_workbook(path: Path, vocabulary: Vocabulary) -> FileScores:
+    """A sheet's name may say which metric or structure it holds."""
+    found, unnamed = FileScores(str(path)), []
+    for name, table in read_sheets(path, _CASE_HEADINGS).items():
+        structure, metric = vocabulary.heading(name)
+        if not (structure or metric) and _is_any_metric(name):
+            found.unused[name] = None
+            continue
+        of_sheet = replace(vocabulary, only_metric=metric or vocabulary.only_metric, only_structure=structure)
+        own = _TableReader(table, of_sheet).read()
+        found.scores += own.scores
+        found.unused |= own.unused
+        if own.scores and not (structure or metric):
+            unnamed.append(name)
+    if len(unnamed) > 1:
+        raise InputError(
+            f"{path} has scores on the sheets {listed(unnamed)}. Name each sheet after its metric or its structure, "
+            "or save the one that is meant as a file of its own."
+        )
+    return found
+
+
+def _is_any_metric(name: str) -> bool:
+    with suppress(InputError):
+        return bool(find_metric(_UNITS.sub("", name).strip()))
+    return False
 
 
 def _read_nnunet(path: Path, vocabulary: Vocabulary) -> FileScores:
@@ -177,6 +216,8 @@ class _TableReader:
     def _structure(self, cells: Mapping[str, str]) -> str | None:
         if "structure" in cells:
             return self._known(cells["structure"], self.vocabulary.structure(cells["structure"]))
+        if self.vocabulary.only_structure:
+            return self.vocabulary.only_structure
         names = set(self.vocabulary.structures.values())
         if len(names) == 1 and not any(structure for structure, _ in self.meanings.values()):
             return names.pop()

@@ -37,6 +37,10 @@ def spread_sheet(cube: ScoreCube, metrics: Sequence[Metric]) -> Sheet:
         numbers = {"mean": cube.over_seeds(of_seeds)}
         numbers |= _spread("seed", np.where(cube.seeds_by_method[:, None], of_seeds.T, np.nan))
         numbers |= _spread("fold", cube.over_seeds(of_folds))
+        # A failure that belongs to no known fold would leave every fold's mean too good.
+        is_unknown = ((folds == "")[:, None] & seeds.is_any("error", overall=True)).any(-1)
+        for name in ("fold_sd", "fold_least", "fold_most"):
+            numbers[name] = np.where(cube.over_seeds(is_unknown.astype(float)) > 0, np.nan, numbers[name])
         for (method, part), cells in zip(product(cube.methods, cube.parts), cells_of(numbers), strict=True):
             if max(int(cells["seeds"] or 0), int(cells["folds"] or 0)) > 1:
                 by_part[part].append(cube.part_cells(part) | {"metric": metric.name, "method": method} | cells)

@@ -164,8 +164,9 @@ def _penalty(cube: ScoreCube, metric: Metric) -> str:
     return penalty_text(cube) if takes_penalty(metric) else ""
 
 
-def penalty_text(cube: ScoreCube) -> str:
+def penalty_text(cube: ScoreCube, *others: ScoreCube) -> str:
     if penalty := cube.run.protocol.empty.penalty:
         return f"{penalty:g} {cube.scores.length_unit}"
-    ends = dict.fromkeys(f"{end(cube.penalties()):.0f}" for end in (np.min, np.max))
+    diagonals = np.concatenate([own.penalties().ravel() for own in (cube, *others)])
+    ends = dict.fromkeys(f"{end(diagonals):.0f}" for end in (np.min, np.max))
     return f"image diagonal ({' to '.join(ends)} {cube.scores.length_unit})"

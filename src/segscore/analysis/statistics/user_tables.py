@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     TableSource = str | os.PathLike[str] | pd.DataFrame
 
 WORKBOOKS = (".xlsx", ".xlsm")
-BLANK = re.compile(r"|n/?a|nan|null|-|unknown|#n/a|#name\?|#[\w/]+!", re.IGNORECASE)  # with spreadsheets' errors
+BLANK = re.compile(r"|n/?a|nan|null|-|unknown|#n/a|#nv|#name\?|#[\w/]+!", re.IGNORECASE)  # with spreadsheets' errors
 AMBIGUOUS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -30,7 +30,7 @@ def read_table(source: "TableSource", case_headings: Sequence[str], frame_title:
         return _table_of(Path(frame_title), [header, *frame.where(frame.notna(), None).to_numpy()], case_headings)
     path = Path(source)
     if path.suffix.lower() in WORKBOOKS:
-        return _table_of(path, _workbook_rows(path, case_headings), case_headings)
+        return next(iter(read_sheets(path, case_headings).values()))
     return read_text_table(path, case_headings)
 
 
@@ -40,18 +40,21 @@ def number_in_cell(cell: str) -> float | None:
     return float(spelt) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", spelt) else None
 
 
-def _workbook_rows(path: Path, case_headings: Sequence[str]) -> list[Sequence[object]]:
-    """The first sheet that has a column of cases."""
+def read_sheets(path: Path, case_headings: Sequence[str]) -> dict[str, TextTable]:
+    """By their names, the sheets that have a column of cases. There is at least one."""
     import openpyxl
 
     try:
         with path.open("rb") as stream:
-            sheets = [list(sheet.values) for sheet in openpyxl.load_workbook(stream, data_only=True).worksheets]
+            sheets = {own.title: list(own.values) for own in openpyxl.load_workbook(stream, data_only=True).worksheets}
     except (OSError, BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise InputError(
             f"Cannot read {path} as a workbook: {error}. Check the path, or save it again as xlsx."
         ) from error
-    return next((rows for rows in sheets if any(_has_any(map(_text, row), case_headings) for row in rows)), [])
+    with_cases = {
+        name: rows for name, rows in sheets.items() if any(_has_any(map(_text, row), case_headings) for row in rows)
+    }
+    return {name: _table_of(path, rows, case_headings) for name, rows in (with_cases or {"": []}).items()}
 
 
 def _text(cell: object) -> str:

@@ -23,25 +23,30 @@ def box_chart(subject: Subject, metric: str, *, by_region: bool = False) -> Char
     chosen = _shown_rows(subject, metric, by_region)
     values = scores.numbers(metric)[chosen]
     parts, group_of = _parts(subject, chosen, by_region)
-    groups = Groups([subject.part_title(*part) for part in parts] or [""], len(subject.methods))
+    groups = Groups([subject.part_title(*part) for part in parts] or [""], len(subject.compared))
     wins = wins_by_group(subject, metric, parts)
     lane = "no value" if np.isnan(values).any() else "∞"
     scale = Scale(subject.heading(metric), values, lane=lane, levels=max(map(len, wins), default=0))
-    method_of, case_of = scores.codes("method")[chosen], scores.codes("case")[chosen]
+    method_of, case_of = subject.row_places[chosen], scores.codes("case")[chosen]
     x = groups.place(group_of, method_of) + 0.5 * groups.slot * jitter(case_of)
     y = scale.place(values)
 
     marks = []
-    caption = "Each point is one case."
+    has_seeds = subject.comparison.cube.has_seeds
+    caption = (
+        "Each point is one case under one seed; boxes and tests are of the seeds’ means."
+        if has_seeds
+        else "Each point is one case."
+    )
     if len(subject.cases) >= MIN_CASES_FOR_BOX:
         of_what = " of the patients’ means" if subject.comparison.cube.repeated else ""
         caption += f" Boxes show the median and quartiles{of_what}, failures included."
         caption += " Whiskers reach 1.5 box lengths at most."
-        for code, method in enumerate(subject.methods):
+        for code, method in enumerate(subject.compared):
             quartiles = _quartiles(subject, method, metric, parts, scale)
             own = method_of == code
             marks += _boxes(groups, code, method, quartiles, group_of=group_of[own], y=y[own])
-    if len(subject.methods) > 1 and len(chosen) <= MAX_PAIRED_POINTS:
+    if len(subject.compared) > 1 and not has_seeds and len(chosen) <= MAX_PAIRED_POINTS:
         caption += " Lines join the same case."
         marks.append(_paired_lines(x, y, group_of * len(subject.cases) + case_of, method_of))
     if any(wins):
@@ -52,10 +57,10 @@ def box_chart(subject: Subject, metric: str, *, by_region: bool = False) -> Char
 
     grouped_by = _grouped_by(subject, by_region)
     chart = groups.chart(f"{subject.heading(metric)} by {grouped_by}", scale, marks, caption)
-    names_fit = len(subject.methods) * max(map(len, subject.methods)) <= MAX_LETTERS_ACROSS
+    names_fit = len(subject.compared) * max(map(len, subject.compared)) <= MAX_LETTERS_ACROSS
     is_upright = not chart.x.title
     if grouped_by == "method" and names_fit and is_upright:
-        ticks = [(float(groups.place(0, code)), method) for code, method in enumerate(subject.methods)]
+        ticks = [(float(groups.place(0, code)), method) for code, method in enumerate(subject.compared)]
         chart.x = replace(chart.x, ticks=ticks)
     return replace(chart, metrics=[metric])
 

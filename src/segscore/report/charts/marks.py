@@ -13,10 +13,10 @@ FAILURE_NAME = "missed, spurious or not scored"
 
 def row_points(subject: Subject, chosen: Ints, x: Floats, y: Floats) -> list[Mark]:
     """A point for each chosen row, in its method's colour and shape. A failure is a cross."""
-    methods, failed = subject.scores.codes("method")[chosen], subject.scores.failed[chosen]
+    methods, failed = subject.row_places[chosen], subject.scores.failed[chosen]
     size, opacity = _size_and_opacity(len(chosen))
     marks = []
-    for code, method in enumerate(subject.methods):
+    for code, method in enumerate(subject.compared):
         own = (methods == code) & ~failed
         if own.any():
             marks.append(

@@ -12,7 +12,6 @@ from segscore.report.charts.scale import Groups, Scale
 from segscore.report.colours import INK, method_colour
 from segscore.report.numbers import p_text
 from segscore.report.subject import Subject
-from segscore.runs.input_fields import methods_of_seeds
 
 NAME = "significantly better than those ticked"
 Wins = dict[int, dict[int, Row]]  # by the places of the better and the worse method: their test
@@ -29,9 +28,7 @@ class _Star(NamedTuple):
 def wins_by_group(subject: Subject, metric: str, parts: Sequence[tuple[str, str]]) -> list[Wins]:
     """For each structure and region, the tests that are significant after correction."""
     wins: dict[tuple[object, object], Wins] = {part: {} for part in parts}
-    places = {method: place for place, method in enumerate(subject.methods)}
-    for seeded, method in methods_of_seeds(subject.scores).items():
-        places.setdefault(method, places[seeded])  # a test of averaged seeds is drawn at the first
+    places = {method: place for place, method in enumerate(subject.compared)}
     for test in () if subject.of_raters else subject.comparison.tests.rows:
         part, pair = (test["structure"], test.get("region", WHOLE)), {str(test["method_a"]), str(test["method_b"])}
         if test["metric"] == metric and test["better"] and part in wins:
@@ -51,8 +48,8 @@ def brackets(subject: Subject, wins: Sequence[Wins], groups: Groups, scale: Scal
             bars.append(((min(star, *ends), max(star, *ends)), (height, height)))
             for worse, end in zip(beaten, ends, strict=True):
                 ticks.setdefault(worse, []).append(((end, end), (height, tick_end)))
-            rivals = (f"{subject.methods[worse]} ({p_text(test['p_adjusted'])})" for worse, test in beaten.items())
-            text = f"{subject.methods[better]} is better than, with adjusted p: {', '.join(rivals)}"
+            rivals = (f"{subject.compared[worse]} ({p_text(test['p_adjusted'])})" for worse, test in beaten.items())
+            text = f"{subject.compared[better]} is better than, with adjusted p: {', '.join(rivals)}"
             stars.append(_Star(better, star, height, text))
     marks = [Mark("lines", *strokes(bars), INK, name=NAME)]
     marks += [Mark("lines", *strokes(own), method_colour(worse), name=NAME, size=2) for worse, own in ticks.items()]

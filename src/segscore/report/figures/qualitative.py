@@ -28,7 +28,7 @@ REFERENCE_OUTLINE = "white"
 # Okabe and Ito's, then Paul Tol's.
 _COLOURS = (
     *("#E69F00", "#56B4E9", "#009E73", "#F0E442", "#CC79A7", "#D55E00", "#0072B2"),
-    *("#BBCC33", "#FFAABB", "#99DDFF", "#AA4499", "#44BB99", "#EE8866", "#AAAA00"),
+    *("#AA4499", "#FFAABB", "#99DDFF", "#BBCC33", "#44BB99", "#EE8866", "#AAAA00"),
     *("#CC6677", "#117733", "#DDCC77", "#77AADD", "#882255", "#BBBBBB"),
 )
 

@@ -1,6 +1,8 @@
 """The tables of a study's design: seeds and folds, test sets, a leaderboard, Friedman's test and non-inferiority."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import isnan
 
 from segscore.analysis.statistics.comparison import Comparison
 from segscore.analysis.statistics.cube import OVERALL
@@ -58,16 +60,19 @@ def spread_tables(comparison: Comparison, style: Style) -> list[PaperTable]:
         texts = [str(row["method"]), number_text(metric, row["mean"], style)]
         for kind in kinds:
             count, sd, least, most = (row[kind + end] for end in ("s", "_sd", "_least", "_most"))
-            span = " to ".join(number_text(metric, end, style) for end in (least, most))
+            span = " to ".join(dict.fromkeys(number_text(metric, end, style) for end in (least, most)))
             texts += [str(count), number_text(metric, sd, style), span] if number_of(count) > 1 else [NOT_AVAILABLE] * 3
         lines.append([_heading(comparison, row, style), *map(Entry, texts)])
     across = listed([f"{kind}s" for kind in kinds])
+    note = f"SD and range of the means that the single {across} have over their {notes.sample_word(cube)}s."
+    if any(number_of(row["folds"]) > 1 and isnan(number_of(row["fold_sd"])) for row in rows):
+        note += f" {NOT_AVAILABLE}: a prediction is missing, and its fold is not known."
     table = PaperTable(
         "spread",
         f"Spread across {across}, for {_leading_title(comparison)}.",
         ["Metric", "Method", "Mean", *(heading for _ in kinds for heading in ("n", "SD", "Range"))],
         lines,
-        notes=[f"SD and range of the means that the single {across} have over their {notes.sample_word(cube)}s."],
+        notes=[note],
         key_columns=2,
         groups=["", "", "", *(f"{kind.capitalize()}s" for kind in kinds for _ in range(3))],
         analysis=[f"We give the standard deviation and the range of each method's mean across its {across}."],
@@ -90,7 +95,7 @@ def test_set_tables(test_sets: Mapping[str, Comparison], drops: Sheet, style: St
     for block in blocks(names, by_metric):
         order = list(dict.fromkeys(column.group for column in block))
         table = grouped_table("test-sets", "", names, sorted(block, key=lambda column: order.index(column.group)))
-        table.caption = f"Accuracy on {listed(sizes)}, for {_leading_title(first)}."
+        table.caption = f"Scores on {listed(sizes)}, for {_leading_title(first)}."
         forms = notes.forms_note(first.cube, table.metrics, style)
         drop = f"Drop [{notes.confidence_text(first.cube)} CI]: how much worse than on {first_label}."
         table.notes = [f"{forms} {drop} {short_note(list(test_sets.values()), table)}".strip()]
@@ -192,6 +197,8 @@ def non_inferiority_tables(
     comparison: Comparison, margins: Mapping[Metric, float], tests: Sheet, style: Style
 ) -> list[PaperTable]:
     cube = comparison.cube
+    # The difference that is shown is the one that the test is about.
+    style = replace(style, statistic="median" if cube.settings.test == "wilcoxon" else "mean")
     order = {part.structure: place for place, part in enumerate(cube.parts)}
     lines = [
         [

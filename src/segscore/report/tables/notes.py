@@ -16,19 +16,19 @@ from segscore.metrics import citations
 from segscore.metrics.citations import Citation
 from segscore.metrics.metric import Metric
 from segscore.report.numbers import Style, in_sentence
-from segscore.runs.scores import FAILED, is_whole
+from segscore.runs.scores import FAILED, Scores, is_whole
 
 CONSENSUS_NAMES = {"majority": "majority vote", "staple": "STAPLE consensus"}
 RATERS_NOTE = "Each rater is scored against the consensus of the others, and a model against that of all."
-TALLY_NOTE = "Counts and volumes include the scans in which both masks are empty."
+_EMPTY_IN_TESTS = "In the tests and differences, a rightly empty prediction counted as perfect against a spurious one."
 IMPORTED_MARK = "†"
 TESTS = {"wilcoxon": "Wilcoxon signed-rank tests", "t": "paired t-tests"}
 _CORRECTIONS = {"holm": "Holm", "bonferroni": "Bonferroni", "benjamini-hochberg": "Benjamini–Hochberg"}
 _INTERVALS = {
-    "bca-t": "BCa bootstrap intervals{}, widened to hold Student's and kept within the range of the data",
+    "bca-t": "BCa bootstrap intervals{}, widened to include Student's t interval and kept within the range of the data",
     "bca": "BCa bootstrap intervals{}",
     "percentile": "percentile bootstrap intervals{}",
-    "bootstrap-t": "bootstrap-t intervals{}, widened to hold Student's",
+    "bootstrap-t": "bootstrap-t intervals{}, widened to include Student's t interval",
     "t": "Student's t intervals",
 }
 _SOURCES: dict[str, Citation] = {
@@ -102,9 +102,19 @@ def score_sentences(
         sentences += interval_notes(comparison.cube, [style.statistic.removesuffix("-ci")], cited=True)
     if tested and comparison.is_contest(metrics):
         sentences.append(test_note(comparison, cited=True))
-        if (comparison.cube.is_any("absent").any(0) & comparison.cube.is_any(*FAILED).any(0)).any():
-            sentences.append("In these tests, a rightly empty prediction counted as perfect against a spurious one.")
-    return sentences
+        sentences += [_empty_in_tests(comparison.cube), too_few_note(comparison, metrics)]
+    return list(filter(None, sentences))
+
+
+def _empty_in_tests(cube: ScoreCube) -> str:
+    return _EMPTY_IN_TESTS if (cube.is_any("absent").any(0) & cube.is_any(*FAILED).any(0)).any() else ""
+
+
+def tally_note(scores: Scores) -> str:
+    note = "Counts and volumes include the scans in which both masks are empty."
+    if "error" in scores.names("status"):
+        note += " A missing prediction finds no lesion, and is left out of its method's other counts and volumes."
+    return note
 
 
 def aggregation_note(cube: ScoreCube, metrics: Sequence[Metric]) -> str:
@@ -121,23 +131,23 @@ def aggregation_note(cube: ScoreCube, metrics: Sequence[Metric]) -> str:
     return " ".join(sentences)
 
 
-def failure_note(cube: ScoreCube, metrics: Sequence[Metric]) -> str:
+def failure_note(cube: ScoreCube, metrics: Sequence[Metric], other_sets: Sequence[ScoreCube] = ()) -> str:
     policy, sentences = cube.run.protocol.empty, []
     if any(metric.better for metric in metrics):
         sentences.append("A missed or spurious structure, or a missing prediction, was a failure with the worst score.")
     if policy.failed == "exclude":
         sentences.append("Infinite scores were excluded from means and medians, which favours a method that fails.")
     elif any(map(takes_penalty, metrics)) and np.isfinite(cube.penalties()).all():
-        penalty = penalty_text(cube) if policy.penalty else f"the {penalty_text(cube)}"
+        penalty = ("" if policy.penalty else "the ") + penalty_text(cube, *other_sets)
         sentences.append(
             f"In means, distances were capped at {penalty}, which was also the distance of a failure; "
-            "in the median and the ranks of a single structure, that was infinite."
+            "in each structure's medians and ranks, a failure's distance was infinite."
         )
     if not all(map(is_tally, metrics)):
         absent = "were left out" if policy.absent == "exclude" else "counted as perfect"
         sentences.append(f"Structures absent from both masks {absent}.")
     if any(map(is_tally, metrics)):
-        sentences.append(TALLY_NOTE)
+        sentences.append(tally_note(cube.scores))
     return " ".join(sentences)
 
 
@@ -205,7 +215,7 @@ def test_footnote(comparison: Comparison, metrics: Sequence[Metric]) -> str:
     if max(sizes, default=0) > 1 and comparison.cube.settings.correction != "none":
         span = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
         sentences.append(f"That makes {span} tests of structures at a time.")
-    return " ".join([*sentences, too_few_note(comparison, metrics)]).strip()
+    return " ".join(filter(None, [*sentences, _empty_in_tests(comparison.cube), too_few_note(comparison, metrics)]))
 
 
 def too_few_note(comparison: Comparison, metrics: Sequence[Metric]) -> str:

@@ -1,14 +1,16 @@
 """The table that papers print: methods as rows, and structures as columns."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import isfinite
 from typing import NamedTuple
 
 from segscore.analysis.statistics.comparison import Comparison
-from segscore.analysis.statistics.cube import OVERALL, is_tally
+from segscore.analysis.statistics.cube import OVERALL, ScoreCube, is_tally
 from segscore.base.types import Cell, Row, number_of
 from segscore.base.wording import counted, listed, structure_title
+from segscore.measures.regions import WHOLE
 from segscore.metrics.metric import Metric
 from segscore.report.numbers import (
     NOT_AVAILABLE,
@@ -26,6 +28,7 @@ from segscore.runs.scores import FAILED, is_whole
 
 # In digits: what 122 mm hold in 8-point type, and the space between two columns.
 LINE_DIGITS, GAP_DIGITS = 86, 1.3
+_MOST_FAILING_NAMED = 3
 ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 
 
@@ -181,14 +184,28 @@ def short_note(comparisons: Sequence[Comparison], table: PaperTable) -> str:
     if comparison.is_contest(table.metrics):
         rival, test = comparison.baseline or "the best", notes.short_test_text(comparison.cube)
         if any(entry.mark for entry in entries):
-            sentences.append(f"{MARK} Differs from {rival} ({test}).")
+            sentences += [f"{MARK} Differs from {rival} ({test}).", notes.too_few_note(comparison, table.metrics)]
         else:
             sentences.append(notes.too_few_note(comparison, table.metrics) or f"None differs from {rival} ({test}).")
     cubes = [own.cube for own in comparisons]
-    failures = sum(notes.contour_count(cube, *FAILED) for cube in cubes)
-    if failures and any(metric.better for metric in table.metrics):
-        is_excluded = comparison.run.protocol.empty.failed == "exclude"
-        sentences.append(f"Failures ({failures:,}) {'are left out if infinite' if is_excluded else 'score worst'}.")
+    if any(metric.better for metric in table.metrics):
+        sentences.append(_failures_note(cubes))
+        if comparison.run.protocol.empty.absent == "exclude" and any(
+            notes.contour_count(own, "absent") for own in cubes
+        ):
+            sentences.append("Pairs of empty masks are left out.")
     if any(map(is_tally, table.metrics)):
-        sentences.append(notes.TALLY_NOTE)
+        sentences.append(notes.tally_note(comparison.cube.scores))
     return " ".join(filter(None, [*sentences, notes.not_drawn_note(*cubes), notes.imported_note(comparison.cube)]))
+
+
+def _failures_note(cubes: Sequence[ScoreCube]) -> str:
+    counts = Counter[str]()
+    for cube in cubes:
+        is_whole_part = [part.region == WHOLE for part in cube.measured_parts]
+        counts.update(dict(zip(cube.methods, cube.is_any(*FAILED)[:, is_whole_part].sum((1, 2)).tolist(), strict=True)))
+    if not (failing := [f"{method} {count:,}" for method, count in counts.items() if count]):
+        return ""
+    whose = ", ".join(failing) if len(failing) <= _MOST_FAILING_NAMED else f"{counts.total():,} in all"
+    fate = "are left out if infinite" if cubes[0].run.protocol.empty.failed == "exclude" else "score worst"
+    return f"Missed or spurious structures {fate} ({whose})."
