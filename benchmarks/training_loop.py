@@ -1,6 +1,6 @@
 """Batches of a validation loop: `segscore.Accumulator` beside exacta, from label maps and from logits.
 
-python benchmarks/training_loop.py [--seed N] [--batches N] [--threads N] [--seconds S] [--no-logits]
+python benchmarks/training_loop.py [--seed N] [--batches N] [--threads N] [--seconds S] [--settle S] [--no-logits]
 
 The batches are crops of the abdominal cohort around voxels of its organs, chosen by the seed. Seeds 0 to 2 were used
 for tuning. The calls take turns, so that a busy machine slows them alike.
@@ -23,6 +23,7 @@ METHODS = ("DiceCE", "DiceTopK10", "WCE")
 CLASSES = 9
 SHAPES = {"32 × 256 × 256": (32, (1, 256, 256)), "2 × 96³": (2, (96, 96, 96))}
 UPDATES_PER_EPOCH = 20
+CALLS_PER_TURN = 3
 
 
 def volume_pair(random):
@@ -64,16 +65,20 @@ def check_agreement(scores, theirs):
             np.testing.assert_allclose(row[name], expected, atol=1e-6, err_msg=str(row))
 
 
-def median_ms(calls, budget_s):
+def median_ms(calls, budget_s, settling_s=0):
     # One thread's processor time does not depend on what else the machine is doing.
     clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
     times, start = [[] for _ in calls], time.perf_counter()
     while not times[0] or time.perf_counter() - start < budget_s:
         for call, own in zip(calls, times, strict=True):
-            call()  # PyTorch's threads spin for a while after its work, and the caches hold the other's data
-            before = clock()
-            call()
-            own.append(clock() - before)
+            # OpenMP's threads spin for a while after the peer's work, and the caches hold its data.
+            turn_start = time.perf_counter()
+            while time.perf_counter() - turn_start < settling_s:
+                call()
+            for _ in range(CALLS_PER_TURN):
+                before = clock()
+                call()
+                own.append(clock() - before)
     return [1000 * statistics.median(own) for own in times]
 
 
@@ -93,7 +98,7 @@ def measured(reference, prediction, spacing, metrics, arguments):
     for _ in range(UPDATES_PER_EPOCH - 1):
         ours()
     (compute_ms,) = median_ms([scores.compute], 0)
-    update_ms, peer_ms = median_ms([ours, theirs], arguments.seconds)
+    update_ms, peer_ms = median_ms([ours, theirs], arguments.seconds, arguments.settle)
     return update_ms, compute_ms / UPDATES_PER_EPOCH, peer_ms
 
 
@@ -103,6 +108,7 @@ def main():
     parser.add_argument("--batches", type=int, default=5)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--seconds", type=float, default=1, help="for each timing")
+    parser.add_argument("--settle", type=float, default=0.05, help="seconds of untimed calls at the start of a turn")
     parser.add_argument("--no-logits", action="store_true")
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
