@@ -193,7 +193,7 @@ def short_note(comparisons: Sequence[Comparison], table: PaperTable) -> str:
         if comparison.run.protocol.empty.absent == "exclude" and any(
             notes.contour_count(own, "absent") for own in cubes
         ):
-            sentences.append("Pairs of empty masks are left out.")
+            sentences.append("Empty pairs are left out.")
     if any(map(is_tally, table.metrics)):
         sentences.append(notes.tally_note(comparison.cube.scores))
     return " ".join(filter(None, [*sentences, notes.not_drawn_note(*cubes), notes.imported_note(comparison.cube)]))
@@ -208,4 +208,4 @@ def _failures_note(cubes: Sequence[ScoreCube]) -> str:
         return ""
     whose = ", ".join(failing) if len(failing) <= _MOST_FAILING_NAMED else f"{counts.total():,} in all"
     fate = "are left out if infinite" if cubes[0].run.protocol.empty.failed == "exclude" else "score worst"
-    return f"Missed or spurious structures {fate} ({whose})."
+    return f"Failures {fate} ({whose})."
