@@ -107,6 +107,17 @@ def test_sets_of_one_maker_are_told_apart_by_approval_and_the_start_of_their_lab
     ]
 
 
+def test_a_patient_who_was_planned_twice_counts_once(export):
+    scan = Scan()
+    scan.save_rtstruct(Path("export/again/rs.dcm"), box(2.5), StructureSetLabel="Clinical", Manufacturer="TPS")
+    scan.save_rtstruct(Path("export/again/ai.dcm"), box(2.5), StructureSetLabel="AI", Manufacturer="Acme")
+    scan.save_series(Path("export/again/ct"))
+    run = segscore.evaluate_cohort(CLINICAL, AUTO, dose="none", metrics="dice", output="run", report=False)
+    dice = run.summary().query("metric == 'dice'").iloc[0]
+    assert (len(run.facts), dice["n"], dice["mean"]) == (3, 2, pytest.approx((50 / 74 + (50 / 74 + 1) / 2) / 2))
+    assert not any(b"PX471" in path.read_bytes() for path in Path("run").rglob("*") if path.is_file())
+
+
 def test_the_scan_lends_its_grid_and_stays_out_of_the_report(export):
     run = segscore.evaluate_cohort(CLINICAL, AUTO, dose="none")
     assert "reference_dmean" not in run.results.columns

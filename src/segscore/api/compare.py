@@ -186,7 +186,7 @@ class ComparisonResult(Remembering):
         else:
             of_scores = paper_tables(comparison, style)
         return [
-            *detection_tables(comparison.run, comparison.detection.rows),
+            *detection_tables(comparison.run, comparison.detection.rows, style),
             *of_scores,
             *designs.spread_tables(comparison, style),
             *designs.test_set_tables(self.test_sets, self.sheet("test-sets"), style),

@@ -15,7 +15,7 @@ from segscore.cases.frames import scan_title
 from segscore.cases.list_export import is_one_scan, joined_dose, list_selection
 from segscore.cases.list_folders import VOLUME_ROLES, list_folder, whole_entry
 from segscore.cases.list_patterns import list_pattern
-from segscore.cases.manifest import NO_FILE, SEED, Case, Source
+from segscore.cases.manifest import NO_FILE, PATIENT, SEED, Case, Source
 from segscore.cases.mistaken_layouts import refuse_folds, refuse_one_scan_twice, refuse_shifted_numbers, slice_findings
 from segscore.cases.pair_names import pair_names
 from segscore.cases.patterns import fixed_folder, is_pattern
@@ -57,6 +57,7 @@ def pair_files(paths: Mapping[str, Path], *, one_case: bool) -> tuple[list[Case]
         raise InputError(f"{top} holds no masks. {remedy}")
     if not listings["reference"].is_named:
         refuse_one_scan_twice(references, top)
+    references = _with_patients(references)
     is_single = len(references) == 1 and (one_case or not fixed_folder(top).is_dir() or is_pattern(top))
 
     pairings: dict[str, _Pairing] = {}
@@ -93,6 +94,18 @@ def pair_files(paths: Mapping[str, Path], *, one_case: bool) -> tuple[list[Case]
     for method, own in methods.items():
         findings += [] if is_single else _renaming_note(method, not_renamed, own, headers)
     return sorted(cases, key=lambda case: natural_order(case.name)), sorted(findings, key=lambda found: found.text)
+
+
+def _with_patients(references: list[Entry]) -> list[Entry]:
+    """A patient who was planned twice counts once. An ID without a digit, or that all share, is a stand-in."""
+    ids = [entry.header.patient_id if entry.header else "" for entry in references]
+    counts = Counter(own for own in ids if any(map(str.isdigit, own)))
+    if len(counts) < 2 or max(counts.values()) < 2 or any(PATIENT in entry.fields for entry in references):
+        return references
+    return [
+        entry._replace(fields={**entry.fields, PATIENT: own}) if own in counts else entry
+        for entry, own in zip(references, ids, strict=True)
+    ]
 
 
 def scans_for(cases: Sequence[Case], path: Path) -> dict[str, Source]:

@@ -58,6 +58,7 @@ class DicomHeader(NamedTuple):
     dates: tuple[str, ...]
     instance_number: int = 0
     instance: str = ""
+    patient_id: str = ""
 
     @property
     def identity(self) -> object:
@@ -222,6 +223,7 @@ def _header(path: Path, modified_ns: int, size: int) -> DicomHeader:
             name_parts=tuple(name_parts),
             ids=tuple(filter(None, ids)),
             dates=tuple(date for keyword in _DATES if len(date := text(dataset, keyword)) >= len("YYYYMMDD")),
+            patient_id=text(dataset, "PatientID"),
             instance=text(dataset, "SOPInstanceUID"),
             instance_number=int(instance) if (instance := text(dataset, "InstanceNumber")).isdecimal() else 0,
         )

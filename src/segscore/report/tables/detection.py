@@ -9,7 +9,7 @@ from segscore.base.types import Row, number_of
 from segscore.base.wording import listed
 from segscore.metrics.registry import find_metric
 from segscore.protocol.lesions import LesionSettings
-from segscore.report.numbers import NOT_AVAILABLE, number_text, points_text
+from segscore.report.numbers import NOT_AVAILABLE, USUAL, Style, number_text, points_text
 from segscore.report.tables.paper import Entry, PaperTable
 from segscore.runs.result import Result
 
@@ -18,9 +18,9 @@ _POOLING = "Detection was pooled over all scans, with confidence intervals from 
 NO_LESIONS = "The run has no lesions to count. Evaluate again with `--task lesion`."
 
 
-def detection_tables(run: Result, rows: Sequence[Row]) -> list[PaperTable]:
+def detection_tables(run: Result, rows: Sequence[Row], style: Style = USUAL) -> list[PaperTable]:
     """The rates per lesion, the volumes, and the rates per patient, from rows of the detection sheet."""
-    return [_per_lesion(run, rows), _volumes(run, rows), _per_patient(run, rows)] if rows else []
+    return [table(run, rows, style) for table in (_per_lesion, _volumes, _per_patient)] if rows else []
 
 
 def matching_sentence(settings: LesionSettings) -> str:
@@ -35,11 +35,11 @@ def matching_sentence(settings: LesionSettings) -> str:
     return f"Lesions were {pieces}, matched one to one, {how}, at {least}."
 
 
-def _per_lesion(run: Result, rows: Sequence[Row]) -> PaperTable:
+def _per_lesion(run: Result, rows: Sequence[Row], style: Style) -> PaperTable:
     cells = [
         [
             _count_text(number_of(row["found"]) + number_of(row["missed"])),
-            *(_rate_text(row, name, _percent_text) for name in ("sensitivity", "precision", "f1")),
+            *(_rate_text(row, name, partial(_percent_text, style)) for name in ("sensitivity", "precision", "f1")),
             _rate_text(row, "false_per_scan", "{:.2f}".format),
         ]
         for row in rows
@@ -49,10 +49,13 @@ def _per_lesion(run: Result, rows: Sequence[Row]) -> PaperTable:
     return _table(run, rows, "Lesion detection.", headings, cells, note)
 
 
-def _volumes(run: Result, rows: Sequence[Row]) -> PaperTable:
+def _volumes(run: Result, rows: Sequence[Row], style: Style) -> PaperTable:
     volume = find_metric("false_volume_ml")
     cells = [
-        [_rate_text(row, name, partial(number_text, volume)) for name in ("missed_volume_ml", "false_volume_ml")]
+        [
+            _rate_text(row, name, partial(number_text, volume, style=style))
+            for name in ("missed_volume_ml", "false_volume_ml")
+        ]
         for row in rows
     ]
     headings = [f"{kind} volume ({run.results.unit(volume)})" for kind in ("Missed", "False")]
@@ -60,13 +63,13 @@ def _volumes(run: Result, rows: Sequence[Row]) -> PaperTable:
     return _table(run, rows, "Missed and false volume per scan.", headings, cells, note)
 
 
-def _per_patient(run: Result, rows: Sequence[Row]) -> PaperTable:
+def _per_patient(run: Result, rows: Sequence[Row], style: Style) -> PaperTable:
     cells = [
         [
             _count_text(number_of(row["positive_patients"])),
-            _rate_text(row, "patient_sensitivity", _percent_text),
+            _rate_text(row, "patient_sensitivity", partial(_percent_text, style)),
             _count_text(number_of(row["negative_patients"])),
-            _rate_text(row, "patient_specificity", _percent_text),
+            _rate_text(row, "patient_specificity", partial(_percent_text, style)),
         ]
         for row in rows
     ]
@@ -82,8 +85,8 @@ def _count_text(count: float) -> str:
     return number_text(find_metric("lesions_found"), round(count, 6))
 
 
-def _percent_text(share: float) -> str:
-    return points_text(100 * share)
+def _percent_text(style: Style, share: float) -> str:
+    return points_text(100 * share) if style.digits is None else number_text(None, 100 * share, style)
 
 
 def _rate_text(row: Row, name: str, text_of: Callable[[float], str]) -> str:
