@@ -1,7 +1,7 @@
-"""The surfel and mesh surfaces beside exacta's, on arrays in memory: Dice, HD, HD95, ASSD and NSD.
+"""The surfel, mesh and smooth surfaces beside exacta's, on arrays in memory: Dice, HD, HD95, ASSD and NSD.
 
 exacta's mesh is that of our `meshmetrics` preset, so that preset's values are checked against it. Our
-own `mesh` has about twice as many triangles.
+own `mesh` and `smooth` have about twice as many triangles.
 
     python benchmarks/surfaces.py [--fresh] [--cpu-time]
 """
@@ -16,7 +16,7 @@ from arrays import METRICS, exacta, ours
 from harness import FRESH_PAIRS, PAIRS, print_row, real_pairs, timed
 
 # Each of exacta's surfaces, with the conventions timed beside it. The first must give its values.
-CONVENTIONS = {"surfels": ["surfel"], "mesh": ["meshmetrics", "mesh"]}
+CONVENTIONS = {"surfels": ["surfel"], "mesh": ["meshmetrics", "mesh", "smooth"]}
 
 
 def main():

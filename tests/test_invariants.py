@@ -22,7 +22,18 @@ SEEDS = range(int(os.environ.get("SEGSCORE_INVARIANT_EXAMPLES", "24")))
 # A family's example names a margin to `vessel`, which is label 2 here.
 NAMES = [*METRICS, *(family.example.replace("vessel", "2") for family in FAMILIES)]
 SPACINGS = [(1, 1, 1), (0.7, 0.7, 0.7), (0.8, 0.8, 2), (2.5, 1.1, 0.8), (0.5, 1.5, 1.5)]
-CONVENTIONS = ["voxel", "voxel", "voxel", "mesh", "mesh", "surfel", "seg-metrics", "simpleitk", "pymia", "plastimatch"]
+CONVENTIONS = [
+    "voxel",
+    "voxel",
+    "voxel",
+    "mesh",
+    "smooth",
+    "surfel",
+    "seg-metrics",
+    "simpleitk",
+    "pymia",
+    "plastimatch",
+]
 # Each is on in some of the scenes.
 SETTINGS = {
     "preprocessing.isotropic_mm": [1, 1.3, 2],

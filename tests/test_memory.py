@@ -42,7 +42,7 @@ def numbers(reference, prediction, **options):
     return repr((result.results.rows, result.details["hotspots"].rows))
 
 
-@pytest.mark.parametrize("convention", ["voxel", "surfel", "mesh", "simpleitk"])
+@pytest.mark.parametrize("convention", ["voxel", "surfel", "mesh", "smooth", "simpleitk"])
 @pytest.mark.parametrize("share", [0.02, 0.12, 0.5])
 @pytest.mark.parametrize("size", [60, 900])
 def test_no_number_depends_on_the_size_of_the_parts(convention, share, size, monkeypatch):

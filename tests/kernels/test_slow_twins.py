@@ -18,7 +18,7 @@ from segscore.protocol.convention import PRESETS
 from segscore.surfaces.cells import surface_cells
 from segscore.surfaces.lattice_points import _near_steps
 from segscore.surfaces.measure import measure
-from segscore.surfaces.placed_mesh import PlacedMesh
+from segscore.surfaces.patch_surface import placed_mesh
 
 SEEDS = st.integers(0, 2**16)
 SPACINGS = st.tuples(*[st.sampled_from([0.05, 0.7, 1.0, 5.0])] * 3)
@@ -108,6 +108,6 @@ def test_single_floats_never_rule_out_the_nearest_triangle(seed, spacing, start,
     shape = (14, 15, 16)
     masks = [Mask.from_dense(blobs(shape, seed + side), (start, -start, start + side * apart)) for side in (0, 1)]
     grid = Grid.bare(shape, (0, 1, 2), "").with_spacing(spacing)
-    first, second = (PlacedMesh(surface_cells(mask, 3), grid, None) for mask in masks)
+    first, second = (placed_mesh(surface_cells(mask, 3), grid, None) for mask in masks)
     found = measure(*masks, grid.with_spacing(np.multiply(spacing, unit)), PRESETS["mesh"]).reference_to_prediction
     np.testing.assert_allclose(found.distances / unit, first.distances_to(second, 1), atol=1e-8)

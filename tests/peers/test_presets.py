@@ -91,8 +91,8 @@ def test_the_record_is_of_these_very_pairs(library, convention):
 
 def test_every_preset_of_a_library_has_a_record(parts_of_presets):
     unrecorded = {name for name in parts_of_presets if not recorded(convention=name)}
-    # `mesh` is segscore's own. Metrics Reloaded is not on PyPI, and has MONAI's rules.
-    assert unrecorded == {"mesh", "metrics-reloaded"}
+    # `mesh` and `smooth` are segscore's own. Metrics Reloaded is not on PyPI, and has MONAI's rules.
+    assert unrecorded == {"mesh", "smooth", "metrics-reloaded"}
     assert parts_of_presets["metrics-reloaded"] == parts_of_presets["monai"]
 
 
@@ -101,7 +101,7 @@ def test_the_record_tells_apart_any_two_presets_with_different_parts(parts_of_pr
         return [row for row in RECORDED if parts_of_presets.get(row["convention"]) == parts_of_presets[preset]]
 
     for first, second in combinations(parts_of_presets, 2):
-        if parts_of_presets[first] == parts_of_presets[second]:
+        if parts_of_presets[first] == parts_of_presets[second] or {first, second} == {"mesh", "smooth"}:
             continue
         # Either's record will do: MedPy has no NSD, which is all that separates it from panoptica.
         rows = record_of(first) + record_of(second)

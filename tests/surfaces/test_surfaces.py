@@ -18,7 +18,7 @@ from segscore.protocol.convention import PRESETS, Convention
 from segscore.surfaces.measure import measure
 
 METRICS = ["hd", "hd95", "assd", "masd", "nsd"]
-SURFACES = ["voxel", "surfel", "mesh"]
+SURFACES = ["voxel", "surfel", "mesh", "smooth"]
 
 
 def scores(reference, prediction, spacing, convention, **options):
@@ -68,9 +68,12 @@ def test_the_mesh_is_exact_where_a_whole_shell_is_equally_near():
     assert scores(*pair, "mesh") == pytest.approx(oracle.weighted_scores(oracle.mesh_sides(*pair, oracle.fan_mesh)))
 
 
-@given(mask_pairs(), st.data(), st.sampled_from(["surfel", "mesh", "surfel(border=open)", "mesh(border=open)"]))
-def test_flips_and_axis_swaps_change_nothing(pair, data, convention):
+@pytest.mark.parametrize("surface", ["surfel", "mesh", "smooth"])
+@settings(max_examples=40)
+@given(mask_pairs(), st.data(), st.sampled_from(["closed", "open"]))
+def test_flips_and_axis_swaps_change_nothing(surface, pair, data, border):
     *masks, spacing = pair
+    convention = f"{surface}(border={border})"
     order = data.draw(st.permutations(range(len(spacing))))
     flips = tuple(data.draw(st.sets(st.sampled_from(order))))
     turned = [np.ascontiguousarray(np.flip(mask, flips).transpose(order)) for mask in masks]
@@ -125,9 +128,10 @@ def test_unknown_voxels_leave_the_wall_of_the_known_slices_and_no_lid(surface, k
     unknown[known] = False
     whole = measured(*tubes, Convention(surface=surface, percentile="area", border="open"))
     found = measured(*(tube & ~unknown for tube in tubes), PRESETS[surface], unknown)
+    share = 0.02 if surface == "smooth" else 1e-6  # a lone slice is smoothed without its neighbours
     for ours, theirs in zip(found.sides, whole.sides, strict=True):
-        assert ours.size == pytest.approx(theirs.size * len(known) / 7)
-        assert ours.distance_sum / ours.size == pytest.approx(theirs.distance_sum / theirs.size)
+        assert ours.size == pytest.approx(theirs.size * len(known) / 7, rel=share)
+        assert ours.distance_sum / ours.size == pytest.approx(theirs.distance_sum / theirs.size, rel=share)
 
 
 @pytest.mark.parametrize("surface", SURFACES)
@@ -164,7 +168,7 @@ def test_elements_lie_where_their_distances_say_and_can_be_chosen(name):
     assert half.sides[0].positions[:, 0].max() < 9
 
 
-@pytest.mark.parametrize(("name", "size"), [("surfel", 4000), ("mesh", 4000), ("simpleitk", 20_000)])
+@pytest.mark.parametrize(("name", "size"), [("surfel", 4000), ("mesh", 4000), ("smooth", 2000), ("simpleitk", 20_000)])
 def test_a_mask_beyond_the_limits_is_refused_before_it_fills_the_memory(name, size):
     box = (0, 0, 0), (2, size, 3 * size)
     grid = Grid.bare(box[1], (0, 1, 2), "").with_spacing(SPACING)

@@ -177,7 +177,7 @@ class DistanceOptions(ReadingOptions, total=False):
     convention: Annotated[
         str | Mapping[str, Any] | None,
         _scoring(
-            "Whose definition of distances to use: voxel (the default), surfel, mesh, contour or a library's name.",
+            "Whose definition of distances to use: voxel (the default), smooth, mesh, surfel, contour or a library.",
             str,
             setting="convention",
         ),

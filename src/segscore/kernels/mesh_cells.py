@@ -3,7 +3,7 @@
 What a cell holds is looked up by its code in `Shapes`, as positions from the cell's last voxel.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from segscore.kernels.tree import FIRST, HIGH, STOP, Spacing, node_boxes
 Rough = NDArray[np.float32]  # good enough to rule cells out, and twice as quick
 
 MAX_CELL_SAMPLES = 8
-ANCHOR = 6  # a code's bounds are its box, and from here on a point of its mesh
+ANCHOR, BOUNDS_COLUMNS = 6, 9  # a code's bounds are its box, and from here on a point of its mesh
 # A share of a coordinate. It covers the rounding of two rough positions and of their difference.
 ROUGH_ERROR = 1e-6
 
@@ -48,8 +48,8 @@ class Queries(NamedTuple):
 class CellTree(NamedTuple):
     """A mesh's cells in the order of its tree. A leaf has up to ROUGH_WIDTH."""
 
-    codes: Codes
-    origins: Floats  # (n, 3): each cell's last voxel
+    codes: Codes | Ints  # each cell's row in the tables of shapes; a patch has a row of its own
+    origins: Floats  # (n, 3): each cell's last voxel, or the centre of a patch
     cell_boxes: Rough  # (6, n + ROUGH_WIDTH)
     nodes: Ints
     boxes: Rough
@@ -58,29 +58,36 @@ class CellTree(NamedTuple):
 
 
 @kernel
-def cell_tree(
-    keys: Ints, codes: Codes, order: Ints, nodes: Ints, spacing: Spacing, bounds: Floats, rough_scale: float
-) -> tuple[Codes, Floats, Rough, Ints, Rough, Rough, float]:
-    """The fields of a CellTree."""
-    ordered_codes, origins = np.empty(len(keys), np.uint8), np.empty((len(keys), 3))
-    cell_boxes = np.zeros((6, len(keys) + ROUGH_WIDTH), np.float32)
+def cell_origins(keys: Ints, order: Ints, spacing: Spacing) -> Floats:
+    origins = np.empty((len(keys), 3))
     for cell in range(len(keys)):
-        own = np.uint64(order[cell])
-        index, code = index_of(keys[own]), codes[own]
-        ordered_codes[cell] = code
+        index = index_of(keys[np.uint64(order[cell])])
         for axis in range(3):
-            origin = origins[cell, axis] = index[axis] * spacing[axis]
-            slack = (abs(origin) + spacing[axis]) * ROUGH_ERROR
-            cell_boxes[axis, cell] = (origin + bounds[code, axis] - slack) * rough_scale
-            cell_boxes[HIGH + axis, cell] = (origin + bounds[code, HIGH + axis] + slack) * rough_scale
+            origins[cell, axis] = index[axis] * spacing[axis]
+    return origins
+
+
+@kernel
+def cell_tree(codes: Codes | Ints, origins: Floats, nodes: Ints, bounds: Floats, rough_scale: float) -> tuple[Any, ...]:
+    """The fields of a CellTree. The cells come in the order of the tree."""
+    cell_boxes = np.zeros((6, len(codes) + ROUGH_WIDTH), np.float32)
+    for cell in range(len(codes)):
+        code = np.uint64(codes[cell])
+        for axis in range(3):
+            low, high = origins[cell, axis] + bounds[code, axis], origins[cell, axis] + bounds[code, HIGH + axis]
+            slack = (abs(low) + abs(high)) * ROUGH_ERROR
+            cell_boxes[axis, cell], cell_boxes[HIGH + axis, cell] = (
+                (low - slack) * rough_scale,
+                (high + slack) * rough_scale,
+            )
     anchors = np.empty((len(nodes), 6), np.float32)
     for node in range(len(nodes)):
         middle = np.uint64(nodes[node, FIRST] + nodes[node, STOP] >> 1)
         for axis in range(3):
-            anchor = (origins[middle, axis] + bounds[ordered_codes[middle], ANCHOR + axis]) * rough_scale
+            anchor = (origins[middle, axis] + bounds[codes[middle], ANCHOR + axis]) * rough_scale
             slack = abs(anchor) * ROUGH_ERROR
             anchors[node, axis], anchors[node, HIGH + axis] = anchor - slack, anchor + slack
-    return ordered_codes, origins, cell_boxes, nodes, node_boxes(cell_boxes.T, nodes), anchors, rough_scale
+    return codes, origins, cell_boxes, nodes, node_boxes(cell_boxes.T, nodes), anchors, rough_scale
 
 
 @kernel

@@ -16,6 +16,7 @@ HALF_LENGTH, HALF_WIDTH = 12, 13
 SIDES, SIDE_COLUMNS = 14, 5
 # A hull is a box around a cell's mesh. Its DOUBT is 0 where it is that mesh, and else infinite.
 HALF_HEIGHT, DOUBT = 14, 15
+HULL_MARGIN = 1e-12  # of a cell's size, for rounding
 
 Point = tuple[Lanes, Lanes, Lanes]
 Index = Any  # unsigned where it matters: Numba then spends nothing on negative indices

@@ -4,6 +4,7 @@ For each packet of samples, a likely cell bounds the distances of each group. Th
 other cells, their hulls rule out most of the rest, and what remains is measured piece by piece.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,12 @@ from segscore.kernels.rough_search import (
 ROOM = 2048 + 8  # not a power of two, or the parts would compete for the same lines of the cache
 LEAVES_AT_ONCE = 48
 
+# Lowers a packet's least squares to those of its meetings, by the shapes of the cells.
+Measure = Callable[[Floats, Ints, CellTree, Any], None]
+
 
 @inlined
-def _meet(packet: Floats, origins: Floats, meeting: int) -> tuple[Any, Point, int]:
+def meet(packet: Floats, origins: Floats, meeting: int) -> tuple[Any, Point, int]:
     """The cell, the group's samples as seen from it, and where their least squares are."""
     cell, first = np.uint64(meeting >> SAMPLE_BITS), meeting & SAMPLE_MASK
     z, y, x = load(packet, first), load(packet, ROOM + first), load(packet, 2 * ROOM + first)
@@ -45,7 +49,7 @@ def _measure_hulls(packet: Floats, meetings: Ints, mesh: CellTree, hulls: Floats
     """Measure the cells that are their own hulls, and keep the meetings with other cells that still matter."""
     codes, origins, squares = mesh.codes, mesh.origins, np.empty(WIDTH * len(meetings))
     for at in range(len(meetings)):
-        cell, point, least = _meet(packet, origins, meetings[at])
+        cell, point, least = meet(packet, origins, meetings[at])
         code = codes[cell]
         to_hull = hull_square(hulls, code, point)
         store(packet, least, lesser(load(packet, least), to_hull + hulls[code, DOUBT]))
@@ -63,7 +67,7 @@ def _measure_hulls(packet: Floats, meetings: Ints, mesh: CellTree, hulls: Floats
 def _measure_pieces(packet: Floats, meetings: Ints, mesh: CellTree, shapes: Shapes) -> None:
     codes, origins, piece_starts, pieces = mesh.codes, mesh.origins, shapes.piece_starts, shapes.pieces
     for at in range(len(meetings)):
-        cell, point, least = _meet(packet, origins, meetings[at])
+        cell, point, least = meet(packet, origins, meetings[at])
         squares, row = load(packet, least), 2 * np.int64(codes[cell])
         first_triangle = piece_starts[row + 1]
         for piece in range(piece_starts[row], piece_starts[row + 2]):
@@ -72,8 +76,8 @@ def _measure_pieces(packet: Floats, meetings: Ints, mesh: CellTree, shapes: Shap
 
 
 @subroutine
-def _search(packet: Floats, mesh: CellTree, shapes: Shapes, leaves: Ints) -> None:
-    """Find the least squares of the first PACKET_SAMPLES samples. `leaves` is room for all nodes."""
+def _search(packet: Floats, mesh: CellTree, hulls: Floats, shapes: Any, measure: Measure, leaves: Ints) -> None:
+    """Find the least squares of the first PACKET_SAMPLES samples."""
     rough, scale = np.empty((LEAST + 1, PACKET_SAMPLES), np.float32), mesh.rough_scale
     for sample in range(PACKET_SAMPLES):
         packet[LEAST * ROOM + sample] = np.inf
@@ -83,16 +87,38 @@ def _search(packet: Floats, mesh: CellTree, shapes: Shapes, leaves: Ints) -> Non
     groups = group_boxes(rough)
     leaf_count, best_leaves = find_leaves(groups, mesh, leaves)
     likely = likely_meetings(groups, mesh, leaves, best_leaves)
-    _measure_pieces(packet, likely, mesh, shapes)
+    measure(packet, likely, mesh, shapes)
     for first in range(0, leaf_count, LEAVES_AT_ONCE):
         for sample in range(PACKET_SAMPLES):
             rough[LEAST, sample] = packet[LEAST * ROOM + sample] * (scale * scale * MARGIN)
         found = hopeful_cells(rough, groups, mesh, leaves[first : min(first + LEAVES_AT_ONCE, leaf_count)])
-        _measure_pieces(packet, _measure_hulls(packet, meetings_of(found, likely), mesh, shapes.hulls), mesh, shapes)
+        measure(packet, _measure_hulls(packet, meetings_of(found, likely), mesh, hulls), mesh, shapes)
+
+
+@subroutine
+def search_samples(
+    samples: Floats,
+    places: Ints,
+    mesh: CellTree,
+    hulls: Floats,
+    shapes: Any,
+    measure: Measure,
+    leaves: Ints,
+    steps_per_unit: float,
+    distances: Floats,
+) -> None:
+    """Write the distances of whole packets of samples to their places. `leaves` is room for all nodes."""
+    found = samples[LEAST * ROOM :]
+    for first in range(0, len(places), PACKET_SAMPLES):
+        _search(samples[first:], mesh, hulls, shapes, measure, leaves)
+    for sample in range(len(places)):
+        found[sample] = np.rint(np.sqrt(found[sample]) * steps_per_unit) / steps_per_unit
+    for sample in range(len(places)):
+        distances[np.uint64(places[sample])] = found[sample]
 
 
 @inlined
-def _filled_up(samples: Floats, places: Ints, size: int, multiple: int) -> int:
+def filled_up(samples: Floats, places: Ints, size: int, multiple: int) -> int:
     """Repeat the last sample until their number is a multiple of a power of two, and return it."""
     last = np.uint64(max(size - 1, 0))
     for step in range(multiple - 1):
@@ -121,8 +147,8 @@ def _gather(queries: Queries, shapes: Shapes, cuts: Ints, samples: Floats, place
                 places[np.uint64(size + step)] = start + step
             size += (sample_starts[codes[own] + 1] - first) * (not skipped[own])
         # The next leaf may be far away, so a group ends here.
-        leaf, size = leaf + 1, _filled_up(samples, places, size, WIDTH)
-    return leaf, _filled_up(samples, places, size, PACKET_SAMPLES)
+        leaf, size = leaf + 1, filled_up(samples, places, size, WIDTH)
+    return leaf, filled_up(samples, places, size, PACKET_SAMPLES)
 
 
 @kernel
@@ -140,13 +166,10 @@ def mesh_distances(
     """
     queries, target, shapes = Queries(*query_fields), CellTree(*target_fields), Shapes(*shape_fields)
     samples, places = np.zeros((LEAST + 1) * ROOM), np.zeros(ROOM, np.int64)
-    leaves, found = np.empty(len(target.nodes), np.int64), samples[LEAST * ROOM :]
+    leaves = np.empty(len(target.nodes), np.int64)
     while len(leaf_cuts) > 1:
         leaf_count, size = _gather(queries, shapes, leaf_cuts, samples, places)
         leaf_cuts = leaf_cuts[leaf_count:]
-        for first in range(0, size, PACKET_SAMPLES):
-            _search(samples[first:], target, shapes, leaves)
-        for sample in range(size):
-            found[sample] = np.rint(np.sqrt(found[sample]) * steps_per_unit) / steps_per_unit
-        for sample in range(size):
-            distances[np.uint64(places[sample])] = found[sample]
+        search_samples(
+            samples, places[:size], target, shapes.hulls, shapes, _measure_pieces, leaves, steps_per_unit, distances
+        )

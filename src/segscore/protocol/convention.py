@@ -9,15 +9,16 @@ from msgspec import Struct
 
 from segscore.base.errors import unknown_choice
 
-WEIGHTED_SURFACES = ("surfel", "mesh", "contour")
+MESHES = ("mesh", "smooth")
+WEIGHTED_SURFACES = ("surfel", *MESHES, "contour")
 # Parts that only some surfaces have.
 _SURFACES_OF_PART = {
     "neighbours": ("voxel",),
     "target_neighbours": ("voxel",),
-    "border": ("voxel", "surfel", "mesh"),
+    "border": ("voxel", "surfel", "mesh", "smooth"),
     "triangles": ("mesh",),
     "flat": ("surfel",),
-    "means": ("voxel", "surfel", "mesh"),
+    "means": ("voxel", "surfel", "mesh", "smooth"),
 }
 
 
@@ -25,7 +26,7 @@ class Convention(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=Tru
     """Which surface is measured, and how its distances are reduced."""
 
     name: str = "voxel"
-    surface: Literal["voxel", "surfel", "mesh", "volume", "contour"] = "voxel"
+    surface: Literal["voxel", "surfel", "mesh", "smooth", "volume", "contour"] = "voxel"
     neighbours: Literal[6, 18, 26] = 6
     target_neighbours: Literal["same", 6, 18, 26] = "same"  # of the surface that distances run to
     border: Literal["closed", "open"] = "closed"
@@ -64,6 +65,7 @@ PRESETS = {
         Convention(),
         Convention("surfel", surface="surfel", percentile="area"),
         Convention("mesh", surface="mesh", percentile="area"),
+        Convention("smooth", surface="smooth", percentile="area"),
         Convention("monai"),
         Convention("metrics-reloaded"),
         Convention("medpy", directions="pooled"),

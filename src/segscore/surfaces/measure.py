@@ -11,12 +11,13 @@ from segscore.surfaces.cells import surface_cells
 from segscore.surfaces.distances import Directed, Elements, SurfaceDistances
 from segscore.surfaces.lattice import FilledSurface, LatticeSurface
 from segscore.surfaces.mesh_surface import MeshSurface
-from segscore.surfaces.placed_mesh import PlacedMesh
+from segscore.surfaces.patch_surface import placed_mesh
 from segscore.surfaces.search_points import searchable
+from segscore.surfaces.smooth import SmoothSurface
 from segscore.surfaces.surfels import surfels
 
 # Below this a thread costs more than it saves.
-RUNS_PER_THREAD = {"voxel": 10_000, "surfel": 5000, "mesh": 300, "volume": 1000}
+RUNS_PER_THREAD = {"voxel": 10_000, "surfel": 5000, "mesh": 300, "smooth": 150, "volume": 1000}
 
 
 class Surface(Protocol):
@@ -64,7 +65,10 @@ def measure(
         mask, start, end = ends
         # A direction that is most of the work gets most of the threads.
         share = round(jobs * len(mask.runs) / (run_count or 1)) or 1
-        return Directed(start.elements, start.distances_to(end, share), grid)
+        elements = start.elements
+        if isinstance(start, SmoothSurface) and isinstance(end, SmoothSurface):
+            elements = start.elements_beside(end)
+        return Directed(elements, start.distances_to(end, share), grid)
 
     forward, backward = map_in_threads(directed, [(reference, first, second), (prediction, second, first)], jobs)
     volumes = None
@@ -90,10 +94,12 @@ def _surface(mask: Mask, geometry: _Geometry, convention: Convention, unknown: M
         return LatticeSurface(elements, searchable(elements.keys, grid, elements.offsets))
     if convention.surface == "volume":
         return FilledSurface(mask - unknown if unknown else mask, grid)
+    if convention.surface == "smooth":
+        return SmoothSurface(mask, grid, unknown)
     # MeshMetrics reverses the array's axes before it meshes.
     axes = grid.array_axes[::-1] if convention.triangles == "lorensen" and ndim == 3 else None
     cells = surface_cells(mask, ndim, unknown)
-    return MeshSurface(cells, ndim, grid.spacing, axes) if grid.is_regular else PlacedMesh(cells, grid, axes)
+    return MeshSurface(cells, ndim, grid.spacing, axes) if grid.is_regular else placed_mesh(cells, grid, axes)
 
 
 def reaches_border(mask: Mask, image: Box, ndim: int) -> bool:

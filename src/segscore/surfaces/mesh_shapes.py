@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from segscore.base.types import Floats, Ints
-from segscore.kernels.mesh_cells import MAX_CELL_SAMPLES, Shapes
-from segscore.kernels.pieces import HALF_HEIGHT
+from segscore.kernels.mesh_cells import BOUNDS_COLUMNS, MAX_CELL_SAMPLES, Shapes
+from segscore.kernels.pieces import HALF_HEIGHT, HULL_MARGIN
 from segscore.kernels.tree import Spacing
-from segscore.surfaces.polygons import Polygon, areas_of, fanned, lengths_of, lorensen, polygons
+from segscore.surfaces.polygons import Polygon, areas_of, fanned, lengths_of, lorensen, polygons, segments
 
 # The storage axes in the order in which scikit-image's table sees them; None for the symmetric mesh.
 LorensenAxes = tuple[int, ...] | None
-HULL_MARGIN = 1e-12  # of a cell's size, for rounding
 
 
 class MeshTables(NamedTuple):
@@ -58,14 +57,12 @@ def unit_triangles(ndim: int, lorensen_axes: LorensenAxes) -> tuple[Ints, Floats
 def _unit_shapes(ndim: int, lorensen_axes: LorensenAxes) -> _UnitShapes:
     sampled: list[Polygon] = []
     pieces: list[Polygon] = []
-    sample_starts, piece_starts, bounds = [0], [0], np.zeros((256, 9))
+    sample_starts, piece_starts, bounds = [0], [0], np.zeros((256, BOUNDS_COLUMNS))
     for code in range(256):
-        # In 2D both slices of a cell are the same, and each polygon is a wall that stands on a segment.
-        slices_agree = code & 0x33 == code >> 2 & 0x33
-        loops = polygons(code) if ndim == 3 or slices_agree else ()
+        loops = polygons(code) if ndim == 3 or segments(code) else ()
         rectangles = [loop for loop in loops if len(loop) == 4]
         if ndim == 2:
-            parts, triangles = [tuple(point for point in loop if point[0] == 0) for loop in loops], []
+            parts, triangles = list(segments(code)), []
         elif lorensen_axes and loops:
             parts = lorensen(code, lorensen_axes)
             triangles = [part for part in parts if not any(part[0] in rectangle for rectangle in rectangles)]

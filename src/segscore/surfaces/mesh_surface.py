@@ -1,5 +1,6 @@
 """The marching-cubes surface: triangle centres weighted by area, measured to the nearest point of the other mesh."""
 
+from collections.abc import Callable
 from math import ceil, log10
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from segscore.base.lazy import lazy
 from segscore.base.threads import map_in_threads
 from segscore.base.types import Bools, Floats, Ints
 from segscore.kernels.lanes import ROUGH_WIDTH
-from segscore.kernels.mesh_cells import Queries, cell_tree, shared_cells, spread_weights
+from segscore.kernels.mesh_cells import Queries, cell_origins, cell_tree, shared_cells, spread_weights
 from segscore.kernels.tree import CHILD, STOP, Spacing, build_tree
 from segscore.kernels.triangle_search import mesh_distances
 from segscore.surfaces.cells import Cells
@@ -61,8 +62,8 @@ class MeshSurface:
 
     def _cell_tree(self) -> tuple[Any, ...]:
         """Not kept, since it takes more memory than all else of a surface and is quickly made."""
-        bounds, rough_scale = self._shapes.bounds, 1 / self._voxel_size
-        return cell_tree(self._keys, self._codes, self._order, self._nodes, self._spacing, bounds, rough_scale)
+        origins = cell_origins(self._keys, self._order, self._spacing)
+        return cell_tree(self._codes[self._order], origins, self._nodes, self._shapes.bounds, 1 / self._voxel_size)
 
     def distances_to(self, other: Self, jobs: int) -> Floats:
         starts = self.elements.starts
@@ -71,14 +72,23 @@ class MeshSurface:
         shared = shared_cells(self._keys, self._codes, other._keys, other._codes)
         queries = Queries(self._keys, self._codes, starts, shared, self._order, self._spacing)
         target = other._cell_tree()
-        distances, steps_per_unit = np.zeros(starts[-1]), 10.0 ** (DIGITS - ceil(log10(self._voxel_size)))
-        cuts = np.append(self._nodes[self._nodes[:, CHILD] == 0, STOP], 0)
-        cuts.sort()
+        distances, steps = np.zeros(starts[-1]), steps_per_unit(self._voxel_size)
 
         def search(leaf_cuts: Ints) -> None:
-            mesh_distances(tuple(queries), leaf_cuts, target, tuple(self._shapes), steps_per_unit, distances)
+            mesh_distances(tuple(queries), leaf_cuts, target, tuple(self._shapes), steps, distances)
 
-        piece_count = jobs * PIECES_PER_THREAD if jobs > 1 else 1
-        step = ceil(len(cuts) / piece_count)
-        map_in_threads(search, [cuts[first : first + step + 1] for first in range(0, len(cuts), step)], jobs)
+        search_by_leaves(search, self._nodes, jobs)
         return distances
+
+
+def steps_per_unit(voxel_size: float) -> float:
+    return float(10.0 ** (DIGITS - ceil(log10(voxel_size))))
+
+
+def search_by_leaves(search: Callable[[Ints], None], nodes: Ints, jobs: int) -> None:
+    """Share a tree's leaves among threads. Each call gets the places in the tree's order between which its own lie."""
+    cuts = np.append(nodes[nodes[:, CHILD] == 0, STOP], 0)
+    cuts.sort()
+    piece_count = jobs * PIECES_PER_THREAD if jobs > 1 else 1
+    step = ceil(len(cuts) / piece_count)
+    map_in_threads(search, [cuts[first : first + step + 1] for first in range(0, len(cuts), step)], jobs)

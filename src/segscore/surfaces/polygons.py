@@ -24,13 +24,16 @@ _MIDPOINTS = ((CORNERS[:, None] + CORNERS) / 2 - 1).tolist()
 def polygons(code: int) -> tuple[Polygon, ...]:
     """The loops through the midpoints of the edges that join an inside corner to an outside one.
 
-    Inside corners that meet only across a face's diagonal are kept apart, so neighbouring cells fit.
+    Inside corners that meet only across a face's diagonal are kept apart, so neighbouring cells fit. All loops
+    run anticlockwise as seen from outside.
     """
     edges = [(corner, bit) for corner in range(8) for bit in _AXIS_BITS if code >> corner & ~code >> (corner ^ bit) & 1]
     loops = []
     while edges:
         corner, bit = edges[0]
-        across = bit << 1 if bit < 4 else 1
+        across = bit >> 1 if bit > 1 else 4
+        if corner.bit_count() % 2:  # seen from such a corner, the cell is mirrored
+            across ^= 7 ^ bit
         loop = []
         while (corner, bit) in edges:
             edges.remove((corner, bit))
@@ -42,6 +45,13 @@ def polygons(code: int) -> tuple[Polygon, ...]:
             bit, across = across, normal
         loops.append(tuple(loop))
     return tuple(loops)
+
+
+def segments(code: int) -> tuple[Polygon, ...]:
+    """What marching squares puts into a cell. In 2D both its slices are the same, and each polygon is a wall."""
+    slices_agree = code & 0x33 == code >> 2 & 0x33
+    sides = (side for wall in polygons(code) for side in zip(wall, (*wall[1:], wall[0]), strict=True))
+    return tuple((start, end) for start, end in sides if start[0] == end[0] == 0) if slices_agree else ()
 
 
 def fanned(polygon: Polygon) -> list[Polygon]:

@@ -24,7 +24,8 @@ def surfels(mask: Mask, grid: Grid, unknown: Mask | None, as_slab: bool = False)
     as_slab = as_slab and ndim == 2
     if as_slab and unknown:
         unknown = unknown | unknown.shifted((-1, 0, 0))
-    keys, codes, known_shares = surface_cells(mask, 3 if as_slab else ndim, unknown)
+    cells = surface_cells(mask, 3 if as_slab else ndim, unknown)
+    keys, codes, known_shares = cells.keys, cells.codes, cells.known_shares
     if grid.is_regular:
         # In 2D a cell is a prism of height 1, so its area is a length.
         weights = surfel_areas(spacing if ndim == 3 else (1.0, *spacing[1:])).take(codes)

@@ -15,6 +15,7 @@ _REMARKS = {"plastimatch": "these are Plastimatch's rules on exact distances, wh
 def described(convention: Convention, ndim: int = 3) -> str:
     """Every part, as clauses that can follow the convention's name."""
     voxel, area, mesh = ("voxel", "area", "cubes mesh") if ndim == 3 else ("pixel", "length", "squares outline")
+    outline = "surface" if ndim == 3 else "outline"
 
     def neighbours(in_3d: int) -> str:
         return f"{in_3d if ndim == 3 else 4 if in_3d == 6 else 8} neighbours"
@@ -23,6 +24,7 @@ def described(convention: Convention, ndim: int = 3) -> str:
         "voxel": f"centres of boundary {voxel}s ({neighbours(convention.neighbours)})",
         "surfel": f"{voxel} corners weighted by {area}",
         "mesh": f"a marching-{mesh} weighted by {area}",
+        "smooth": f"a smooth {outline} that separates exactly the same {voxel}s, weighted by {area}",
         "volume": f"every {voxel}, at distance 0 inside the other mask",
         "contour": "polygons as prisms of their slice's thickness, weighted by area, also for volume, overlap and dose",
     }[convention.surface]

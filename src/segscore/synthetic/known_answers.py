@@ -8,7 +8,7 @@ import numpy as np
 
 from segscore.base.types import Bools
 
-SURFACES = ("voxel", "surfel", "mesh")
+SURFACES = ("voxel", "surfel", "mesh", "smooth")
 EXACT = 1e-9
 # The limits for round shapes allow for their voxels: a share of a voxel, or of the volume.
 DICE_LIMIT = 0.002
@@ -121,6 +121,6 @@ def _cylinders() -> Iterator[KnownPair]:
 def _shortened_tube() -> KnownPair:
     spacing = (2.0, 0.8, 0.8)
     section, position_mm = ball((30, 30), spacing[1:], 10), 2.0 * np.arange(150)[:, None, None]
-    answers = Answer("dice", 2 * 290 / (300 + 290)), Answer("hd", 10, conventions=SURFACES)
+    answers = Answer("dice", 2 * 290 / (300 + 290)), Answer("hd", 10, limit=0.01, conventions=SURFACES)
     tubes = section & (position_mm < 300), section & (position_mm < 290)
     return KnownPair("300 mm tube without its last 10 mm", *tubes, spacing, answers)

@@ -16,6 +16,7 @@ from segscore.analysis.explain.typed_value import TypedValue
 from segscore.base.threads import Progress, map_in_threads
 from segscore.base.types import Row
 from segscore.measures.pair import Pair
+from segscore.protocol.convention import MESHES
 
 ALL_STRUCTURES = "all"
 # What libraries compute when their options are changed. Mistakes with many variants are not tried under these.
@@ -41,9 +42,9 @@ class Search:
 
     def __post_init__(self) -> None:
         conventions = self.trials.conventions
-        quick = [c for c in conventions if c.surface != "mesh" and c.name not in LIBRARY_OPTIONS]
+        quick = [c for c in conventions if c.surface not in MESHES and c.name not in LIBRARY_OPTIONS]
         self._quick = replace(self.trials, conventions=quick or conventions)
-        self._meshes = replace(self.trials, conventions=[c for c in conventions if c.surface == "mesh" and quick])
+        self._meshes = replace(self.trials, conventions=[c for c in conventions if c.surface in MESHES and quick])
 
     def rows(self, pairs: Sequence[Pair], merged: Sequence[Change]) -> list[Row]:
         attempts = list(self._single(pairs, merged))

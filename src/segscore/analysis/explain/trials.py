@@ -13,7 +13,7 @@ from segscore.measures.pair import Pair
 from segscore.measures.slices import empty_slice_count, slice_pairs
 from segscore.metrics.metric import Metric
 from segscore.metrics.registry import find_metric
-from segscore.protocol.convention import PRESETS, Convention
+from segscore.protocol.convention import MESHES, PRESETS, Convention
 from segscore.protocol.schema import SliceSettings
 from segscore.surfaces.distances import Directed, SurfaceDistances
 from segscore.surfaces.measure import reaches_border
@@ -45,7 +45,7 @@ def under_conventions(pair: Pair, conventions: Sequence[Convention]) -> Iterator
         key = msgspec.structs.replace(convention, **no_matter)
         if key not in measured:
             measured[key] = replace(changed(pair, pair.reference, pair.prediction), convention=key).distances
-        return measured[key] if key.surface != "mesh" else measured.pop(key)  # large, and never shared
+        return measured[key] if key.surface not in MESHES else measured.pop(key)  # large, and never shared
 
     for convention in conventions:
         scored = replace(changed(pair, pair.reference, pair.prediction), convention=convention)
