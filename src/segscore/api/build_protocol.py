@@ -99,13 +99,21 @@ def _validated(packed_request: bytes) -> Protocol:
         tables["tolerance"] = shared[0]
     if by_structure:
         tables["tolerances"] = {**tables.get("tolerances", {}), **by_structure}
-    protocol = with_columns(protocol_from_tables(tables, "the options"))
+    protocol = with_columns(_protocol_of(tables))
     metrics = (*protocol.metrics, *added_metrics, *_tolerance_columns(protocol, shared))
     protocol = with_columns(replace(protocol, metrics=metrics), has_dose=has_dose)
     refuse_unmet_needs(protocol, has_dose=has_dose)
     if protocol.labels and not protocol.scored_labels:
         raise InputError("preprocessing.ignore names all of `--labels=`. Add the structures to score to `--labels=`.")
     return protocol
+
+
+def _protocol_of(tables: Tables) -> Protocol:
+    if tables.get("challenge") is None:
+        return protocol_from_tables(tables, "the options")
+    from segscore.challenges.presets import challenge_protocol
+
+    return challenge_protocol(tables, "the options")
 
 
 def _plain(value: Any) -> Any:

@@ -11,10 +11,18 @@ from segscore.analysis.statistics.drops import drops_sheet
 from segscore.analysis.statistics.leaderboard import Rules, board_parts, leaderboard_sheet
 from segscore.analysis.statistics.merge_runs import refuse_other_cases, relevant_differences
 from segscore.analysis.statistics.non_inferiority import non_inferiority_sheet
+from segscore.analysis.statistics.official_board import official_board
 from segscore.analysis.statistics.select_scores import method_names
 from segscore.analysis.vary import conclusions_sheet
 from segscore.api.build_protocol import given_changes
-from segscore.api.compare_inputs import Inputs, leaderboard_rules, margins_of, opened_inputs, shown_baseline
+from segscore.api.compare_inputs import (
+    Inputs,
+    leaderboard_rules,
+    margins_of,
+    opened_inputs,
+    ranking_challenge,
+    shown_baseline,
+)
 from segscore.api.compare_options import CompareOptions, Layout, Statistic
 from segscore.api.declare import takes_options
 from segscore.api.load_run import Runs, opened_runs
@@ -26,6 +34,7 @@ from segscore.base.lazy import Remembering, lazy
 from segscore.base.lists import as_list
 from segscore.base.option_words import option
 from segscore.base.sheet import Sheet
+from segscore.challenges.challenge import Challenge
 from segscore.metrics.citations import cited_in
 from segscore.metrics.metric import Metric
 from segscore.protocol.changes import Changes
@@ -37,10 +46,12 @@ from segscore.report.tables.analysis import analysis_tables
 from segscore.report.tables.bibliography import bibtex
 from segscore.report.tables.detection import NO_LESIONS, detection_tables
 from segscore.report.tables.files import SHEETS, save_paper
+from segscore.report.tables.official import official_board_tables, official_table
 from segscore.report.tables.paper import PaperTable, paper_tables, robustness_tables, segment_tables, subgroup_tables
 from segscore.report.tables.raters import rater_tables
 from segscore.report.tables.text import latex, markdown
 from segscore.report.tables.wide import wide_tables
+from segscore.runs.official_cells import OFFICIAL_SUMMARY
 from segscore.runs.result import Result
 
 if TYPE_CHECKING:
@@ -70,6 +81,7 @@ class ComparisonResult(Remembering):
     others: dict[str, Comparison]  # the robustness runs, by label
     test_sets: dict[str, Comparison]  # by label, with the main one first; empty if there is no other
     rules: Rules  # of the leaderboard
+    challenge: Challenge | None  # whose official scores make the leaderboard instead
     margins: dict[Metric, float]  # of non-inferiority
     style: Style
     layout: Layout
@@ -123,7 +135,7 @@ class ComparisonResult(Remembering):
         return self.sheet("test-sets").to_frame()
 
     def leaderboard(self) -> "pd.DataFrame":
-        """One rank for each method over the main metrics and all structures, and how stable it is."""
+        """One rank for each method over the main or the official metrics and all structures, and its stability."""
         return self.sheet("leaderboard").to_frame()
 
     def friedman(self) -> "pd.DataFrame":
@@ -185,7 +197,15 @@ class ComparisonResult(Remembering):
             of_scores = [*wide_tables(comparison, style), *segment_tables(comparison, style)]
         else:
             of_scores = paper_tables(comparison, style)
+        board = self.sheet("leaderboard")
+        if self.challenge:
+            official = [official_table(comparison.run, self.challenge, style.digits)]
+            official += official_board_tables(comparison, self.challenge, board, style)
+            leaderboards = []
+        else:
+            official, leaderboards = [], designs.leaderboard_tables(comparison, self.rules, board, style)
         return [
+            *official,
             *detection_tables(comparison.run, comparison.detection.rows, style),
             *of_scores,
             *designs.spread_tables(comparison, style),
@@ -195,7 +215,7 @@ class ComparisonResult(Remembering):
             *designs.friedman_tables(comparison),
             *designs.non_inferiority_tables(comparison, self.margins, self.sheet("non-inferiority"), style),
             *analysis_tables(comparison, style),
-            *designs.leaderboard_tables(comparison, self.rules, self.sheet("leaderboard"), style),
+            *leaderboards,
             *(rater_tables(self.comparison.run) if self.comparison.cube.run.of_raters else ()),
         ]
 
@@ -218,7 +238,8 @@ class ComparisonResult(Remembering):
             "differences": lambda: comparison.tests,
             "robustness": self._robustness_sheet,
             "test-sets": lambda: drops_sheet(self.test_sets) if self.test_sets else Sheet((), []),
-            "leaderboard": lambda: leaderboard_sheet(comparison.cube, self.rules),
+            "leaderboard": self._leaderboard_sheet,
+            "official": lambda: comparison.run.details.get(OFFICIAL_SUMMARY, Sheet((), [])),
             "non-inferiority": lambda: non_inferiority_sheet(comparison.cube, comparison.baseline, self.margins),
         }
         if name in makers:
@@ -226,6 +247,12 @@ class ComparisonResult(Remembering):
         is_own = name in ("ranking", "agreement", "ejection", "subgroups", "spread", "friedman", "detection")
         sheet: Sheet = getattr(comparison, name if is_own else "summary")
         return sheet
+
+    def _leaderboard_sheet(self) -> Sheet:
+        cube, cases = self.comparison.cube, self.comparison.cases
+        if self.challenge:
+            return official_board(cube, self.challenge, cases.patients if cases else None)
+        return leaderboard_sheet(cube, self.rules)
 
     def _robustness_sheet(self) -> Sheet:
         sides = {"main": self.comparison, **self.others}
@@ -278,6 +305,7 @@ def compare(runs: "Scored", *more: "Scored", **options: Unpack[CompareOptions]) 
         others=others,
         test_sets=_test_sets(comparison, inputs, changes, options),
         rules=leaderboard_rules(comparison, inputs.choice, options),
+        challenge=ranking_challenge(comparison, inputs, options),
         margins=margins_of(comparison, options),
         style=style,
         layout=layout,

@@ -30,6 +30,8 @@ from segscore.base.errors import InputError, unknown_choice
 from segscore.base.lists import as_list
 from segscore.base.names import plain_name
 from segscore.cases.name_methods import name_methods
+from segscore.challenges.challenge import Challenge
+from segscore.challenges.registry import find_challenge
 from segscore.metrics.metric import Metric
 from segscore.protocol.changes import Changes
 from segscore.protocol.tasks import METRIC_GROUPS, metric_words
@@ -183,6 +185,16 @@ def margins_of(comparison: Comparison, options: CompareOptions) -> dict[Metric, 
     if margins and comparison.baseline is None:
         raise InputError("Non-inferiority needs the method to hold the others against. Name it with `--baseline=`.")
     return margins
+
+
+def ranking_challenge(comparison: Comparison, inputs: Inputs, options: CompareOptions) -> Challenge | None:
+    """The run's challenge, unless a leaderboard by other rules is asked for, or some methods lack official scores."""
+    name = comparison.run.protocol.challenge
+    has_own_rules = any(options.get(option) for option in ("metrics", "weights", "tie_break"))
+    if name is None or has_own_rules or inputs.choice.structures or comparison.cube.imported:
+        return None
+    challenge = find_challenge(name)
+    return challenge if challenge.ranking else None
 
 
 def leaderboard_rules(comparison: Comparison, choice: Choice, options: CompareOptions) -> Rules:

@@ -16,6 +16,7 @@ from segscore.cases.name_methods import Methods
 from segscore.runs.assemble import assemble
 from segscore.runs.journal import Journal
 from segscore.runs.key_file import key_findings
+from segscore.runs.official_files import files_to_claim
 from segscore.runs.result import Result
 from segscore.runs.run_cases import Workers
 from segscore.runs.run_outputs import REPORT, new_run, output_folder
@@ -148,7 +149,8 @@ def evaluate_cohort(
 
     folder, overwrite = output_folder(output), bool(options.get("overwrite"))
     reports = [] if options.get("report") is False else [REPORT]
-    with new_run(folder, sources, scoring, reports, overwrite=overwrite) as outputs:
+    further_files = [*reports, *files_to_claim(study.protocol, cases[0].predictions)]
+    with new_run(folder, sources, scoring, further_files, overwrite=overwrite) as outputs:
         claim_variants(outputs, scoring, variants)
         journal = Journal(folder, scoring.under(study.protocol, *variants.values()))
         result = save_with_variants(score_varied(study.manifest, scoring, variants, workers, journal), outputs)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from segscore.report.tables.paper import Entry, PaperTable
 
 Part = Literal[
+    "official",
     "detection",
     "main",
     "supplementary",
@@ -32,7 +33,7 @@ Part = Literal[
     "methods",
 ]
 _SHOWN = (
-    *("detection", "main", "spread", "test-sets", "robustness", "subgroups", "non-inferiority"),
+    *("official", "detection", "main", "spread", "test-sets", "robustness", "subgroups", "non-inferiority"),
     *("differences", "ranking"),
 )
 _TEXT_WIDTH = 110
@@ -102,8 +103,8 @@ def _print_for_people(result: "ComparisonResult", format: str, show: list[Part])
         print_paper_tables(tables)
         print(fill(paragraph, _TEXT_WIDTH))
     else:
-        is_weighted = bool(result.rules.weights)
-        print_paper_tables([own for own in tables if own.name in _SHOWN or (is_weighted and own.name == "leaderboard")])
+        shown = (*_SHOWN, "leaderboard") if result.challenge or result.rules.weights else _SHOWN
+        print_paper_tables([own for own in tables if own.name in shown])
         for conclusion in result.conclusions():
             print(fill(conclusion, _TEXT_WIDTH, subsequent_indent="  "))
 

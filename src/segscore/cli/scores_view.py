@@ -36,6 +36,8 @@ _EJECTION_HEADINGS = {
 
 def print_run(run: Result) -> None:
     """A cohort's summary, or the rows of one case; then the worst errors, and what the numbers mean."""
+    if run.protocol.challenge:
+        _print_official_scores(run, run.protocol.challenge)
     if fits_clinic_view(run):
         print_clinic_run(run)
         return
@@ -64,6 +66,18 @@ def print_run(run: Result) -> None:
         other_way = "open results.csv" if run.folder else "-o RUN"
         notes.append(f"For every row and column, pass --format csv or {other_way}.")
     print("\n".join(textwrap.fill(note, TABLE_WIDTH) for note in notes))
+
+
+def _print_official_scores(run: Result, challenge: str) -> None:
+    from segscore.challenges.registry import find_challenge
+    from segscore.report.tables.official import official_table
+
+    table = official_table(run, find_challenge(challenge))
+    where = "official.csv has" if run.folder else "With -o RUN, official.csv has"
+    print(f"{table.caption} {where} every case and column.", end="\n\n")
+    lines = [[entry.text for entry in row] for row in table.rows]
+    _print_blocks(table.headings, lines, table.key_columns, first_number=table.key_columns)
+    print("By segscore's own rules:", end="\n\n")
 
 
 def _shown_metrics(scores: Scores, is_cohort: bool) -> list[Metric]:

@@ -1,8 +1,9 @@
 """Which predicted lesions count as having found which lesions of the reference."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,15 +28,35 @@ class Overlaps:
     grid: Grid
 
     @lazy
+    def shared(self) -> dict[Couple, float]:
+        """Of the couples that share a voxel, the size that they share: on even slices, a count of voxels."""
+        counts = shared_counts(self.references, self.predictions)
+        if not self.grid.is_uneven:
+            return dict(counts)
+        return {(a, b): size_of(self.references[a] & self.predictions[b], self.grid) for a, b in counts}
+
+    def union(self, couple: Couple) -> float:
+        both = self.references[couple[0]], self.predictions[couple[1]]
+        return sum(size_of(lesion, self.grid) for lesion in both) - self.shared[couple]
+
+    @lazy
     def ious(self) -> dict[Couple, float]:
         """Of the couples that share a voxel."""
-        return {
-            (a, b): _iou(self.references[a], self.predictions[b], shared_count, self.grid)
-            for (a, b), shared_count in shared_counts(self.references, self.predictions).items()
-        }
+        ious = {couple: shared / self.union(couple) for couple, shared in self.shared.items()}
+        if self.grid.is_uneven:  # so that a half stays a half
+            return {couple: round(iou, 12) for couple, iou in ious.items()}
+        return ious
 
     def reaching(self, min_iou: float) -> dict[Couple, float]:
         return {couple: iou for couple, iou in self.ious.items() if iou >= min_iou}
+
+    def aggregated_jaccard(self, couples: Collection[Couple]) -> float:
+        """What the couples share, over their unions and all lesions that are in none."""
+        ours, theirs = {a for a, _ in couples}, {b for _, b in couples}
+        unpaired = [lesion for a, lesion in self.references.items() if a not in ours]
+        unpaired += [lesion for b, lesion in self.predictions.items() if b not in theirs]
+        whole = sum(map(self.union, couples)) + sum(size_of(lesion, self.grid) for lesion in unpaired)
+        return sum(self.shared[couple] for couple in couples) / whole
 
 
 def shared_counts(ours: Side, theirs: Side) -> dict[Couple, int]:
@@ -64,21 +85,15 @@ def _shared_by_place(ours: Sequence[Mask], theirs: Sequence[Mask]) -> dict[tuple
     return {divmod(couple, len(theirs)): int(total) for couple, total in zip(couples.tolist(), totals, strict=True)}
 
 
-def _iou(first: Mask, second: Mask, shared_count: int, grid: Grid) -> float:
-    if not grid.is_uneven:
-        return shared_count / (first.count + second.count - shared_count)
-    return round(size_of(first & second, grid) / size_of(first | second, grid), 12)  # so that a half stays a half
-
-
 def _place(pair: Pair, lesion: Mask) -> list[list[int]]:
     """A key that settles ties by where a lesion lies in the pair's pose, and not by its number."""
     runs: list[list[int]] = lesion.derived(Mask.in_pose, pair.derived(pair_pose)).runs.tolist()
     return runs
 
 
-def _greedy(pair: Pair, overlaps: Overlaps) -> list[Couple]:
+def _greedy(pair: Pair, overlaps: Overlaps, min_iou: float) -> list[Couple]:
     """One to one, by falling IoU."""
-    ious = overlaps.reaching(pair.protocol.lesions.min_iou)
+    ious = overlaps.reaching(min_iou)
     our_claims = Counter((a, iou) for (a, _), iou in ious.items())
     their_claims = Counter((b, iou) for (_, b), iou in ious.items())
 
@@ -97,27 +112,57 @@ def _greedy(pair: Pair, overlaps: Overlaps) -> list[Couple]:
     return list(partners.items())
 
 
-def _optimal(pair: Pair, overlaps: Overlaps) -> list[Couple]:
+def _optimal(pair: Pair, overlaps: Overlaps, min_iou: float) -> list[Couple]:
     """One to one: as many matches as can be, and of those sets the one with the largest sum of IoU."""
+    # One more match outweighs any sum of IoU.
+    gains = {couple: len(overlaps.references) + iou for couple, iou in overlaps.reaching(min_iou).items()}
+    return best_assignment(
+        gains, lambda a: _place(pair, overlaps.references[a]), lambda b: _place(pair, overlaps.predictions[b])
+    )
+
+
+def best_assignment(
+    gains: Mapping[Couple, float], our_order: Callable[[int], Any] = int, their_order: Callable[[int], Any] = int
+) -> list[Couple]:
+    """The couples, one to one, whose gains have the largest sum. The order of each side's lesions settles ties."""
     from scipy.optimize import linear_sum_assignment  # slow to load
 
-    ious = overlaps.reaching(pair.protocol.lesions.min_iou)
     matched = []
-    for cluster in _clusters(ious):
+    for cluster in _clusters(gains):
         if len(cluster) == 1:
             matched += cluster
             continue
-        ours = sorted({a for a, _ in cluster}, key=lambda a: _place(pair, overlaps.references[a]))
-        theirs = sorted({b for _, b in cluster}, key=lambda b: _place(pair, overlaps.predictions[b]))
+        ours = sorted({a for a, _ in cluster}, key=our_order)
+        theirs = sorted({b for _, b in cluster}, key=their_order)
         row_of, column_of = ({number: place for place, number in enumerate(side)} for side in (ours, theirs))
-        gains = np.zeros((len(ours), len(theirs)))
+        table = np.zeros((len(ours), len(theirs)))
         for a, b in cluster:
-            gains[row_of[a], column_of[b]] = len(ours) + ious[a, b]  # one more match outweighs any sum of IoU
-        rows, columns = linear_sum_assignment(gains, maximize=True)
+            table[row_of[a], column_of[b]] = gains[a, b]
+        rows, columns = linear_sum_assignment(table, maximize=True)
         matched += [
-            (ours[row], theirs[column]) for row, column in zip(rows, columns, strict=True) if gains[row, column]
+            (ours[row], theirs[column]) for row, column in zip(rows, columns, strict=True) if table[row, column]
         ]
     return matched
+
+
+def best_partners(ious: Mapping[Couple, float], their_order: Callable[[int], Any] = int) -> list[Couple]:
+    """Each lesion of the reference with the predicted one that it overlaps best, which may serve others too."""
+    highest: dict[int, float] = {}
+    for (a, _), iou in ious.items():
+        highest[a] = max(iou, highest.get(a, 0))
+    tied = partners_by_reference(couple for couple, iou in ious.items() if iou == highest[couple[0]])
+    return [(a, min(theirs, key=their_order) if len(theirs) > 1 else theirs[0]) for a, theirs in tied.items()]
+
+
+def aggregated_jaccard_index(pair: Pair, overlaps: Overlaps) -> float:
+    return overlaps.aggregated_jaccard(best_partners(overlaps.ious, lambda b: _place(pair, overlaps.predictions[b])))
+
+
+def partners_by_reference(couples: Iterable[Couple]) -> dict[int, list[int]]:
+    partners: dict[int, list[int]] = {}
+    for a, b in couples:
+        partners.setdefault(a, []).append(b)
+    return partners
 
 
 def _clusters(couples: Iterable[Couple]) -> list[list[Couple]]:
@@ -134,12 +179,12 @@ def _clusters(couples: Iterable[Couple]) -> list[list[Couple]]:
     return list(clusters.values())
 
 
-def _any_overlap(pair: Pair, overlaps: Overlaps) -> list[Couple]:
+def _any_overlap(pair: Pair, overlaps: Overlaps, min_iou: float) -> list[Couple]:
     """A lesion may have several partners."""
     return list(overlaps.ious)
 
 
-MATCHINGS: dict[str, Callable[[Pair, Overlaps], list[Couple]]] = {
+MATCHINGS: dict[str, Callable[[Pair, Overlaps, float], list[Couple]]] = {
     "greedy": _greedy,
     "optimal": _optimal,
     "any": _any_overlap,

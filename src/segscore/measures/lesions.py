@@ -1,16 +1,19 @@
 """Lesions: the pieces of the two masks, matched by overlap."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from segscore.base.lazy import lazy
-from segscore.masks.components import components_in_order
+from segscore.kernels.ties import first_keys_in_pose
+from segscore.masks.components import component_labels, components, components_in_order
+from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
+from segscore.masks.pose import Pose
 from segscore.masks.sizes import size_of
-from segscore.measures.lesion_matching import MATCHINGS, Couple, Overlaps, shared_counts
+from segscore.measures.lesion_matching import MATCHINGS, Couple, Overlaps, partners_by_reference, shared_counts
 from segscore.measures.pair import Match, Pair
 from segscore.protocol.convention import PRESETS, Convention
 
@@ -34,6 +37,13 @@ class Contact(NamedTuple):
     iou: float  # with the partner
     is_split: bool  # a lesion of the reference meets several predicted ones
     is_merged: bool  # a predicted lesion meets several of the reference
+
+
+class Group(NamedTuple):
+    """Pieces that count as one lesion."""
+
+    voxels: Mask
+    reach: Mask  # their dilated form
 
 
 @dataclass(eq=False)
@@ -64,7 +74,7 @@ class Lesions:
 
     @lazy
     def _partners(self) -> dict[int, list[int]]:
-        return _by_reference(self.matched)
+        return partners_by_reference(self.matched)
 
     @lazy
     def _links(self) -> tuple[_Links, _Links]:
@@ -79,12 +89,24 @@ class Lesions:
 def find_lesions(pair: Pair) -> Lesions:
     settings = pair.protocol.lesions
     if settings.rules in BRATS_RULES:
-        return _brats_lesions(pair, *BRATS_RULES[settings.rules])
-    references, predictions = pair.derived(lesion_masks)
-    overlaps = Overlaps(references, predictions, pair.grid)
-    matched = MATCHINGS[settings.matching](pair, overlaps)
+        dilations, dropped_mm3 = BRATS_RULES[settings.rules]
+        groups = grouped(pair.reference, pair.grid, dilations, pair.grid.upright)
+        return lesions_within_reach(pair, groups, _pieces(pair, pair.prediction, 26), dropped_mm3)
+    overlaps = pair.derived(lesion_overlaps)
+    matched = MATCHINGS[settings.matching](pair, overlaps, settings.min_iou)
     pairs = _as_pairs(pair, overlaps, matched, pair.convention)
     return Lesions(pairs, pair.scene.image_grid.diagonal, overlaps, matched)
+
+
+def as_missed(pair: Pair) -> Pair:
+    """A prediction that is missing or unreadable has missed every lesion."""
+    instances = pair.match.instances and (pair.match.instances[0], ())
+    return replace(pair, match=pair.match._replace(prediction=Mask.empty(), instances=instances, error=""))
+
+
+def lesion_overlaps(pair: Pair) -> Overlaps:
+    references, predictions = pair.derived(lesion_masks)
+    return Overlaps(references, predictions, pair.grid)
 
 
 def lesion_masks(pair: Pair) -> list[dict[int, Mask]]:
@@ -100,16 +122,9 @@ def _pieces(pair: Pair, mask: Mask, neighbours: int) -> dict[int, Mask]:
     return dict(enumerate(components_in_order(mask, pair.grid.upright, pair.grid.ndim, neighbours), 1))
 
 
-def _by_reference(couples: Iterable[Couple]) -> dict[int, list[int]]:
-    partners: dict[int, list[int]] = {}
-    for a, b in couples:
-        partners.setdefault(a, []).append(b)
-    return partners
-
-
 def _as_pairs(pair: Pair, overlaps: Overlaps, matched: Sequence[Couple], convention: Convention) -> list[Pair]:
     """Each lesion of the reference against all its matches, and then the predicted lesions that have none."""
-    partners, taken = _by_reference(matched), {b for _, b in matched}
+    partners, taken = partners_by_reference(matched), {b for _, b in matched}
     matches = [
         Match("", a, mask, Mask.union(overlaps.predictions[b] for b in partners.get(a, ())))
         for a, mask in overlaps.references.items()
@@ -121,16 +136,31 @@ def _as_pairs(pair: Pair, overlaps: Overlaps, matched: Sequence[Couple], convent
     ]
 
 
-def _brats_lesions(pair: Pair, dilations: int, dropped_mm3: float) -> Lesions:
-    """A lesion is compared with all predicted pieces that meet its dilated form, and a piece may serve several."""
-    grid, grown = pair.grid, pair.reference
-    grid.require_spacing()
+def grouped(mask: Mask, grid: Grid, dilations: int, pose: Pose) -> list[Group]:
+    """Pieces that meet after so many steps with 18 neighbours are one. They stand as their reach starts in a pose."""
+    if not mask:
+        return []
+    grown = mask
     for _ in range(dilations):
         grown = grown.dilated(grid.ndim, 18)
-    groups, pieces = (_pieces(pair, mask, 26) for mask in (grown & Mask.filling(grid.box), pair.prediction))
+    grown &= Mask.filling(grid.box)
+    labels, count = grown.derived(component_labels, grid.ndim, 26)
+    owners = labels[grown.runs[:, 0].searchsorted(mask.runs[:, 0], side="right") - 1]
+    runs = np.split(mask.runs[owners.argsort(kind="stable")], np.bincount(owners).cumsum()[:-1])
+    reaches = components(grown, grid.ndim, 26)
+    order = first_keys_in_pose(grown.runs, labels, count, pose.key_steps).argsort()
+    return [Group(Mask(runs[label]), reaches[label]) for label in order.tolist()]
+
+
+def lesions_within_reach(
+    pair: Pair, groups: Sequence[Group], pieces: Mapping[int, Mask], dropped_mm3: float
+) -> Lesions:
+    """As in BraTS, a lesion is compared with all predicted pieces within its reach, and a piece may serve several."""
+    grid, numbered = pair.grid, dict(enumerate(groups, 1))
+    grid.require_spacing()
     voxel_mm3 = float(np.prod(grid.spacing)) * (abs(np.linalg.det(grid.directions)) if grid.is_sheared else 1)
-    lesions = {number: pair.reference & group for number, group in groups.items()}
-    kept = {number: mask for number, mask in lesions.items() if size_of(mask, grid) * voxel_mm3 > dropped_mm3}
+    kept = {a: group.voxels for a, group in numbered.items() if size_of(group.voxels, grid) * voxel_mm3 > dropped_mm3}
     # A piece that meets only a dropped lesion is matched all the same, and so is not false.
-    overlaps, matched = Overlaps(kept, pieces, grid), list(shared_counts(groups, pieces))
+    matched = list(shared_counts({a: group.reach for a, group in numbered.items()}, pieces))
+    overlaps = Overlaps(kept, pieces, grid)
     return Lesions(_as_pairs(pair, overlaps, matched, PRESETS["deepmind"]), BRATS_PENALTY_MM, overlaps, matched)

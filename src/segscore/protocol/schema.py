@@ -70,6 +70,7 @@ class TubeSettings(Section, frozen=True):
 class Protocol(Section, frozen=True, kw_only=True):
     """What is scored, and how. It cannot be changed: pass it as `protocol`, with the options that should differ."""
 
+    challenge: str | None = None  # whose official scores are given too
     labels: tuple[Selection, ...] = ()
     metrics: Annotated[tuple[str, ...], Meta(min_length=1)] = DEFAULT_METRICS
     tolerance: NonNegative = 2.0

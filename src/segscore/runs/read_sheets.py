@@ -13,6 +13,7 @@ from segscore.base.errors import InputError
 from segscore.base.outputs import Outputs
 from segscore.base.sheet import Sheet
 from segscore.base.types import Cell
+from segscore.runs.official_cells import OFFICIAL
 from segscore.runs.record import RECORD, Record
 from segscore.runs.scores import KEY_COLUMNS, OTHER_COLUMNS, STATUSES, WHOLE_COLUMNS, key_of, scan_of
 
@@ -118,7 +119,9 @@ def _require_rows(sheets: Mapping[str, Sheet], record: Record) -> None:
         methods |= {role.removeprefix("prediction ") for role in roles if role.startswith("prediction ")}
     parts = dict.fromkeys((str(row["structure"]), row.get("region")) for row in results.rows)
     # A structure that was deleted from every case still has its hot spots.
-    detailed = {str(row["structure"]) for sheet in sheets.values() if _has_keys(sheet) for row in sheet.rows}
+    # A challenge has names of its own.
+    details = [sheet for name, sheet in sheets.items() if _has_keys(sheet) and not name.startswith(OFFICIAL)]
+    detailed = {str(row["structure"]) for sheet in details for row in sheet.rows}
     if lost := detailed - {structure for structure, _ in parts}:
         raise ValueError(f"it lacks the structure {min(lost)}, which the other sheets have")
     for method in sorted(methods):

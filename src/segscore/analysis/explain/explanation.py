@@ -6,9 +6,9 @@ from typing import NamedTuple
 from msgspec import convert
 
 from segscore.analysis.explain.changes import Change
-from segscore.analysis.explain.find_value import ALL_STRUCTURES, LIBRARY_OPTIONS, Attempt, Search, run_attempts
+from segscore.analysis.explain.find_value import LIBRARY_OPTIONS, Attempt, Search, run_attempts
 from segscore.analysis.explain.reasons import reasons
-from segscore.analysis.explain.trials import Trials
+from segscore.analysis.explain.trials import ALL_STRUCTURES, Trials
 from segscore.analysis.explain.typed_value import TypedValue
 from segscore.analysis.explain.verdict import verdict
 from segscore.base.threads import Progress, map_in_threads

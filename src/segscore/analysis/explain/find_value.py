@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from math import hypot
 from typing import NamedTuple
 
+from segscore.analysis.explain.challenge_rules import challenge_rows
 from segscore.analysis.explain.changes import (
     Change,
     plain_mistakes,
     small_components_removed,
     spacing_ignored,
 )
-from segscore.analysis.explain.trials import Trials, joined
+from segscore.analysis.explain.trials import ALL_STRUCTURES, Trials, joined
 from segscore.analysis.explain.typed_value import TypedValue
 from segscore.base.threads import Progress, map_in_threads
 from segscore.base.types import Row
 from segscore.measures.pair import Pair
 
-ALL_STRUCTURES = "all"
 # What libraries compute when their options are changed. Mistakes with many variants are not tried under these.
 LIBRARY_OPTIONS = ("medpy(neighbours=18)", "medpy(neighbours=26)", "seg-metrics(neighbours=6 target_neighbours=26)")
 # How far a mesh's share, such as NSD, may be from the nearest on other surfaces. For a length it is a voxel.
@@ -50,6 +50,7 @@ class Search:
         results = run_attempts(attempts, self.jobs, self.progress)
         rows = [row for result in results for row in result]
         rows += self._averaged_over_structures(rows)
+        rows += challenge_rows(pairs, self.trials)
         if not any(map(self.typed.matches, rows)):
             further = [*self._on_meshes(attempts, results), *self._double(pairs, merged)]
             # The misreadings of a pair without its spacing start with rows that are here already.

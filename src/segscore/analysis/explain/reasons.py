@@ -20,8 +20,8 @@ _EMPTY = {
     "spurious": "The reference is empty, so every distance is infinite under every convention.",
 }
 _OTHERS_ON_EMPTY = (
-    "Libraries differ here, and no preset copies them: seg-metrics gives 0, the best score; BraTS gives 374; "
-    "Metrics Reloaded gives NaN; MedPy and SimpleITK raise an error."
+    "Libraries differ here, and no convention copies them: seg-metrics and the Synapse scripts give 0, the best "
+    "score; BraTS gives 374; Metrics Reloaded gives NaN; MedPy and SimpleITK raise an error."
 )
 
 

@@ -18,6 +18,7 @@ from segscore.protocol.schema import SliceSettings
 from segscore.surfaces.distances import Directed, SurfaceDistances
 from segscore.surfaces.measure import reaches_border
 
+ALL_STRUCTURES = "all"
 BOTH = " and "  # between two mistakes
 # What a number under each name often really is.
 CONFUSED_WITH = {

@@ -1,0 +1,50 @@
+"""The numbers that benchmarks' scripts give by rules of their own: for empty masks, and in voxels."""
+
+from collections.abc import Iterator, Sequence
+from math import nan
+
+from segscore.analysis.explain.trials import ALL_STRUCTURES, Trials, joined
+from segscore.base.types import Row
+from segscore.challenges.registry import CHALLENGES
+from segscore.measures.pair import Pair
+
+MISTAKE = "a benchmark's own rule"
+# By challenge, the official name of each of our metrics.
+_SYNAPSE = {name: {"dice": "dice", "hd95": "hd95"} for name in ("synapse", "synapse-nnformer")}
+_BRATS = {
+    "brats2021": {"hd95": "Hausdorff95"},
+    "brats2023-gli": {"hd95": "Legacy_HD95"},
+    "brats2024-gli": {"hd95": "Legacy_HD95"},
+}
+_RULES = {
+    "ok": "measures in voxels",
+    "missed": "gives this to a missed structure",
+    "spurious": "gives this to a spurious structure",
+    "absent": "gives this to a structure that neither mask holds",
+}
+
+
+def challenge_rows(pairs: Sequence[Pair], trials: Trials) -> Iterator[Row]:
+    """Papers on Synapse also give one mean for all organs, with these rules in it."""
+    for name, columns in (_SYNAPSE | _BRATS).items():
+        if trials.sought is None or trials.sought.name not in columns:
+            continue
+        rows = [_row(pair, name, columns, trials) for pair in pairs if name in _SYNAPSE or pair.status != "ok"]
+        yield from rows
+        if name in _SYNAPSE and len(rows) > 1:
+            mistake, detail = joined(MISTAKE, "averaged over structures"), f"as {CHALLENGES[name].title} does"
+            yield rows[0] | {"structure": ALL_STRUCTURES, "mistake": mistake, "detail": detail} | trials.means(rows)
+
+
+def _row(pair: Pair, name: str, columns: dict[str, str], trials: Trials) -> Row:
+    challenge = CHALLENGES[name]
+    official = challenge.score(pair)
+    values = {metric.name: official.get(columns.get(metric.name, ""), nan) for metric in trials.metrics}
+    return {
+        "structure": pair.match.name,
+        # Where no convention matters, only the protocol's is tried.
+        "convention": "medpy" if len(trials.conventions) > 1 else trials.conventions[0].name,
+        "mistake": MISTAKE,
+        "detail": f"{challenge.title} {_RULES[pair.status]}",
+        **values,
+    }

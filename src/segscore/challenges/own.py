@@ -1,0 +1,32 @@
+"""A challenge of one's own, whose official scores are the protocol's metrics under its rules for empty masks."""
+
+from collections.abc import Sequence
+from math import inf, isnan, nan
+
+from segscore.challenges.challenge import Challenge, Values
+from segscore.measures.pair import Pair
+from segscore.metrics.metric import Metric
+from segscore.protocol.tasks import VOLUMES
+
+OWN = "own"
+
+
+def _value(metric: Metric, pair: Pair) -> float:
+    """What the row stands for in a mean."""
+    policy, value = pair.protocol.empty, metric.value(pair)
+    if metric.better and pair.status == "absent":
+        return metric.perfect if policy.absent == "perfect" else nan
+    if metric.better and pair.status == "error" and isnan(value):
+        return inf if metric.better == "lower" else 0.0
+    if metric.unit == "length" and metric.failure == inf:
+        return min(value, policy.penalty or pair.scene.image_grid.diagonal)
+    return value
+
+
+def own_challenge(metrics: Sequence[Metric]) -> Challenge:
+    scored = [metric for metric in metrics if metric.name not in VOLUMES] or metrics
+
+    def score(pair: Pair) -> Values:
+        return {metric.name: _value(metric, pair) for metric in scored}
+
+    return Challenge(OWN, "this challenge", score=score, worst=score, ranking=None, has_fixed_structures=False)

@@ -1,0 +1,147 @@
+"""A challenge's protocol under the user's own settings, and what those do to the official scores."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.base.names import name_key
+from segscore.base.option_words import option
+from segscore.base.wording import listed
+from segscore.challenges.challenge import Challenge
+from segscore.challenges.own import OWN
+from segscore.challenges.registry import find_challenge
+from segscore.protocol.labels import Selection, parse_labels
+from segscore.protocol.schema import Protocol
+from segscore.protocol.tables import Tables, protocol_differences, protocol_from_tables
+
+# Settings, or their beginnings, by what they do to an official score.
+_OF_PREDICTION = tuple(f"preprocessing.{name}" for name in ("min_component_ml", "keep_largest", "erode_mm"))
+_OF_WHAT_IS_SCORED = ("preprocessing.", "scope.", "slices.annotated_only", "reading.nomenclature")
+_OF_RESULTS_ALONE = ("convention.name", "tolerance", "lesions.", "empty.")
+
+
+def challenge_protocol(tables: Mapping[str, Any], source: str) -> Protocol:
+    """The protocol of settings that name a challenge. Giving it back changes nothing."""
+    given = protocol_from_tables(tables, source)
+    challenge = find_challenge(str(given.challenge))
+    if challenge.name == OWN:
+        if given.empty.failed == "exclude":
+            raise InputError('In a challenge, empty.failed = "exclude" would reward a miss. Choose a penalty.')
+        return protocol_from_tables({**tables, "challenge": OWN}, source)
+    _refuse_other_scope(challenge, given)
+    labels = _labels(challenge, given.labels)
+    completed = _with_defaults(tables, challenge, labels) | {"challenge": challenge.name, "labels": labels}
+    if challenge.of_instances:
+        completed["lesions"] = {**completed.get("lesions", {}), "instances": True}
+    return protocol_from_tables(completed, source)
+
+
+def _with_defaults(tables: Mapping[str, Any], challenge: Challenge, labels: Sequence[Selection]) -> Tables:
+    defaults = dict(challenge.settings)
+    # A structure's own tolerance would override the one that the user gives for all.
+    by_structure = defaults.pop("tolerances", {})
+    if by_structure and "tolerance" not in tables:
+        own = set(map(name_key, tables.get("tolerances", ())))
+        names = [selection.title for selection in labels if name_key(selection.title) not in own]
+        defaults["tolerances"] = {name: by_structure[name] for name in names}
+    completed = defaults | dict(tables)
+    for section, settings in defaults.items():
+        if isinstance(settings, Mapping):
+            completed[section] = {**settings, **tables.get(section, {})}
+    return completed
+
+
+def _changed(protocol: Protocol, usual: Protocol, beginnings: tuple[str, ...]) -> list[str]:
+    return [setting for setting in protocol_differences(usual, protocol) if setting.startswith(beginnings)]
+
+
+def _refuse_other_scope(challenge: Challenge, given: Protocol) -> None:
+    settings = [own for own in _changed(given, Protocol(), _OF_WHAT_IS_SCORED) if own not in _OF_PREDICTION]
+    if given.lesions.instances and not challenge.of_instances:
+        settings.append("lesions.instances")
+    if given.labels and challenge.of_instances:
+        settings.append("`--labels=`")
+    if given.reading.ignore_label is not None and not challenge.has_ignore_label:
+        settings.append("`--ignore-label=`")
+    if settings:
+        raise InputError(
+            f"With {listed(settings)}, the scores would not be those of {challenge.title}, which has its own rules "
+            "for what is scored. Leave that out, or leave out `--challenge=`."
+        )
+
+
+def _official_labels(spellings: Mapping[str, str]) -> list[Selection]:
+    """A label that has no name goes by its number."""
+    return parse_labels([terms if name == terms else f"{name}={terms}" for name, terms in spellings.items()])
+
+
+def _labels(challenge: Challenge, given: Sequence[Selection]) -> list[Selection]:
+    """The official structures in the user's numbering. One that is not named is in no file."""
+    official = _official_labels(challenge.labels)
+    if not (given and challenge.has_fixed_structures):
+        return list(given or official)
+    if len(official) == len(given) == 1:
+        return [Selection(given[0].reference, official[0].name, given[0].prediction)]
+    known = {name_key(own.title): own for own in (*_official_labels(challenge.parts), *official)}
+    named = {name_key(own.title): own for own in given}
+    example = option("labels", *official)
+    for key in named.keys() - known.keys():
+        raise InputError(
+            f"{challenge.title} has no structure {named[key].title!r}. Give each of its structures the numbers "
+            f"that it has in your files. The official ones are {example}."
+        )
+    by_number = {known[key].reference[0]: own for key, own in named.items() if len(known[key].reference) == 1}
+    labels = []
+    for own in official:
+        if name_key(own.title) in named:
+            labels.append(_united(own.title, [named[name_key(own.title)]]))
+        elif by_number.keys() >= set(own.reference):
+            labels.append(_united(own.title, [by_number[number] for number in own.reference]))
+        elif len(own.reference) > 1:
+            raise InputError(
+                f"`--labels=` does not say which labels make up {own.title}. Name every region, as in {example}."
+            )
+    return labels
+
+
+def _united(name: str, parts: Sequence[Selection]) -> Selection:
+    reference = tuple(dict.fromkeys(term for part in parts for term in part.reference))
+    prediction = tuple(dict.fromkeys(term for part in parts for term in part.prediction or part.reference))
+    return Selection(reference, name, () if prediction == reference else prediction)
+
+
+def unknown_labels(challenge: Challenge, protocol: Protocol, held: Sequence[int]) -> list[int]:
+    """Those of a mask's labels that the official numbering lacks, unless the user has given another."""
+    if not (challenge.has_fixed_structures and list(protocol.labels) == _official_labels(challenge.labels)):
+        return []
+    terms = {term for selection in protocol.labels for term in selection.terms}
+    return [label for label in held if terms and terms.isdisjoint(("*", str(label)))]
+
+
+def departures(challenge: Challenge, protocol: Protocol) -> list[Finding]:
+    """What the user's settings do to the official scores."""
+    if challenge.name == OWN:
+        return []
+    findings = []
+    if cleaning := _changed(protocol, Protocol(), _OF_PREDICTION):
+        message = f"The official scores are those of the predictions after {listed(cleaning)}, and not of their files."
+        findings.append(Finding("official-cleaned", "warning", message))
+    usual = challenge_protocol({"challenge": challenge.name, "labels": protocol.labels}, challenge.title)
+    if settings := _changed(protocol, usual, _OF_RESULTS_ALONE):
+        kinds = list(
+            dict.fromkeys(own if own.startswith(("lesions", "empty")) else own.split(".")[0] for own in settings)
+        )
+        message = (
+            f"The official scores keep the rules of {challenge.title}. "
+            f"Only segscore's own scores follow your {listed(kinds)}."
+        )
+        findings.append(Finding("official-unchanged", "note", message))
+    named = {selection.title for selection in protocol.labels}
+    if challenge.has_fixed_structures and (unnamed := [name for name in challenge.labels if name not in named]):
+        message = f"`--labels=` does not name {listed(unnamed)}, which the official scores take to be in neither mask."
+        findings.append(Finding("official-unnamed", "warning", message))
+    elif challenge.labels and len(named) != len(challenge.labels):
+        message = f"`--labels=` chooses {len(named)} structures. The official mean is over {len(challenge.labels)}."
+        findings.append(Finding("official-unnamed", "warning", message))
+    return findings

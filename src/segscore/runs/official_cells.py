@@ -1,0 +1,84 @@
+"""The official scores of one case. They travel in its rows, beside our own, until the run is assembled."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.base.types import Row
+from segscore.base.wording import listed
+from segscore.cases.prepare import NO_GRID, PreparedMethod
+from segscore.masks.grid import Grid
+from segscore.measures.lesions import as_missed
+from segscore.measures.pair import Pair
+from segscore.protocol.schema import Protocol
+
+if TYPE_CHECKING:
+    from segscore.challenges.challenge import Challenge, Values
+
+OFFICIAL, OFFICIAL_SUMMARY, CAVEATS = "official", "official_summary", "official_caveats"  # the sheets of a run
+LABELS_SHOWN = 5
+
+
+def official_cells(challenge: "Challenge | None", pair: Pair) -> Row:
+    """The official values, and those without each rule that rewards a failure. An unreadable reference has none."""
+    if challenge is None or pair.grid is NO_GRID:
+        return {}
+    if pair.match.error:
+        return _cells(OFFICIAL, _unscored(challenge, pair))
+    cells = _cells(OFFICIAL, challenge.score(pair))
+    for caveat in challenge.caveats:
+        cells |= _cells(caveat.code, caveat.without(pair))
+    return cells
+
+
+def _unscored(challenge: "Challenge", pair: Pair) -> "Values":
+    """An empty prediction is right where the reference is empty, so it cannot stand for one that is lost."""
+    values: Values = {}
+    with suppress(InputError):  # the reference may be the cause, as when it has no spacing
+        values = challenge.score(as_missed(pair))
+    return values | challenge.worst(pair)
+
+
+def _cells(kind: str, values: "Values") -> Row:
+    return {f"{kind}:{metric}": value if isinstance(value, int) else float(value) for metric, value in values.items()}
+
+
+def values_in(row: Row, kind: str) -> Row:
+    """By metric: the official values of a row, or those without the rule that has this code."""
+    return {key.partition(":")[2]: value for key, value in row.items() if key.startswith(f"{kind}:")}
+
+
+def official_findings(challenge: "Challenge | None", prepared: PreparedMethod, protocol: Protocol) -> list[Finding]:
+    """Where the files are not what the official code expects."""
+    if challenge is None or challenge.ranking is None or prepared.refusal or not prepared.placed:
+        return []
+    from segscore.challenges.presets import unknown_labels
+
+    findings = []
+    for side in prepared.placed:
+        held = [structure.label for structure in side.structures if structure.mask and structure.label is not None]
+        if unknown := unknown_labels(challenge, protocol, held):
+            message = (
+                f"{side.source} holds {listed([f'label {label}' for label in unknown], LABELS_SHOWN)}, which is "
+                f"background to {challenge.title}. If the files have another numbering, give it to `--labels=`."
+            )
+            findings.append(Finding("official-labels", "warning", message))
+    reference, prediction = prepared.placed
+    if not (protocol.reading.same_grid or protocol.reading.resample or _lie_alike(reference.grid, prediction.grid)):
+        message = (
+            f"{prediction.source} is not stored like its reference, and was aligned by its header. The official code "
+            "compares the arrays index by index, as `--same-grid` does. Save it on the reference's grid to submit it."
+        )
+        findings.append(Finding("official-grid", "warning", message))
+    return findings
+
+
+def _lie_alike(ours: Grid, theirs: Grid) -> bool:
+    if not (ours.placed and theirs.placed):
+        return True
+    if (ours.array_shape, ours.orientation) != (theirs.array_shape, theirs.orientation):
+        return False
+    return bool(np.abs(ours.to_indices(theirs.affine[None, :3, 3])).max() < 0.5)
