@@ -145,3 +145,38 @@ def test_any_overlap_compares_a_lesion_with_all_that_touches_it(pair):
     rows = lesion_rows(*pair[:2], matching="any")
     assert sorted(row["dice"] for row in rows if row["status"] != "false") == pytest.approx(sorted(dice))
     assert sum(row["status"] == "false" for row in rows) == sum(not (b & pair[0]).any() for b in theirs)
+
+
+def test_under_the_brats_rules_an_empty_prediction_is_right_where_every_lesion_is_too_small():
+    reference = np.zeros((12, 12, 12), bool)
+    options = {"spacing": (1, 1, 1), "settings": {"lesions.rules": "brats2023-gli"}}
+    for depth, wanted in (2, [1, 0]), (3, [0, 374]):  # 50 mm³, and then 75
+        reference[:5, :5, :depth] = True
+        result = segscore.evaluate(reference, np.zeros_like(reference), **options)
+        means = {row["metric"]: row["mean"] for row in result.summary_sheet.rows}
+        assert [result.results.rows[0][name] for name in ("lesionwise_dice", "lesionwise_hd95")] == wanted
+        assert means["lesionwise_dice"] == wanted[0]
+
+
+def test_the_scores_of_instances_from_their_sizes():
+    reference, prediction = np.zeros((2, 1, 40), np.uint8)
+    reference[0, :10], prediction[0, :9] = 1, 5  # an IoU of 0.9
+    reference[0, 12:22], prediction[0, 12:18] = 2, 6  # of 0.6
+    reference[0, 24:28], prediction[0, 27:30] = 3, 7  # of 1/6
+    reference[0, 32:34], prediction[0, 36:39] = 4, 8
+    wanted = {
+        "aji": (9 + 6 + 1) / (10 + 10 + 6 + 2 + 3),
+        "recognition_quality": 0.5,
+        "segmentation_quality": 0.75,
+        "panoptic_quality": 0.375,
+        "missed_volume_ml": 6,
+        "lesion_f1_at_0.1": 0.75,
+        "lesion_f1_at_0.9": 0.25,
+        "lesion_accuracy_at_0.6": 2 / 6,
+        "panoptic_quality_at_0.75": 0.9 / 4,
+    }
+    sides = (np.pad(side, 1) for side in (reference, prediction))
+    row = segscore.evaluate(*sides, instances=True, metrics=list(wanted)).results.rows[0]
+    assert {name: row[name] for name in wanted} == pytest.approx(wanted)
+    with pytest.raises(segscore.InputError, match="IoU above 1"):
+        segscore.evaluate(reference, prediction, metrics="lesion_f1_at_75")

@@ -54,6 +54,7 @@ class Challenge:
     has_fixed_structures: bool = True  # if not, `--labels` chooses any
     of_instances: bool = False
     has_ignore_label: bool = False
+    resamples: bool = False  # other official codes compare the arrays index by index
     settings: Mapping[str, Any] = immutabledict()  # of the protocol, which the user's own override
     caveats: tuple[Caveat, ...] = ()
     over_cases: Callable[[Series, Mean], dict[str, Floats]] = plain_means

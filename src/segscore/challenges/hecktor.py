@@ -31,6 +31,7 @@ CHALLENGES = (
         worst=lambda pair: {"TP_mm3": 0, "vol_sum_mm3": inf},
         ranking=Ranking({"AggregatedDsc": "higher"}, is_official=True),
         labels={"GTVp": "1", "GTVn": "2"},
+        resamples=True,
         settings={"metrics": ["dice"], "reading": {"resample": True}},
         over_cases=_aggregated_dice,
     ),

@@ -18,7 +18,13 @@ from segscore.protocol.tables import Tables, protocol_differences, protocol_from
 # Settings, or their beginnings, by what they do to an official score.
 _OF_PREDICTION = tuple(f"preprocessing.{name}" for name in ("min_component_ml", "keep_largest", "erode_mm"))
 _OF_WHAT_IS_SCORED = ("preprocessing.", "scope.", "slices.annotated_only", "reading.nomenclature")
-_OF_RESULTS_ALONE = ("convention.name", "tolerance", "lesions.", "empty.")
+_OF_MASKS = (*_OF_PREDICTION, "lesions.split_binary")
+_OF_RESULTS_ALONE = {
+    "tolerance": ("tolerance",),
+    "convention": ("convention.",),
+    "rules for lesions": ("lesions.rules", "lesions.neighbours", "lesions.matching", "lesions.min_iou"),
+    "rules for empty masks": ("empty.",),
+}
 
 
 def challenge_protocol(tables: Mapping[str, Any], source: str) -> Protocol:
@@ -33,7 +39,8 @@ def challenge_protocol(tables: Mapping[str, Any], source: str) -> Protocol:
     labels = _labels(challenge, given.labels)
     completed = _with_defaults(tables, challenge, labels) | {"challenge": challenge.name, "labels": labels}
     if challenge.of_instances:
-        completed["lesions"] = {**completed.get("lesions", {}), "instances": True}
+        # Official codes take each value for one instance, even if it is the only one.
+        completed["lesions"] = {"split_binary": False, **completed.get("lesions", {}), "instances": True}
     return protocol_from_tables(completed, source)
 
 
@@ -124,14 +131,11 @@ def departures(challenge: Challenge, protocol: Protocol) -> list[Finding]:
     if challenge.name == OWN:
         return []
     findings = []
-    if cleaning := _changed(protocol, Protocol(), _OF_PREDICTION):
-        message = f"The official scores are those of the predictions after {listed(cleaning)}, and not of their files."
-        findings.append(Finding("official-cleaned", "warning", message))
     usual = challenge_protocol({"challenge": challenge.name, "labels": protocol.labels}, challenge.title)
-    if settings := _changed(protocol, usual, _OF_RESULTS_ALONE):
-        kinds = list(
-            dict.fromkeys(own if own.startswith(("lesions", "empty")) else own.split(".")[0] for own in settings)
-        )
+    if changes := _changed(protocol, usual, _OF_MASKS):
+        message = f"The official scores are those of the masks after {listed(changes)}, and not of their files."
+        findings.append(Finding("official-cleaned", "warning", message))
+    if kinds := [kind for kind, settings in _OF_RESULTS_ALONE.items() if _changed(protocol, usual, settings)]:
         message = (
             f"The official scores keep the rules of {challenge.title}. "
             f"Only segscore's own scores follow your {listed(kinds)}."

@@ -1,5 +1,6 @@
 """The official scores of one case. They travel in its rows, beside our own, until the run is assembled."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,9 @@ from segscore.base.findings import Finding
 from segscore.base.types import Row
 from segscore.base.wording import listed
 from segscore.cases.prepare import NO_GRID, PreparedMethod
+from segscore.masks.components import components
 from segscore.masks.grid import Grid
+from segscore.masks.segmentation import Segmentation
 from segscore.measures.lesions import as_missed
 from segscore.measures.pair import Pair
 from segscore.protocol.schema import Protocol
@@ -55,25 +58,33 @@ def official_findings(challenge: "Challenge | None", prepared: PreparedMethod, p
     """Where the files are not what the official code expects."""
     if challenge is None or challenge.ranking is None or prepared.refusal or not prepared.placed:
         return []
-    from segscore.challenges.presets import unknown_labels
-
-    findings = []
-    for side in prepared.placed:
-        held = [structure.label for structure in side.structures if structure.mask and structure.label is not None]
-        if unknown := unknown_labels(challenge, protocol, held):
-            message = (
-                f"{side.source} holds {listed([f'label {label}' for label in unknown], LABELS_SHOWN)}, which is "
-                f"background to {challenge.title}. If the files have another numbering, give it to `--labels=`."
-            )
-            findings.append(Finding("official-labels", "warning", message))
+    findings = [finding for side in prepared.placed for finding in _value_findings(challenge, side, protocol)]
     reference, prediction = prepared.placed
-    if not (protocol.reading.same_grid or protocol.reading.resample or _lie_alike(reference.grid, prediction.grid)):
+    if not (protocol.reading.same_grid or challenge.resamples or _lie_alike(reference.grid, prediction.grid)):
         message = (
             f"{prediction.source} is not stored like its reference, and was aligned by its header. The official code "
             "compares the arrays index by index, as `--same-grid` does. Save it on the reference's grid to submit it."
         )
         findings.append(Finding("official-grid", "warning", message))
     return findings
+
+
+def _value_findings(challenge: "Challenge", side: Segmentation, protocol: Protocol) -> Iterator[Finding]:
+    from segscore.challenges.presets import unknown_labels
+
+    held = [structure for structure in side.structures if structure.mask]
+    if unknown := unknown_labels(challenge, protocol, [own.label for own in held if own.label is not None]):
+        message = (
+            f"{side.source} holds {listed([f'label {label}' for label in unknown], LABELS_SHOWN)}, which is "
+            f"background to {challenge.title}. If the files have another numbering, give it to `--labels=`."
+        )
+        yield Finding("official-labels", "warning", message)
+    if challenge.of_instances and len(held) == 1 and len(components(held[0].mask, side.grid.ndim)) > 1:
+        message = (
+            f"{side.source} holds one value in several pieces, which are one instance to {challenge.title}. "
+            "If it is a binary mask, pass `--set lesions.split_binary=true`."
+        )
+        yield Finding("official-labels", "warning", message)
 
 
 def _lie_alike(ours: Grid, theirs: Grid) -> bool:
