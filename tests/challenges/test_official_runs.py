@@ -156,6 +156,16 @@ def test_the_other_rules_that_reward_a_failure(name, has_false_lesion, code, met
     assert len(messages(result, code)) == 1
 
 
+def test_brats_2024_says_what_a_whole_region_scores_with_its_small_predicted_lesions():
+    reference = np.zeros((30, 6, 6), np.uint8)
+    reference[:4, :4, :4] = 1
+    prediction = reference.copy()
+    prediction[20, :4, :4] = 1
+    result = segscore.evaluate(reference, prediction, spacing=(1, 1, 1), challenge="brats2024-men-rt")
+    row = next(row for row in result.details["official_caveats"].rows if row["metric"] == "Legacy_Dice")
+    assert (row["value"], row["without_rule"]) == (1, 128 / 144)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -163,7 +173,6 @@ def test_the_other_rules_that_reward_a_failure(name, has_false_lesion, code, met
         ({"labels": "liver=1"}, "no structure 'liver'.*kidney_and_mass=1"),
         ({"labels": "tumor=1"}, "which labels make up kidney_and_mass"),
         ({"exclude": "tumor"}, "scope.exclude.*not be those of KiTS23"),
-        ({"ignore_label": 3}, "ignore_label=.*not be those of KiTS23"),
         ({"instances": True}, "lesions.instances"),
         ({"settings": "preprocessing.isotropic_mm=1"}, "preprocessing.isotropic_mm"),
         ({"challenge": "hovernet", "labels": 1}, "labels=.*not be those of HoVer-Net"),
@@ -188,6 +197,7 @@ def test_other_settings_change_our_scores_alone_or_are_named(cohort):
         "after preprocessing.keep_largest"
         in messages(run(settings="preprocessing.keep_largest=true"), "official-cleaned")[0]
     )
+    assert "after reading.ignore_label" in messages(run(ignore_label=3), "official-cleaned")[0]
 
 
 def test_labels_give_another_numbering_and_a_structure_without_one_is_absent(cohort):
@@ -273,6 +283,12 @@ def test_the_leaderboard_of_kits_averages_two_ranks_and_lets_the_tumour_decide(t
     chosen = segscore.compare(run, methods=["none", "rough"], rename={"rough": "R"}).leaderboard()
     assert chosen["method"].tolist() == ["R", "none"]
     assert "SD" not in segscore.compare(run, weights={"dice": 2}).leaderboard()
+
+
+def test_explain_takes_one_structure_of_a_challenges_run(cohort):
+    protocol = segscore.evaluate(*cohort[0], spacing=SPACING, challenge="kits23").protocol
+    found = segscore.explain(*cohort[0], spacing=SPACING, protocol=protocol, labels=2, metrics="dice")
+    assert found.rows[0]["dice"] == pytest.approx(expected("kits23", *cohort[0], SPACING)["tumor", "Dice"])
 
 
 def test_the_stability_of_a_pooled_score_comes_from_resampling_the_cases(tmp_path):

@@ -22,6 +22,7 @@ from segscore.base.wording import structure_title
 from segscore.measures.pair import Match, Scene
 from segscore.metrics.metric import Metric
 from segscore.metrics.registry import find_metric
+from segscore.protocol.changes import parse_settings
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +86,10 @@ def explain(
     load_plugins(options.get("plugin"))
     sought, typed = _sought(options.get("metric"), options.get("value"))
     # A protocol's own metrics are not shown, and may need a plugin.
-    study = pair_study(reference, prediction, {**options, "metrics": options.get("metrics") or "dice"})
+    chosen = {**options, "metrics": options.get("metrics") or "dice"}
+    if options.get("labels") is not None:  # a challenge would ask for all its structures
+        chosen["settings"] = {"challenge": None} | parse_settings(options.get("settings"))
+    study = pair_study(reference, prediction, chosen)
     scene, findings = _whole_scene(study)
     explained = explain_scene(
         scene,

@@ -84,6 +84,9 @@ class _Track:
         """Of one lesion, or of the whole region."""
         return {"Dice": dice(pair, if_absent=1), "HD95": _hd95(pair, "deepmind", self.penalty_of(pair))}
 
+    def legacy_scores(self, whole: Pair) -> Values:
+        return _rates(whole) | {_legacy_name(name): value for name, value in self.scores(whole).items()}
+
     def lesion_wise(self, pair: Pair, *, with_false: bool) -> Values:
         lesions = [own for own in pair.derived(self.lesions).pairs if with_false or own.status != "spurious"]
         # Where no lesion counts, the scores are those of a region that neither mask holds.
@@ -91,13 +94,12 @@ class _Track:
         return {LESION_WISE + name: sum(own[name] for own in scores) / len(scores) for name in scores[0]}
 
     def score(self, pair: Pair) -> Values:
-        lesions, whole = pair.derived(self.lesions), self.whole_region(pair)
+        lesions = pair.derived(self.lesions)
         return {
             "Num_TP": lesions.count("ok"),
             "Num_FP": lesions.count("spurious"),
             "Num_FN": lesions.count("missed"),
-            **_rates(whole),
-            **{_legacy_name(name): value for name, value in self.scores(whole).items()},
+            **self.legacy_scores(self.whole_region(pair)),
             "GT_Complete_Volume": pair.reference.count * voxel_mm3(pair),
             **self.lesion_wise(pair, with_false=self.counts_false_lesions),
         }
@@ -148,10 +150,22 @@ class _Track2024(_Track):
         return lesions_within_reach(in_millimetres(pair), ours, pieces, size_limit)
 
     def whole_region(self, pair: Pair) -> Pair:
+        if not self._erases(pair):
+            return in_millimetres(pair)
         kept = Mask.union(pair.derived(self.lesions).overlaps.predictions.values())
-        if self.erases_in_whole_region and kept.count < pair.prediction.count:
-            pair = with_masks(pair, pair.reference, kept)
-        return in_millimetres(pair)
+        return in_millimetres(with_masks(pair, pair.reference, kept))
+
+    def _erases(self, pair: Pair) -> bool:
+        kept = pair.derived(self.lesions).overlaps.predictions.values()
+        return self.erases_in_whole_region and sum(group.count for group in kept) < pair.prediction.count
+
+    def _without_erasing(self, pair: Pair) -> Values:
+        return self.legacy_scores(in_millimetres(pair)) if self._erases(pair) else {}
+
+    @property
+    def caveats(self) -> tuple[Caveat, ...]:
+        rule = "small predicted lesions are erased before a whole region is scored"
+        return *super().caveats, Caveat("official-erased", rule, self._without_erasing)
 
     def scores(self, pair: Pair) -> Values:
         return super().scores(pair) | {f"NSD @ {mm}": _nsd(pair, mm) for mm in NSD_TOLERANCES_MM}

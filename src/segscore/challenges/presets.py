@@ -37,7 +37,8 @@ def challenge_protocol(tables: Mapping[str, Any], source: str) -> Protocol:
         return protocol_from_tables({**tables, "challenge": OWN}, source)
     _refuse_other_scope(challenge, given)
     labels = _labels(challenge, given.labels)
-    completed = _with_defaults(tables, challenge, labels) | {"challenge": challenge.name, "labels": labels}
+    completed = _with_defaults(tables, challenge, labels)
+    completed.update(challenge=challenge.name, labels=labels)
     if challenge.of_instances:
         # Official codes take each value for one instance, even if it is the only one.
         completed["lesions"] = {"split_binary": False, **completed.get("lesions", {}), "instances": True}
@@ -69,8 +70,6 @@ def _refuse_other_scope(challenge: Challenge, given: Protocol) -> None:
         settings.append("lesions.instances")
     if given.labels and challenge.of_instances:
         settings.append("`--labels=`")
-    if given.reading.ignore_label is not None and not challenge.has_ignore_label:
-        settings.append("`--ignore-label=`")
     if settings:
         raise InputError(
             f"With {listed(settings)}, the scores would not be those of {challenge.title}, which has its own rules "
@@ -93,9 +92,9 @@ def _labels(challenge: Challenge, given: Sequence[Selection]) -> list[Selection]
     known = {name_key(own.title): own for own in (*_official_labels(challenge.parts), *official)}
     named = {name_key(own.title): own for own in given}
     example = option("labels", *official)
-    for key in named.keys() - known.keys():
+    if unknown := [own.title for key, own in named.items() if key not in known]:
         raise InputError(
-            f"{challenge.title} has no structure {named[key].title!r}. Give each of its structures the numbers "
+            f"{challenge.title} has no structure {unknown[0]!r}. Give each of its structures the numbers "
             f"that it has in your files. The official ones are {example}."
         )
     by_number = {known[key].reference[0]: own for key, own in named.items() if len(known[key].reference) == 1}
@@ -132,7 +131,8 @@ def departures(challenge: Challenge, protocol: Protocol) -> list[Finding]:
         return []
     findings = []
     usual = challenge_protocol({"challenge": challenge.name, "labels": protocol.labels}, challenge.title)
-    if changes := _changed(protocol, usual, _OF_MASKS):
+    of_masks = _OF_MASKS if challenge.has_ignore_label else (*_OF_MASKS, "reading.ignore_label")
+    if changes := _changed(protocol, usual, of_masks):
         message = f"The official scores are those of the masks after {listed(changes)}, and not of their files."
         findings.append(Finding("official-cleaned", "warning", message))
     if kinds := [kind for kind, settings in _OF_RESULTS_ALONE.items() if _changed(protocol, usual, settings)]:

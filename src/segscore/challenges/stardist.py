@@ -55,9 +55,9 @@ def _added_up(series: Series, mean: Mean) -> dict[str, Floats]:
     """Counts and IoU are summed over the images before any ratio is taken."""
 
     def total(values: Floats) -> Floats:
-        return mean(values) * values.shape[-1]
+        return np.multiply(mean(values), values.shape[-1], dtype=np.float64)
 
-    summary = {}
+    summary: dict[str, Floats] = {}
     for threshold in THRESHOLDS:
         own = {name: total(series[f"{name}@{threshold}"]).round(6) for name in COUNTS}
         iou_sum = total(series[f"mean_matched_score@{threshold}"] * series[f"tp@{threshold}"])

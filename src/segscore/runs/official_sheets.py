@@ -90,10 +90,9 @@ def _caveat_findings(
             key = method, str(row["case"]), str(row["structure"])
             without[key] = without[key] | {str(row["metric"]): row["without_rule"]}
         before, after = _overall(challenge, as_scored), _overall(challenge, without)
-        means = [
-            f"{metric} would be {_text(after[metric])} instead of {_text(before[metric])}"
-            for metric in dict.fromkeys(str(row["metric"]) for row in own)
-        ]
+        metrics = list(dict.fromkeys(str(row["metric"]) for row in own))
+        shown = [metric for metric in metrics if metric in challenge.shown] or metrics
+        means = [f"{metric} would be {_text(after[metric])} instead of {_text(before[metric])}" for metric in shown]
         widest = max(own, key=_size_of_change)
         count = len({(row["case"], row["structure"]) for row in own})
         message = (

@@ -155,8 +155,8 @@ def test_a_value_that_nothing_gives_is_said_to_be_so(command, island):
 def test_a_missed_structure_is_infinite_everywhere_and_explained():
     mask = ball((9, 9, 9), (4, 4, 4), 3)
     found = segscore.explain(mask, mask & False, spacing=SPACING, metric="hd95", value=374)
-    assert not found.matches
-    assert {row["hd95"] for row in found.rows} == {np.inf}
+    assert [row["detail"] for row in found.matches] == ["BraTS 2023 GLI gives this to a missed structure"]
+    assert {row["hd95"] for row in found.rows if "benchmark" not in row["mistake"]} == {np.inf}
     assert "BraTS gives 374" in found.reasons["1"][0]
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from math import nan
 
+from segscore.analysis.explain.changes import spacing_ignored
 from segscore.analysis.explain.trials import ALL_STRUCTURES, Trials, joined
 from segscore.base.types import Row
 from segscore.challenges.registry import CHALLENGES
 from segscore.measures.pair import Pair
+from segscore.metrics.metric import Metric
 
 MISTAKE = "a benchmark's own rule"
 # By challenge, the official name of each of our metrics.
@@ -25,15 +27,24 @@ _RULES = {
 
 
 def challenge_rows(pairs: Sequence[Pair], trials: Trials) -> Iterator[Row]:
-    """Papers on Synapse also give one mean for all organs, with these rules in it."""
+    """Only where a rule makes a difference. Papers on Synapse also give one mean for all organs."""
+    sought = trials.sought
     for name, columns in (_SYNAPSE | _BRATS).items():
-        if trials.sought is None or trials.sought.name not in columns:
+        if sought is None or sought.name not in columns:
             continue
-        rows = [_row(pair, name, columns, trials) for pair in pairs if name in _SYNAPSE or pair.status != "ok"]
-        yield from rows
-        if name in _SYNAPSE and len(rows) > 1:
+        tried = [pair for pair in pairs if name in _SYNAPSE or pair.status != "ok"]
+        rows = [_row(pair, name, columns, trials) for pair in tried]
+        changed = [row for pair, row in zip(tried, rows, strict=True) if _is_changed(pair, sought, row)]
+        yield from changed
+        if name in _SYNAPSE and changed and len(rows) > 1:
             mistake, detail = joined(MISTAKE, "averaged over structures"), f"as {CHALLENGES[name].title} does"
             yield rows[0] | {"structure": ALL_STRUCTURES, "mistake": mistake, "detail": detail} | trials.means(rows)
+
+
+def _is_changed(pair: Pair, sought: Metric, row: Row) -> bool:
+    if pair.status == "ok":
+        return sought.unit == "length" and spacing_ignored(pair) is not None
+    return row[sought.name] != sought.value(pair)
 
 
 def _row(pair: Pair, name: str, columns: dict[str, str], trials: Trials) -> Row:
