@@ -13,7 +13,7 @@ _INSTEAD = {
     "slice": "`--metrics default slices`",
     "percentile": "the percentile into the metric's name, as in `--metrics hd99`",
     "lesion": "`--task lesion`",
-    "brats": "`--set lesions.rules=brats2023-gli`",
+    "brats": "`--challenge brats2023-gli`",
     "isotropic": "`--set preprocessing.isotropic_mm=1`",
     "class": "`--labels 1 2`",
     "worker": "`--jobs 4`",

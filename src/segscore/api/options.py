@@ -245,6 +245,14 @@ class ScoringOptions(ToleranceOptions, _OneCase, _Plugin, total=False):
 
 
 class EvaluateOptions(ScoringOptions, _Dose, total=False):
+    challenge: Annotated[
+        str | None,
+        _scoring(
+            "Give a benchmark's official scores too, such as those of brats2023-gli, kits23, synapse or nnunet.",
+            str,
+            setting="challenge",
+        ),
+    ]
     regions: Annotated[
         object, _scoring("A label map, or a folder of them, that divides each structure into regions.", Path)
     ]

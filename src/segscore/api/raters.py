@@ -128,7 +128,7 @@ def raters(
     roles |= {f"model {name}": path for name, path in models.items()}
     roles |= {role: path for role, path in study.manifest.sources.items() if role == "image"}
     # Among raters nobody is the reference, so all are cleaned alike.
-    protocol = changed_protocol(study.protocol, {"preprocessing.apply_to": "both"})
+    protocol = changed_protocol(study.protocol, {"preprocessing.apply_to": "both", "challenge": None})
     manifest, scoring = replace(study.manifest, sources=roles), Scoring.of(protocol)
 
     panel, workers = Panel(list(people), list(models)), Workers(study.jobs, progress)

@@ -57,7 +57,7 @@ def _lacking_terms(cases: Sequence[CaseNotes], protocol: Protocol) -> list[str]:
     """The requested labels that occur in no mask of the run."""
     if not protocol.labels:
         return []
-    found = {term for case in cases for term in case.terms_found}
+    found = {"*"} | {term for case in cases for term in case.terms_found}
     return list(dict.fromkeys(term for own in protocol.scored_labels for term in own.terms if term not in found))
 
 

@@ -76,7 +76,7 @@ def _value_rule(
     refusal = refusal or _border_refusal(own, source, reading, is_file)
     if refusal:
         return ValueRule(refusal=refusal)
-    splits = protocol.lesions.instances and (cut_at is not None or source.is_binary)
+    splits = protocol.lesions.instances and (cut_at is not None or (source.is_binary and protocol.lesions.split_binary))
     if cut_at is not None or not own.label_files:
         return ValueRule(
             cut_labels_at=cut_at if own.label_files else None,

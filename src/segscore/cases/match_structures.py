@@ -113,9 +113,9 @@ class Matcher:
 
     def _selected(self, selection: Selection) -> Match:
         terms = self._terms(selection.reference)
-        if selection.prediction:
+        if selection.prediction or terms == ["*"]:
             own = [self._noted(term, self.ours.find(term)) for term in terms]
-            other = [self._noted(term, self.theirs.find(term)) for term in self._terms(selection.prediction)]
+            other = [self._noted(term, self.theirs.find(term)) for term in self._terms(selection.prediction) or terms]
             undeclared = False
         else:
             couples = self._couples(terms, selection.name)

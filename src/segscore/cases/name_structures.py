@@ -141,7 +141,9 @@ class Side:
         return self.by_label.get(label) or (Structure(NOTHING.mask, label, name) if name else None)
 
     def find(self, term: str) -> Structure | None:
-        """By name, or else by number."""
+        """By name, or else by number. A star is all structures as one."""
+        if term == "*":
+            return united(self.held) if self.held else NOTHING
         return (self.named(term) if self.has_names else None) or (
             self.numbered(int(term)) if term.isdecimal() else None
         )

@@ -62,6 +62,11 @@ def assemble(manifest: Manifest, results: Sequence[CaseResult], scoring: Scoring
         details = {name: with_frame_column(own, facts) for name, own in details.items()}
         volumes = Sheet(KEY_COLUMNS, _detail_rows(series, VOLUME_CURVE.name, structures, left_out))
         details[EJECTION] = ejection_sheet(with_frame_column(volumes, facts))
+    if challenge := scoring.challenge():
+        from segscore.runs.official_sheets import official_sheets
+
+        official, of_challenge = official_sheets(challenge, protocol, rows, results, facts)
+        details, findings = details | official, findings + of_challenge
     return Result(
         protocol=protocol,
         results=Scores.of_run(sheet, protocol, facts, scoring.user_metrics),

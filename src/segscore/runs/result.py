@@ -32,7 +32,8 @@ class Result(Remembering):
         The scores: one row per method, case and structure.
     details
         Tables with several rows per structure, by name: `hotspots`, `lesions`, `slices`, `branches`, `dvh` and
-        `constraints`, where they were asked for; and `ejection_fraction` for time series.
+        `constraints`, where they were asked for; `ejection_fraction` for time series; and `official`,
+        `official_summary` and `official_caveats` for a challenge.
     findings
         What was noticed about the input.
     protocol

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import nan
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,7 +25,11 @@ from segscore.metrics.slices import SLICES
 from segscore.metrics.user_metrics import MetricError
 from segscore.protocol.schema import Protocol
 from segscore.runs.case_result import CaseResult, Sketch
+from segscore.runs.official_cells import official_cells, official_findings
 from segscore.runs.time_series import VOLUME_CURVE
+
+if TYPE_CHECKING:
+    from segscore.challenges.challenge import Challenge
 
 HOTSPOTS = Table("hotspots", hotspots.COLUMNS, hotspots.hotspot_rows, ANY_GRID)
 # Below this mean size of a structure, threads spend more time waiting for each other than they save.
@@ -61,6 +65,13 @@ class Scoring(Struct, frozen=True):
     def metrics(self) -> list[Metric]:
         return [find_metric(name, self.user_metrics) for name in self.protocol.metrics]
 
+    def challenge(self) -> "Challenge | None":
+        if self.protocol.challenge is None:
+            return None
+        from segscore.challenges.registry import find_challenge
+
+        return find_challenge(self.protocol.challenge, self.metrics())
+
     def tables(self, metrics: Sequence[Metric]) -> list[Table]:
         tables = {metric.table.name: metric.table for metric in metrics if metric.table}
         return [HOTSPOTS, *tables.values()] if self.with_hotspots else list(tables.values())
@@ -75,7 +86,7 @@ def score_case(case: Case, scoring: Scoring, rules: Rules | None = None, jobs: i
 def score_prepared(prepared: PreparedCase, scoring: Scoring, jobs: int) -> CaseResult:
     metrics = scoring.metrics()
     wanted_tables = scoring.tables(metrics) if prepared.frame_of is None else [*scoring.tables(metrics), VOLUME_CURVE]
-    scorer = _Scorer(prepared, scoring.protocol, metrics, wanted_tables, jobs)
+    scorer = _Scorer(prepared, scoring.protocol, metrics, wanted_tables, jobs, scoring.challenge())
     rows: list[Row] = []
     tables: dict[str, list[Row]] = {table.name: [] for table in scorer.tables}
     methods, blanks, noticed = {}, {}, {}
@@ -95,6 +106,7 @@ def score_prepared(prepared: PreparedCase, scoring: Scoring, jobs: int) -> CaseR
                 tables[name] += detail_rows
         methods[method], blanks[method] = own, scorer.blank(method, own)
         noticed[method] = [finding for scored in structures for finding in scored.findings]
+        noticed[method] += official_findings(scorer.challenge, own, scoring.protocol)
     prepared = replace(prepared, methods=methods)
     sketch = None if prepared.case.is_on_disk else Sketch(prepared)
     return CaseResult(notes=case_notes(prepared, noticed), rows=rows, tables=tables, blanks=blanks, sketch=sketch)
@@ -114,6 +126,7 @@ class _Scorer(Struct, frozen=True):
     metrics: Sequence[Metric]
     tables: Sequence[Table]
     jobs: int
+    challenge: "Challenge | None"
 
     def structures(self, method: str, prepared: PreparedMethod) -> list[_Scored]:
         scene, matches = prepared.scene, prepared.scene.matches
@@ -148,7 +161,7 @@ class _Scorer(Struct, frozen=True):
             keys["region"] = region
         try:
             if region == WHOLE:
-                return row_of(pair, keys, self.metrics)
+                return row_of(pair, keys, self.metrics) | official_cells(self.challenge, pair)
             undefined: Row = {metric.name: nan for metric in self.metrics if not metric.by_region}
             return row_of(pair, keys, [metric for metric in self.metrics if metric.by_region]) | undefined
         except MetricError as error:

@@ -18,6 +18,7 @@ from segscore.runs.journal import JOURNAL
 from segscore.runs.json_files import json_text
 from segscore.runs.key_file import LOCAL
 from segscore.runs.local_inputs import read_manifest, save_inputs
+from segscore.runs.official_files import official_texts, saved_official_files
 from segscore.runs.read_sheets import read_sheets
 from segscore.runs.record import FORMAT_VERSION, RECORD, Record, read_record, sheet_files
 from segscore.runs.result import Result
@@ -46,11 +47,12 @@ def save_run(run: Result, outputs: Outputs) -> Result:
         user_metrics=[declaration_of(metric) for metric in run.results.user_metrics],
     )
     texts = {f"{name}.csv": csv_text(sheet.columns, sheet.rows) for name, sheet in sheets.items()}
+    texts |= official_texts(run)
     texts[RECORD] = json_text(record)
     outputs.claim([LOCAL, PROTOCOL_FILE, *texts, SUMMARY])
     is_same_run = all(text_checksum(text) in outputs.checksums(name) for name, text in texts.items())
     if not is_same_run and (folder / RECORD).is_file():
-        dropped = [name for name in sheet_files(folder) if name not in texts]
+        dropped = [name for name in (*sheet_files(folder), *saved_official_files(outputs)) if name not in texts]
         # Nothing takes the place of an annotated sheet, so the user's word to replace the run does not cover it.
         replace(outputs, overwrite=False).discard([*DERIVED, *dropped])
         outputs.discard([SUMMARY, RECORD])
