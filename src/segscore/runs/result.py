@@ -31,8 +31,8 @@ class Result(Remembering):
     results
         The scores: one row per method, case and structure.
     details
-        Tables with several rows per structure, by name: `hotspots`, `lesions`, `slices`, `branches`, `dvh` and
-        `constraints`, where they were asked for; and `ejection_fraction` for time series.
+        Tables with several rows per structure, by name: `hotspots`, `signed_distances`, `lesions`, `slices`,
+        `branches`, `dvh` and `constraints`, where they were asked for; and `ejection_fraction` for time series.
     findings
         What was noticed about the input.
     protocol

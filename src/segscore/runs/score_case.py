@@ -16,7 +16,7 @@ from segscore.cases.decode_values import Rules
 from segscore.cases.manifest import Case
 from segscore.cases.prepare import NO_GRID, PreparedCase, PreparedMethod, prepare_variants
 from segscore.masks.mask import Mask
-from segscore.measures import hotspots
+from segscore.measures import hotspots, surface_parts
 from segscore.measures.pair import Match, Pair
 from segscore.measures.regions import WHOLE, region_pairs
 from segscore.metrics.metric import ANY_GRID, Metric, Table
@@ -28,6 +28,7 @@ from segscore.runs.case_result import CaseResult, Sketch
 from segscore.runs.time_series import VOLUME_CURVE
 
 HOTSPOTS = Table("hotspots", hotspots.COLUMNS, hotspots.hotspot_rows, ANY_GRID)
+SIGNED_DISTANCES = Table("signed_distances", surface_parts.COLUMNS, surface_parts.part_rows, ANY_GRID)
 # Below this mean size of a structure, threads spend more time waiting for each other than they save.
 MIN_RUNS_FOR_THREADS = 1000
 # A larger prediction, such as noise, does not keep its surface once it is scored. A whole body has about 150,000 runs.
@@ -43,13 +44,22 @@ class Scoring(Struct, frozen=True):
     user_metrics: tuple[Metric, ...]
     strict: bool = False  # whether refused input raises, instead of giving error rows
     with_hotspots: bool = False
+    with_signed_distances: bool = False
     variants: tuple[Protocol, ...] = ()  # further protocols, which read the files as the first does
 
     @staticmethod
-    def of(protocol: Protocol, *, strict: bool = False, with_hotspots: bool = False) -> "Scoring":
+    def of(
+        protocol: Protocol, *, strict: bool = False, with_hotspots: bool = False, with_signed_distances: bool = False
+    ) -> "Scoring":
         named = dict.fromkeys([*protocol.metrics, *protocol.statistics.limits])
         user_metrics = tuple(USER_METRICS[name] for name in named if name in USER_METRICS)
-        return Scoring(protocol, user_metrics, strict=strict, with_hotspots=with_hotspots)
+        return Scoring(
+            protocol,
+            user_metrics,
+            strict=strict,
+            with_hotspots=with_hotspots,
+            with_signed_distances=with_signed_distances,
+        )
 
     @property
     def protocols(self) -> tuple[Protocol, ...]:
@@ -63,7 +73,8 @@ class Scoring(Struct, frozen=True):
 
     def tables(self, metrics: Sequence[Metric]) -> list[Table]:
         tables = {metric.table.name: metric.table for metric in metrics if metric.table}
-        return [HOTSPOTS, *tables.values()] if self.with_hotspots else list(tables.values())
+        is_asked_for = {HOTSPOTS: self.with_hotspots, SIGNED_DISTANCES: self.with_signed_distances}
+        return [*(table for table, is_asked in is_asked_for.items() if is_asked), *tables.values()]
 
 
 def score_case(case: Case, scoring: Scoring, rules: Rules | None = None, jobs: int = 1) -> list[CaseResult]:

@@ -1,0 +1,163 @@
+"""Systematic errors in words, and as tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from segscore.analysis.statistics.comparison import Comparison
+from segscore.analysis.statistics.estimates import fewest_for_interval
+from segscore.analysis.statistics.systematic import LEAST_ERROR_MM
+from segscore.base.types import Row, number_of
+from segscore.base.wording import listed, structure_title
+from segscore.measures.regions import WHOLE
+from segscore.measures.surface_parts import OPPOSITE_SIDES, SHIFTS, SIDES
+from segscore.report.numbers import NOT_AVAILABLE, USUAL, Style, interval_text
+from segscore.report.tables.notes import confidence_text
+from segscore.report.tables.paper import MARK, Entry, PaperTable
+
+NAME = "systematic"
+NO_SIGNED_DISTANCES = (
+    "The run has no signed distances of two or more patients. They are measured where a prediction overlaps its "
+    "reference, in every run that `segscore evaluate` saves, and in Python with signed_distances=True. If the run is "
+    "from an earlier release, evaluate it again."
+)
+_ANALYSIS = (
+    "Systematic error was the area-weighted mean distance between the two surfaces along their normal, averaged within "
+    "each patient, and was tested against zero by t-tests with Holm's correction over all methods, structures and "
+    "parts."
+)
+_TOWARDS = {
+    **{"left": "to the left", "right": "to the right", "posterior": "posteriorly", "anterior": "anteriorly"},
+    **{"inferior": "inferiorly", "superior": "superiorly"},
+}
+_ALIKE_FACTOR = 2  # two errors are about as large as each other if neither is more than this many times the other
+_LEAST_SHARE = 0.1  # of a structure's largest error, for another to be worth words
+
+_Parts = dict[str, Row]  # the rows of one method and structure, by part
+
+
+class SystematicError(NamedTuple):
+    method: str
+    structure: str
+    words: str  # such as "0.8 mm too thin on the superior side"
+    size: float  # of its largest part
+
+
+def systematic_errors(comparison: Comparison) -> list[SystematicError]:
+    """Those that the data support, the largest first."""
+    errors = []
+    for (structure, method), parts in _grouped(comparison.systematic.rows).items():
+        sizes = {part: abs(_mean(row)) for part, row in parts.items() if row["supported"]}
+        size = max(sizes.values(), default=0)
+        supported = [part for part in sizes if sizes[part] >= _LEAST_SHARE * size]
+        if phrases := list(_phrases(parts, supported, comparison.run.results.length_unit)):
+            errors.append(SystematicError(method, structure, "; ".join(phrases), size))
+    return sorted(errors, key=lambda error: -error.size)
+
+
+def systematic_sentences(comparison: Comparison) -> list[str]:
+    """One for each error that the data support, or else one that says why there is none."""
+    sentences = [
+        f"{error.method}, {structure_title(error.structure)}: {error.words}." for error in systematic_errors(comparison)
+    ]
+    return sentences or [no_error_sentence(comparison)]
+
+
+def no_error_sentence(comparison: Comparison) -> str:
+    fewest = fewest_for_interval(comparison.cube.settings.confidence)
+    if all(number_of(row["patients"]) < fewest for row in comparison.systematic.rows):
+        return f"It takes at least {fewest} patients to show a systematic error."
+    return "The data show no systematic error. The intervals say how large one could still be."
+
+
+def _grouped(rows: Sequence[Row]) -> dict[tuple[str, str], _Parts]:
+    groups: dict[tuple[str, str], _Parts] = {}
+    for row in rows:
+        groups.setdefault((str(row["structure"]), str(row["method"])), {})[str(row["part"])] = row
+    return groups
+
+
+def _mean(row: Row) -> float:
+    return number_of(row["mean"])
+
+
+def _are_alike(first: float, second: float) -> bool:
+    return first * second > 0 and 1 / _ALIKE_FACTOR <= first / second <= _ALIKE_FACTOR
+
+
+def _phrases(parts: _Parts, supported: Sequence[str], unit: str) -> Iterator[str]:
+    """A shift and the size come first. A part is named only where those two do not account for it."""
+
+    def amount(part: str) -> str:
+        return f"{abs(_mean(parts[part])):.1f} {unit}"
+
+    whole = _mean(parts[WHOLE])
+    local = [part for part in parts if part not in (WHOLE, *SHIFTS)]
+    shifts = []
+    for shift, (first, second) in zip(SHIFTS, OPPOSITE_SIDES, strict=True):
+        # An error on one side moves the centre too. In a shift, one side loses what the other gains.
+        if shift in supported and _are_alike(_mean(parts[second]) - whole, whole - _mean(parts[first])):
+            shifts.append(f"{amount(shift)} {_TOWARDS[second if _mean(parts[shift]) > 0 else first]}")
+            local = [part for part in local if part not in (first, second)]
+    if shifts:
+        yield f"shifted {listed(shifts)}"
+    if WHOLE in supported:
+        is_even = local and all(part in supported and _are_alike(_mean(parts[part]), whole) for part in local)
+        extent = "all round" if is_even and not shifts else "on average"
+        yield f"{amount(WHOLE)} too {'large' if whole > 0 else 'small'} {extent}"
+        if is_even:
+            return
+    places: dict[str, list[str]] = {}
+    for part in sorted((part for part in local if part in supported), key=lambda part: -abs(_mean(parts[part]))):
+        places.setdefault(f"{amount(part)} too {'thick' if _mean(parts[part]) > 0 else 'thin'}", []).append(part)
+    for error, own in places.items():
+        yield f"{error} {_place_words(own)}"
+
+
+def _place_words(parts: Sequence[str]) -> str:
+    sides = [part for part in SIDES if part in parts]
+    places = [f"along the {part}" for part in parts if part not in SIDES]
+    if sides:
+        places.insert(0, f"on the {listed(sides)} {'side' if len(sides) == 1 else 'sides'}")
+    return listed(places)
+
+
+def systematic_tables(comparison: Comparison, style: Style = USUAL) -> list[PaperTable]:
+    """The size and the shifts; the six sides; and any other parts. One patient has no tables."""
+    rows = comparison.systematic.rows
+    if not any(number_of(row["patients"]) > 1 for row in rows):
+        return []
+    held = dict.fromkeys(str(row["part"]) for row in rows)
+    columns = {
+        "Systematic error in size and position": (WHOLE, *SHIFTS),
+        "Systematic error by side": SIDES,
+        "Systematic error by part": [part for part in held if part not in (WHOLE, *SHIFTS, *SIDES)],
+    }
+    return [
+        _table(comparison, caption, shown, style)
+        for caption, parts in columns.items()
+        if (shown := [part for part in parts if part in held])
+    ]
+
+
+def _table(comparison: Comparison, caption: str, shown: Sequence[str], style: Style) -> PaperTable:
+    unit, lines = comparison.run.results.length_unit, []
+    for (structure, method), parts in _grouped(comparison.systematic.rows).items():
+        if not parts.keys().isdisjoint(shown):
+            keys = [Entry(structure), Entry(method), Entry(str(parts[WHOLE]["patients"]))]
+            lines.append(keys + [_entry(parts.get(part), style) for part in shown])
+    notes = [
+        f"Mean signed distance over patients [{confidence_text(comparison.cube)} CI], positive where the prediction is "
+        "too large, or is shifted the named way. Missed, spurious and unscored contours have none.",
+        f"{MARK} At least {LEAST_ERROR_MM:g} {unit}, and p ≤ {comparison.cube.settings.alpha:g} after Holm's "
+        "correction over all methods, structures and parts. The intervals are not corrected.",
+    ]
+    headings = ["Structure", "Method", "Patients", *(part[:1].upper() + part[1:] for part in shown)]
+    return PaperTable(NAME, f"{caption} ({unit}).", headings, lines, notes=notes, key_columns=2, analysis=[_ANALYSIS])
+
+
+def _entry(row: Row | None, style: Style) -> Entry:
+    if row is None:
+        return Entry(NOT_AVAILABLE)
+    with_decimals = Style(digits=2 if style.digits is None else style.digits)
+    text = interval_text(None, row["mean"], row["low"], row["high"], with_decimals)
+    return Entry(text, mark=MARK if row["supported"] else "")
