@@ -1,18 +1,25 @@
-"""Giving every mask of a case voxels: contours are filled, and slices that a file leaves out are put back."""
+"""Giving every mask of a case voxels: contours and meshes are filled, and omitted slices are put back."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, TypeGuard
 
+from msgspec.structs import replace
+
 from segscore.base.errors import InputError
+from segscore.base.findings import Finding
 from segscore.cases.manifest import NO_FILE, Case
+from segscore.cases.mesh_spaces import settled_space
 from segscore.cases.read_case import Masks, ReadCase, Refusal, attempt, named
 from segscore.masks.align import on_one_grid
 from segscore.masks.contours import Contours
 from segscore.masks.filling import with_voxels_for_all
 from segscore.masks.grid import Grid
+from segscore.masks.meshes import Meshes
 from segscore.masks.segmentation import Segmentation
 from segscore.protocol.schema import Protocol
 from segscore.readers.placing import Placer
+
+Readable = Segmentation | Contours | Meshes
 
 
 class Sides(NamedTuple):
@@ -38,18 +45,26 @@ class CasePlacer:
         prediction = _readable(prediction)
         if _is_whole(given) and _is_whole(prediction):
             return Sides(given, prediction)
-        placer = self._placer_for(prediction)
+        method = self._method_of(prediction)
+        placer = self._placer_for(method)
+        given, prediction = self._in_ras(given, "reference", method), self._in_ras(prediction, "prediction", method)
+        if isinstance(given, Meshes) and isinstance(prediction, Contours):  # only the contours have slices
+            prediction = self._finished(placer.filled(prediction, None))
         if isinstance(prediction, Segmentation):
             prediction = placer.stacked(prediction, given)
         reference = self._placed_reference(placer, given, prediction)
         if isinstance(prediction, Contours):
             prediction = self._finished(placer.filled(prediction, reference, other_was_filled=reference.is_drawn))
+        elif isinstance(prediction, Meshes):
+            prediction = self._finished(placer.filled_meshes(prediction, reference, placer.scan))
         return Sides(self._uncropped(placer, reference, prediction), self._uncropped(placer, prediction, reference))
 
     def reference_alone(self) -> Sides:
-        """The reference against itself. Contours may borrow the grid of any prediction."""
+        """The reference against itself. Contours and meshes may borrow the grid of any prediction."""
         lender = _first_readable(self._read.predictions.values())
-        reference = self._placed_reference(self._placer_for(lender), _readable(self._read.reference), lender)
+        method = self._method_of(lender)
+        given = self._in_ras(_readable(self._read.reference), "reference", method)
+        reference = self._placed_reference(self._placer_for(method), given, lender)
         return Sides(reference, reference)
 
     def scan_grid(self) -> Grid | None:
@@ -60,18 +75,29 @@ class CasePlacer:
         scan = attempt(lambda: self._shared.scan)
         return scan.grid if isinstance(scan, Segmentation) else None
 
-    def _placer_for(self, prediction: Segmentation | Contours | None) -> Placer:
+    def _method_of(self, prediction: Readable | None) -> str | None:
+        return next((method for method, masks in self._read.predictions.items() if masks is prediction), None)
+
+    def _in_ras(self, side: Readable, role: str, method: str | None) -> Readable:
+        if not isinstance(side, Meshes) or side.is_ras:
+            return side
+        reading = self._protocol.reading.of_source(role, method if role == "prediction" else None)
+        space = settled_space(side, role, self._read.mesh_fits.get(method or "", ()), reading)
+        text = f"{side.source} was taken to be in {space.upper()}, since only then do the two sides fit."
+        return replace(side.taken_as(space), findings=(*side.findings, Finding("mesh-space", "note", text)))
+
+    def _placer_for(self, method: str | None) -> Placer:
         """A series that lies beside one method's file serves that method alone."""
-        if self._image is not None or prediction is None or self._shared.scan:
+        if self._image is not None or method is None or self._shared.scan:
             return self._shared
-        method = next(method for method, masks in self._read.predictions.items() if masks is prediction)
         return Placer(self._protocol.reading, [self._case.reference, self._case.predictions[method]])
 
-    def _placed_reference(
-        self, placer: Placer, reference: Segmentation | Contours, other: Segmentation | Contours | None
-    ) -> Segmentation:
+    def _placed_reference(self, placer: Placer, reference: Readable, other: Readable | None) -> Segmentation:
         if isinstance(reference, Segmentation):
             return placer.stacked(reference, other)
+        if isinstance(reference, Meshes):
+            voxels = other if isinstance(other, Segmentation) else None
+            return self._finished(placer.filled_meshes(reference, placer.scan, voxels))
         if placer is not self._shared:  # without a scan, each prediction may lend another grid
             return self._finished(placer.filled(reference, other))
         if self._filled_reference is None:
@@ -92,15 +118,15 @@ class CasePlacer:
         return side
 
 
-def _is_whole(masks: Segmentation | Contours) -> TypeGuard[Segmentation]:
+def _is_whole(masks: Readable) -> TypeGuard[Segmentation]:
     return isinstance(masks, Segmentation) and not masks.cropped
 
 
-def _readable(masks: Masks) -> Segmentation | Contours:
+def _readable(masks: Masks) -> Readable:
     if isinstance(masks, Refusal):
         raise InputError(masks.text)
     return masks
 
 
-def _first_readable(sides: Iterable[Masks]) -> Segmentation | Contours | None:
+def _first_readable(sides: Iterable[Masks]) -> Readable | None:
     return next((side for side in sides if not isinstance(side, Refusal)), None)

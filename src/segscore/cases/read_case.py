@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import ParamSpec, TypeVar
 
+from immutabledict import immutabledict
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -13,9 +14,12 @@ from segscore.base.threads import map_in_threads
 from segscore.cases.decode_values import NO_RULE, REFERENCE, Looks, Rules, ValueRule, value_rules, with_rule
 from segscore.cases.hide_identifiers import with_harmless_aliases, with_harmless_names
 from segscore.cases.manifest import NO_FILE, Case, Source
+from segscore.cases.mesh_spaces import pair_fits
 from segscore.cases.name_structures import with_user_names
 from segscore.cases.undeclared_channels import channel_refusal
 from segscore.masks.contours import Contours
+from segscore.masks.look import Look
+from segscore.masks.meshes import Meshes
 from segscore.masks.segmentation import Segmentation
 from segscore.protocol.schema import Protocol
 from segscore.readers.dicom.file import DicomHeader
@@ -43,7 +47,7 @@ def attempt(step: Callable[Arguments, Value], *args: Arguments.args, **kwargs: A
         return Refusal(error.text)
 
 
-Masks = Segmentation | Contours | Refusal
+Masks = Segmentation | Contours | Meshes | Refusal
 
 
 class ReadCase(Struct, frozen=True):
@@ -54,6 +58,7 @@ class ReadCase(Struct, frozen=True):
     headers: tuple[DicomHeader, ...]  # of the inputs that are DICOM, the masks' first
     looks: Looks  # of the inputs that were read, each by itself
     frame: int | None = None  # of a time series, from 0
+    mesh_fits: Mapping[str, tuple[str, ...]] = immutabledict()  # by method: what all its cases show of RAS or LPS
 
     @property
     def sides(self) -> list[Masks]:
@@ -61,7 +66,8 @@ class ReadCase(Struct, frozen=True):
 
     @property
     def has_contours(self) -> bool:
-        return any(isinstance(side, Contours) for side in self.sides)
+        """Or meshes, which are filled in the same way."""
+        return any(isinstance(side, Contours | Meshes) for side in self.sides)
 
 
 def read_case(case: Case, protocol: Protocol, rules: Rules | None, jobs: int) -> ReadCase:
@@ -88,6 +94,9 @@ def read_case(case: Case, protocol: Protocol, rules: Rules | None, jobs: int) ->
     is_small = getattr(case.reference, "nbytes", MIN_BYTES_FOR_THREADS) < MIN_BYTES_FOR_THREADS
     sides = dict(zip(sources, map_in_threads(read, list(sources), 1 if is_small else jobs), strict=True))
     looks = {key: side.look for key, side in sides.items() if isinstance(side, Segmentation)}
+    for key, side in sides.items():
+        if key != REFERENCE and (fits := pair_fits(sides[REFERENCE], side)) is not None:
+            looks[key] = replace(looks.get(key, Look()), mesh_fits=fits)
     rules = value_rules(case, looks, looks, protocol) | (rules or {})
     as_read = sides[REFERENCE]
     for key, side in sides.items():
@@ -105,7 +114,9 @@ def read_case(case: Case, protocol: Protocol, rules: Rules | None, jobs: int) ->
             for key, side in sides.items()
         }
     reference, *predictions = sides.values()
-    return ReadCase(reference, dict(zip(case.predictions, predictions, strict=True)), headers, looks)
+    by_method = dict(zip(case.predictions, predictions, strict=True))
+    mesh_fits = {key.partition(" ")[2]: rule.mesh_fits for key, rule in rules.items()}
+    return ReadCase(reference, by_method, headers, looks, mesh_fits=mesh_fits)
 
 
 def _beside_slices(side: Masks, source: Source, reference: FileGroup) -> Masks:

@@ -17,8 +17,8 @@ def with_contours_required(scene: Scene, sides: Sides, protocol: Protocol) -> Sc
     for side in sides:
         if not side.is_drawn:
             raise InputError(
-                f"The contour convention measures the polygons of structure sets, and {side.source} holds voxels. "
-                f"Give an RTSTRUCT on both sides, or {_ON_VOXELS}."
+                f"The contour convention measures the polygons of structure sets, and {side.source} holds voxels or "
+                f"a mesh. Give an RTSTRUCT on both sides, or {_ON_VOXELS}."
             )
     if scene.grid.ndim == 2:
         raise InputError(

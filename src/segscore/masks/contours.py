@@ -129,16 +129,30 @@ def ranges(firsts: Ints, counts: Ints) -> Ints:
 
 def filled(polygons: Polygons, slices: Ints) -> Mask:
     """The voxel centres inside an odd number of polygons. Points are storage indices, and are not snapped."""
-    rows, columns = polygons.points[:, 1] - TIE_BREAK_VOXELS, polygons.points[:, 2] - TIE_BREAK_VOXELS
-    following, next_rows = polygons.following(), np.ceil(rows).astype(np.int64)
-    counts = np.abs(next_rows[following] - next_rows)
+    points = polygons.points[:, 1:] - TIE_BREAK_VOXELS
+    keys, _ = row_crossings(points, points[polygons.following()], np.repeat(slices, polygons.sizes))
+    return between_crossings(keys)
+
+
+def row_crossings(starts: Floats, ends: Floats, slices: Ints) -> tuple[Ints, Ints]:
+    """Where edges from (row, column) to (row, column) cross rows of voxels: the next voxel's key, and the edge."""
+    # From the lower end, so that an edge and its reverse, as in a keyhole's channel, cancel exactly.
+    rises = starts[:, :1] < ends[:, :1]
+    (low_rows, low_columns), (high_rows, high_columns) = (
+        np.where(rises, starts, ends).T,
+        np.where(rises, ends, starts).T,
+    )
+    first_rows = np.ceil(low_rows).astype(np.int64)
+    counts = np.ceil(high_rows).astype(np.int64) - first_rows
     if counts.sum() > MAX_CONTOUR_POINTS:
         raise InputError(f"its contours cross over {MAX_CONTOUR_POINTS:,} rows of voxels. Use larger voxels.")
-    start = np.repeat(np.arange(len(rows)), counts)
-    end, row = following[start], ranges(np.minimum(next_rows, next_rows[following]), counts)
-    # From the lower end, so that an edge and its reverse, as in a keyhole's channel, cancel exactly.
-    low, high = np.where(rows[start] < rows[end], start, end), np.where(rows[start] < rows[end], end, start)
-    crossings = columns[low] + (row - rows[low]) / (rows[high] - rows[low]) * (columns[high] - columns[low])
-    keys = np.repeat(slices, polygons.sizes)[start] * SLICE + row * ROW + np.ceil(crossings).astype(np.int64)
+    edge, row = np.repeat(np.arange(len(counts)), counts), ranges(first_rows, counts)
+    shares = (row - low_rows[edge]) / (high_rows - low_rows)[edge]
+    columns = low_columns[edge] + shares * (high_columns - low_columns)[edge]
+    return slices[edge] * SLICE + row * ROW + np.ceil(columns).astype(np.int64), edge
+
+
+def between_crossings(keys: Ints) -> Mask:
+    """The voxels that lie after an odd number of the crossings of closed outlines."""
     runs = np.sort(keys).reshape(-1, 2)
     return Mask.from_runs(runs[runs[:, 0] < runs[:, 1]])

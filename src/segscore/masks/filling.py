@@ -89,7 +89,7 @@ def fill_contours(
             "different scans. Pass `--image=` with the series that the contours were drawn on."
         )
     grid = replace(grid, frame_of_reference=grid.frame_of_reference or contours.frame_of_reference)
-    return _holding_all(Segmentation(source, grid, tuple(structures), findings, cropped=not is_scan, is_drawn=True))
+    return holding_all(Segmentation(source, grid, tuple(structures), findings, cropped=not is_scan, is_drawn=True))
 
 
 def with_voxels_for_all(side: Segmentation) -> Segmentation:
@@ -103,10 +103,11 @@ def with_voxels_for_all(side: Segmentation) -> Segmentation:
         voxels = np.rint(side.grid.to_indices(points)).astype(np.int64)
         return replace(structure, mask=Mask.from_keys(keys_of(voxels)))
 
-    return _holding_all(replace(side, structures=tuple(map(with_voxels, side.structures))))
+    return holding_all(replace(side, structures=tuple(map(with_voxels, side.structures))))
 
 
-def _holding_all(side: Segmentation) -> Segmentation:
+def holding_all(side: Segmentation) -> Segmentation:
+    """On its grid, padded wherever a structure reaches beyond it."""
     boxes = np.array([side.grid.box, *(structure.mask.box for structure in side.structures if structure.mask)])
     low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
     return side.moved(side.grid.with_box((as_index(low), as_index(high))), lambda mask: mask.shifted(-low))

@@ -1,4 +1,4 @@
-"""A folder as one case: one binary file per structure, one label map, or DICOM masks among their scan."""
+"""A folder as one case: one binary file or mesh per structure, one label map, or DICOM masks among their scan."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,20 +8,24 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from segscore.base.errors import InputError
+from segscore.base.findings import Finding
 from segscore.base.limits import MAX_LABELS
 from segscore.base.names import plain_name
 from segscore.base.threads import map_in_threads
+from segscore.base.wording import counted
 from segscore.masks.align import align, on_one_grid
 from segscore.masks.contours import Contours
 from segscore.masks.look import Look, merged
 from segscore.masks.mask import Mask
+from segscore.masks.meshes import Mesh, Meshes
 from segscore.masks.restack import on_one_stack
 from segscore.masks.segmentation import Segmentation, Structure
+from segscore.masks.shells import Shells
 from segscore.protocol.reading import Reading
 from segscore.readers.dicom.file import header_of
 from segscore.readers.dicom.find_files import dicom_files, masks_in
 from segscore.readers.list_files import is_snapshot, visible, voxel_files
-from segscore.readers.registry import file_stem, is_dicom
+from segscore.readers.registry import file_stem, is_dicom, is_mesh
 
 MASKS_SUBFOLDER = "segmentations"  # where TotalSegmentator's data set keeps a case's masks, beside its scan
 # File names that are no structure's, as public data sets have them.
@@ -29,7 +33,8 @@ SCAN_NAMES = ("ct", "mr", "mri", "image", "imaging")
 MAP_NAMES = ("seg", "segmentation", "mask", "label", "labels", "gt", "pred", "prediction")
 _SEQUENCE_NAME = re.compile(r"t1(c|ce|n|w)?|t2[wf]?|flair")  # T1 and T2 are also vertebrae
 MIN_SLICES = 5
-ReadFile = Callable[[Path, str], Segmentation | Contours]
+Read = Segmentation | Contours | Meshes
+ReadFile = Callable[[Path, str], Read]
 
 
 def own_name(path: Path) -> str:
@@ -40,9 +45,8 @@ def own_name(path: Path) -> str:
 
 def mask_files(folder: Path) -> list[Path]:
     """The files that make up a folder's case. A DICOM file that is too damaged to tell counts if nothing else does."""
-    inner = folder / MASKS_SUBFOLDER
-    files = voxel_files(visible(inner if inner.is_dir() else folder)[0])
-    files = [path for path in files if own_name(path).casefold() not in (*SCAN_NAMES, "dose")]
+    images = _images_and_meshes(folder)
+    meshes, files = [path for path in images if is_mesh(path)], [path for path in images if not is_mesh(path)]
     others = [path for path in files if not _SEQUENCE_NAME.fullmatch(own_name(path).casefold())]
     if len(others) == 1 and own_name(others[0]).casefold() in MAP_NAMES:
         return others
@@ -50,11 +54,26 @@ def mask_files(folder: Path) -> list[Path]:
         return volumes
     if dicom_masks := masks_in(folder):
         return [header.path for header in dicom_masks]
-    return files or [path for path in dicom_files(folder) if not header_of(path)]
+    return meshes or files or [path for path in dicom_files(folder) if not header_of(path)]
 
 
-def read_folder(folder: Path, read_file: ReadFile, reading: Reading, jobs: int) -> Segmentation | Contours:
+def _images_and_meshes(folder: Path) -> list[Path]:
+    inner = folder / MASKS_SUBFOLDER
+    files = voxel_files(visible(inner if inner.is_dir() else folder)[0])
+    return [path for path in files if own_name(path).casefold() not in (*SCAN_NAMES, "dose")]
+
+
+def read_folder(folder: Path, read_file: ReadFile, reading: Reading, jobs: int) -> Read:
     files = mask_files(folder)
+    masks = _read_files(folder, files, read_file, reading, jobs)
+    if unused := [path for path in _images_and_meshes(folder) if is_mesh(path) and path not in files]:
+        surfaces = counted(len(unused), "surface")
+        text = f"{folder} holds other masks, so {surfaces} there went unused. A pattern can name them."
+        return replace(masks, findings=(*masks.findings, Finding("skipped-masks", "warning", text)))
+    return masks
+
+
+def _read_files(folder: Path, files: list[Path], read_file: ReadFile, reading: Reading, jobs: int) -> Read:
     if not files or len(files) > MAX_LABELS:
         raise InputError(
             f"{folder} holds {len(files):,} masks, and a case needs 1 to {MAX_LABELS:,}. "
@@ -68,8 +87,7 @@ def read_folder(folder: Path, read_file: ReadFile, reading: Reading, jobs: int) 
         readers = [(own_name(path), partial(read_file, path, str(path))) for path in files]
         return named_structures(str(folder), readers, reading, jobs)
     lone, name = read_file(files[0], str(files[0])), own_name(files[0])
-    assert isinstance(lone, Segmentation)  # only DICOM holds contours
-    if is_label_map_name(name, folder) or len(lone.structures) > 1 or lone.frames:
+    if is_label_map_name(name, folder) or (isinstance(lone, Segmentation) and (lone.structures[1:] or lone.frames)):
         return lone
     return named_structures(str(folder), [(name, lambda: lone)], reading, jobs)
 
@@ -93,30 +111,49 @@ def _refuse_slices(folder: Path, files: list[Path]) -> None:
 
 
 def named_structures(
-    source: str, readers: Sequence[tuple[str, Callable[[], Segmentation | Contours]]], reading: Reading, jobs: int
-) -> Segmentation:
-    """Binary masks, each under its name. One that cannot be read fails alone."""
+    source: str, readers: Sequence[tuple[str, Callable[[], Read]]], reading: Reading, jobs: int
+) -> Segmentation | Meshes:
+    """Binary masks or meshes, each under its name. One that cannot be read fails alone."""
 
-    def attempt(read: Callable[[], Segmentation | Contours]) -> Segmentation | InputError:
+    def attempt(read: Callable[[], Read]) -> Segmentation | Meshes | InputError:
         try:
             part = read()
         except InputError as error:
             return error
-        assert isinstance(part, Segmentation)  # only DICOM holds contours
+        assert not isinstance(part, Contours)  # only DICOM holds contours
         return part
 
     names = [name for name, _ in readers]
     outcomes = map_in_threads(attempt, [read for _, read in readers], jobs)
-    parts, failed = [], []
+    parts, meshes, failed = [], [], []
     for name, outcome in zip(names, outcomes, strict=True):
         if isinstance(outcome, InputError):
             failed.append(_structure(name, Mask.empty(), outcome.text))
+        elif isinstance(outcome, Meshes):
+            meshes.append(_named_meshes(outcome, _structure(name, Mask.empty())))
         else:
             parts.append(replace(outcome, structures=(_one_structure(name, outcome),), frames=()))
+    if meshes:
+        unread = (Mesh(Shells.empty(), label=own.label, name=own.name, error=own.error) for own in failed)
+        return joined_meshes(source, [*meshes, *parts, Meshes(source, tuple(unread))])
     if not parts:
         raise InputError(failed[0].error)
     whole = joined(source, parts, reading)
     return replace(whole, structures=(*whole.structures, *failed), label_names={}, look=_without_labels(whole.look))
+
+
+def _named_meshes(side: Meshes, like: Structure) -> Meshes:
+    return replace(side, meshes=tuple(replace(mesh, label=like.label, name=like.name) for mesh in side.meshes))
+
+
+def joined_meshes(source: str, parts: Sequence[Read]) -> Meshes:
+    meshes = [part for part in parts if isinstance(part, Meshes)]
+    if len(meshes) < len(parts):
+        raise InputError(
+            f"{source} holds both meshes and voxels. Give a pattern that ends in the format that is meant."
+        )
+    findings = tuple(finding for part in meshes for finding in part.findings)
+    return Meshes(source, tuple(mesh for part in meshes for mesh in part.meshes), findings)
 
 
 def _without_labels(look: Look) -> Look:
@@ -124,12 +161,12 @@ def _without_labels(look: Look) -> Look:
     return replace(look, telling_labels=frozenset({1}), has_other_labels=look.mixed_files > 0, mixed_files=0)
 
 
-def _from_dicom(folder: Path, parts: list[Segmentation | Contours], reading: Reading) -> Segmentation | Contours:
+def _from_dicom(folder: Path, parts: list[Read], reading: Reading) -> Read:
     if len(parts) == 1:
         return parts[0]
     segs = []
     for part in parts:
-        if isinstance(part, Contours):
+        if not isinstance(part, Segmentation):
             raise InputError(f"{folder} holds a structure set beside other DICOM masks. Give the file that is meant.")
         if part.frames:
             raise InputError(f"{folder} holds a time series beside other DICOM masks. Give the file that is meant.")

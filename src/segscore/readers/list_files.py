@@ -5,7 +5,7 @@ from pathlib import Path
 
 from segscore.base.errors import InputError
 from segscore.base.names import natural_order
-from segscore.readers.registry import file_stem, image_suffix, voxel_format_of
+from segscore.readers.registry import file_stem, image_suffix, is_mesh, voxel_format_of
 
 
 def is_hidden(name: str) -> bool:
@@ -30,8 +30,8 @@ def is_snapshot(path: Path) -> bool:
 
 
 def voxel_files(files: list[Path]) -> list[Path]:
-    """The images other than DICOM, each once: without a pair's .img, or a mask's probabilities or preview."""
-    images = [path for path in files if voxel_format_of(path)]
+    """The images other than DICOM and the meshes, each once: without a mask's .img, mesh, probabilities or preview."""
+    images = [path for path in files if voxel_format_of(path) or is_mesh(path)]
     best: dict[str, int] = {}
     for path in images:
         best[file_stem(path)] = min(_rank(path), best.get(file_stem(path), _rank(path)))
@@ -42,7 +42,9 @@ def _rank(path: Path) -> int:
     """Among files of one name, the lowest is the mask. A JPEG beside a PNG is the photograph."""
     ending = image_suffix(path).lower()
     if ending in (".jpg", ".jpeg"):
-        return 3
+        return 4
     if ending == ".npz":
+        return 3
+    if is_snapshot(path) or ending in (".img", ".img.gz"):
         return 2
-    return int(is_snapshot(path) or ending in (".img", ".img.gz"))
+    return int(is_mesh(path))

@@ -1,4 +1,4 @@
-"""Placing an input on a grid, which for a structure set has to be chosen."""
+"""Placing an input on a grid, which for a structure set or a mesh has to be chosen."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +13,7 @@ from segscore.masks.align import frames_differ
 from segscore.masks.contours import Contours
 from segscore.masks.filling import GridKind, fill_contours, own_grid
 from segscore.masks.grid import Grid, as_index
+from segscore.masks.meshes import Meshes, fill_meshes, own_mesh_grid
 from segscore.masks.restack import on_slices_of_scan, with_planes
 from segscore.masks.segmentation import Segmentation
 from segscore.protocol.reading import Reading
@@ -23,12 +24,17 @@ from segscore.readers.stream import parsing
 
 
 def read_segmentation(source: object, reading: Reading, role: str, grid: Grid | None = None) -> Segmentation:
-    """One input's structures as voxels. A structure set whose series is not beside it is filled on `grid`."""
+    """One input's structures as voxels. Meshes, and contours without their series, are filled on `grid`."""
     masks = read_masks(source, reading, role)
     if isinstance(masks, Segmentation):
         return with_given_spacing(masks, reading.spacing)
     other = Segmentation("the reference", grid, ()) if grid else None
-    return Placer(reading, [Path(str(source))]).filled(masks, other)
+    placer = Placer(reading, [Path(str(source))])
+    if isinstance(masks, Contours):
+        return placer.filled(masks, other)
+    if not masks.is_ras:
+        raise InputError(f"{masks.source} does not say whether it is in RAS or LPS. Say which with `--mesh-space=`.")
+    return placer.filled_meshes(masks, other)
 
 
 class Placer:
@@ -60,7 +66,7 @@ class Placer:
                 self._unusable_series = error
         return None
 
-    def stacked(self, side: Segmentation, other: Segmentation | Contours | None) -> Segmentation:
+    def stacked(self, side: Segmentation, other: object) -> Segmentation:
         """A file that leaves out empty slices, on those of its scan. One slice of a volume becomes 3D."""
         grid = side.grid
         if not (grid.drawn_planes or (side.cropped and grid.placed and grid.shape.count(1) == 1)):
@@ -87,9 +93,7 @@ class Placer:
         is_another = frames_differ(side.grid.frame_of_reference, scan.grid.frame_of_reference)
         return None if is_another and not self._reading.same_grid else scan.grid
 
-    def filled(
-        self, contours: Contours, other: Segmentation | Contours | None, *, other_was_filled: bool = False
-    ) -> Segmentation:
+    def filled(self, contours: Contours, other: object, *, other_was_filled: bool = False) -> Segmentation:
         reading, scan = self._reading, self.scan
         if reading.same_grid:  # the coordinates are trusted, whatever the UIDs say
             contours = replace(contours, frame_of_reference="")
@@ -111,7 +115,25 @@ class Placer:
         )
         return filled.noting(Finding("contour-grid", "note", message))
 
-    def _own_grid(self, contours: Contours, other: Segmentation | Contours | None) -> Grid:
+    def filled_meshes(self, meshes: Meshes, *lenders: Segmentation | None) -> Segmentation:
+        """On the first of these grids that is a volume with a position. If none is given, on voxels of their own."""
+        # Slicer saves an empty segmentation on a grid of one voxel.
+        offered = [lender for lender in lenders if lender and lender.grid.shape != (1, 1, 1)]
+        target = next((lender for lender in offered if lender.grid.placed and 1 not in lender.grid.shape), None)
+        if offered and not target:
+            raise InputError(
+                f"{meshes.source} is a mesh, and {offered[0].source} is no volume with a position in space that it "
+                "could be filled on. Pass `--image=` with the scan."
+            )
+        if target:
+            filled = replace(fill_meshes(meshes, target.grid), cropped=target is not self.scan)
+            return filled if target.cropped else _checked_against_view(filled, target)
+        grid = own_mesh_grid(meshes, self._reading.spacing)
+        sizes = " × ".join(f"{size:.4g}" for size in grid.array_spacing)
+        text = f"No image was given, so {meshes.source} was filled on voxels of {sizes} mm. `--spacing=` sets them."
+        return fill_meshes(meshes, grid).noting(Finding("mesh-grid", "note", text))
+
+    def _own_grid(self, contours: Contours, other: object) -> Grid:
         spacing = self._reading.spacing
         if not spacing:
             raise self._unusable_series or InputError(
@@ -127,3 +149,18 @@ class Placer:
         raise InputError(
             f"{contours.source} has contours on fewer than two planes, which show no slice spacing. {remedy}."
         )
+
+
+def _checked_against_view(filled: Segmentation, target: Segmentation) -> Segmentation:
+    """Of meshes, whose grid is the target's, padded to hold them."""
+    if filled.grid.shape == target.grid.shape:
+        return filled
+    start = np.array(filled.grid.index_at(target.grid.position_of((0, 0, 0))))
+    boxes = np.array([structure.mask.box for structure in filled.structures if structure.mask]) - start
+    if not ((boxes[:, 0] < target.grid.shape) & (boxes[:, 1] > 0)).all(axis=1).any():
+        raise InputError(
+            f"{filled.source} lies wholly outside {target.source} ({target.grid}). Check `--mesh-space=` and "
+            "`--mesh-unit=`, and that the mesh was made with the scan's origin and directions."
+        )
+    text = f"{filled.source} reaches beyond the image of {target.source}. What lies outside it counts as an error."
+    return filled.noting(Finding("mesh-beyond-view", "warning", text))

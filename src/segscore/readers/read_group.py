@@ -11,13 +11,15 @@ from msgspec.structs import replace
 from segscore.base.errors import InputError
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
+from segscore.masks.meshes import Meshes
 from segscore.masks.segmentation import Segmentation, Structure
 from segscore.protocol.reading import Reading
 from segscore.readers.file_group import FileGroup, Member
-from segscore.readers.folders import ReadFile, as_one, joined, named_structures
+from segscore.readers.folders import ReadFile, as_one, joined, joined_meshes, named_structures
+from segscore.readers.registry import is_mesh
 
 
-def read_group(group: FileGroup, read_file: ReadFile, reading: Reading, jobs: int) -> Segmentation:
+def read_group(group: FileGroup, read_file: ReadFile, reading: Reading, jobs: int) -> Segmentation | Meshes:
     by_structure: dict[str | None, list[Member]] = defaultdict(list)
     for member in group.members:
         by_structure[member.structure].append(member)
@@ -29,8 +31,10 @@ def read_group(group: FileGroup, read_file: ReadFile, reading: Reading, jobs: in
     return named_structures(str(group), readers, reading, jobs)
 
 
-def _volume(members: Sequence[Member], read_file: ReadFile, reading: Reading) -> Segmentation:
+def _volume(members: Sequence[Member], read_file: ReadFile, reading: Reading) -> Segmentation | Meshes:
     group = FileGroup(tuple(members))
+    if any(is_mesh(member.path) for member in members):
+        return joined_meshes(str(group), [read_file(member.path, str(member.path)) for member in members])
     by_slice: dict[int | None, list[Segmentation]] = defaultdict(list)
     numbers = group.slice_numbers
     _refuse_gaps(numbers, group)

@@ -11,15 +11,17 @@ from msgspec.structs import replace
 from segscore.base.errors import InputError
 from segscore.masks.contours import Contours
 from segscore.masks.grid import Grid
+from segscore.masks.meshes import Meshes
 from segscore.masks.segmentation import Segmentation, Volume
 from segscore.protocol.reading import Reading, SourceReading
 from segscore.readers.dicom import find_files as dicom_search
 from segscore.readers.dicom.file import MASK_MODALITIES, DicomHeader, header_of, read_dataset, text
 from segscore.readers.file_group import FileGroup, OnDisk
 from segscore.readers.folders import mask_files, read_folder
+from segscore.readers.mesh_files import read_mesh
 from segscore.readers.objects import stored_object
 from segscore.readers.read_group import read_group
-from segscore.readers.registry import ENDINGS, VoxelFormat, is_dicom, voxel_format_of
+from segscore.readers.registry import ENDINGS, VoxelFormat, is_dicom, is_mesh, voxel_format_of
 from segscore.readers.stored import as_volume
 from segscore.readers.stream import damaged, parsing
 from segscore.readers.values.decode import OpenStored, decode
@@ -34,7 +36,7 @@ def read_masks(
     method: str | None = None,
     cut_labels_at: float | None = None,
     are_logits: bool | None = None,
-) -> Segmentation | Contours:
+) -> Segmentation | Contours | Meshes:
     """Read a file, a case's folder, an array, a tensor or an image object, with the settings of its role or method."""
     own = reading.of_source(role, method)
     if are_logits is not None:
@@ -46,11 +48,13 @@ def read_masks(
     if not isinstance(source, str | os.PathLike | FileGroup):
         return decoded(lambda: nullcontext(stored_object(source, f"The {role}", own)))
 
-    def read_file(path: Path, named: str) -> Segmentation | Contours:
+    def read_file(path: Path, named: str) -> Segmentation | Contours | Meshes:
         with parsing(named):
             _refuse_empty(path, named)
             if is_dicom(path):
                 return _read_dicom_masks(path, named, own)
+            if is_mesh(path):
+                return read_mesh(path, named, own)
             return decoded(partial(_known_format(path, named).open_voxels, path, own))
 
     if isinstance(source, FileGroup):
@@ -153,6 +157,8 @@ def _refuse_empty(path: Path, named: str) -> None:
 def _known_format(path: Path, named: str) -> VoxelFormat:
     if voxel_format := voxel_format_of(path):
         return voxel_format
+    if is_mesh(path):
+        raise InputError(f"{named} is a mesh, and a scan or a dose has voxels. Give an image.")
     raise InputError(f"{named} is not in a known format. Use DICOM, or one of: {', '.join(ENDINGS)}.")
 
 

@@ -2,6 +2,7 @@
 
 Every reader is imported at start-up, so a reader imports its library within the function that needs it.
 DICOM is not declared here: its files are known by their content, and may hold contours or part of a series.
+Meshes hold no voxels, and all have one reader.
 """
 
 import re
@@ -62,7 +63,8 @@ VOXEL_FORMATS = (
 _FORMAT_BY_ENDING = {ending: voxel_format for voxel_format in VOXEL_FORMATS for ending in voxel_format.endings}
 _DICOM_ENDINGS = (".dcm", ".dicom", ".ima")
 _DICOM_MAGIC_OFFSET = 128
-ENDINGS = (*_FORMAT_BY_ENDING, *_DICOM_ENDINGS)
+_MESH_ENDINGS = (".stl", ".ply", ".obj", ".vtk", ".vtp")
+ENDINGS = (*_FORMAT_BY_ENDING, *_MESH_ENDINGS, *_DICOM_ENDINGS)
 _ENDING = re.compile(f"(?:{'|'.join(map(re.escape, ENDINGS))})\\Z", re.IGNORECASE | re.ASCII)
 
 
@@ -78,8 +80,12 @@ def file_stem(path: Path) -> str:
 
 
 def voxel_format_of(path: Path) -> VoxelFormat | None:
-    """By the file's ending. None for DICOM, and for a file that is no image."""
+    """By the file's ending. None for DICOM, for a mesh, and for a file that is no image."""
     return _FORMAT_BY_ENDING.get(image_suffix(path).lower())
+
+
+def is_mesh(path: Path) -> bool:
+    return image_suffix(path).lower() in _MESH_ENDINGS
 
 
 def is_dicom(path: Path) -> bool:
