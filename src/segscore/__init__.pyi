@@ -10,6 +10,7 @@ from .api.evaluate import evaluate as evaluate
 from .api.evaluate import evaluate_cohort as evaluate_cohort
 from .api.explain import Explanation as Explanation
 from .api.explain import explain as explain
+from .api.export import export as export
 from .api.figures import chart as chart
 from .api.figures import contour_figure as contour_figure
 from .api.figures import distance_figure as distance_figure

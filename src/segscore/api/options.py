@@ -146,6 +146,13 @@ class ReadingOptions(TypedDict, total=False):
             in_python=_BY_SOURCE,
         ),
     ]
+    mesh_space: Annotated[
+        BySource,
+        _reading("The coordinates of meshes whose files do not say: ras or lps.", list[str], in_python=_BY_SOURCE),
+    ]
+    mesh_unit: Annotated[
+        BySource, _reading("The unit of meshes: mm (the default), m, cm or um.", list[str], in_python=_BY_SOURCE)
+    ]
     ignore_label: Annotated[
         int | None,
         _reading("Leave the reference's voxels of this value out of scoring.", int, setting="reading.ignore_label"),

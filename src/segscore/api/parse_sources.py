@@ -9,6 +9,7 @@ from segscore.base.option_words import option
 from segscore.protocol.changes import Changes
 from segscore.protocol.reading import SIDES
 
+_OF_MESHES = ("mesh_space", "mesh_unit")
 OPTIONS_BY_SOURCE = ("spacing", "threshold", "background", "channel_axis", "activation", "first_label", "array")
 _COLOURS = {"white": "#ffffff", "black": "#000000"}
 ALL = ""
@@ -18,7 +19,7 @@ def source_changes(options: Mapping[str, Any], earlier: Mapping[str, Mapping[str
     """`earlier` has the protocol's settings by source. A method's name may hold a dot, so they change as a whole."""
     changes: Changes = {}
     sources: dict[str, dict[str, object]] = {}
-    for name in OPTIONS_BY_SOURCE:
+    for name in (*OPTIONS_BY_SOURCE, *_OF_MESHES):
         if options.get(name) is not None:
             for source, value in _by_source(name, options[name]).items():
                 if source == ALL:
@@ -65,7 +66,9 @@ def _value(name: str, words: list[Any]) -> object:
     if name == "array" or not isinstance(word, str):
         return word
     text = _COLOURS.get(word.strip().lower(), word.strip().lower())
-    return text if name == "activation" or text == "none" or text.startswith("#") else _number(text, name)
+    return (
+        text if name in ("activation", *_OF_MESHES) or text == "none" or text.startswith("#") else _number(text, name)
+    )
 
 
 def _number(word: Any, name: str) -> Any:

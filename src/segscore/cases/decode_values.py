@@ -31,6 +31,7 @@ class ValueRule(Struct, frozen=True, omit_defaults=True):
     splits: bool = False  # whether a binary mask is split into instances
     refusal: str = ""  # what follows the input's name
     are_logits: bool | None = None  # for a sigmoid's scores that look otherwise than those of their source
+    mesh_fits: tuple[str, ...] = ()  # what all the method's cases show of the space of meshes that state none
 
     @property
     def changes_cut(self) -> bool:
@@ -62,6 +63,8 @@ def value_rules(case: Case, own: Looks, sources: Looks, protocol: Protocol) -> R
         role, _, method = key.partition(" ")
         reading = protocol.reading.of_source(role, method)
         rule = _value_rule(look, sources[key], reference, reading, protocol, is_file=isinstance(case.reference, OnDisk))
+        if look.mesh_fits is not None:
+            rule = replace(rule, mesh_fits=sources[key].mesh_fits or ())
         if rule != NO_RULE:
             rules[key] = rule
     return rules

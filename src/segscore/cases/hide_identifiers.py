@@ -6,13 +6,16 @@ from immutabledict import immutabledict
 from msgspec.structs import replace
 
 from segscore.masks.contours import Contours
+from segscore.masks.meshes import Meshes
 from segscore.masks.segmentation import Segmentation, Structure
 from segscore.protocol.reading import Reading
 from segscore.readers.dicom.file import DicomHeader
 from segscore.readers.dicom.identifiers import harmless_name
 
 
-def with_harmless_names(side: Segmentation | Contours, headers: Sequence[DicomHeader]) -> Segmentation | Contours:
+def with_harmless_names(
+    side: Segmentation | Contours | Meshes, headers: Sequence[DicomHeader]
+) -> Segmentation | Contours | Meshes:
     def shown(name: str | None) -> str | None:
         return name and harmless_name(name, headers)
 
@@ -21,6 +24,8 @@ def with_harmless_names(side: Segmentation | Contours, headers: Sequence[DicomHe
 
     if isinstance(side, Contours):
         return replace(side, rois=tuple(replace(roi, name=shown(roi.name)) for roi in side.rois))
+    if isinstance(side, Meshes):
+        return replace(side, meshes=tuple(replace(mesh, name=shown(mesh.name)) for mesh in side.meshes))
     return replace(
         side,
         structures=renamed(side.structures),

@@ -15,7 +15,7 @@ from segscore.readers.dicom.find_files import MAX_DEPTH, headers_in, volumes_amo
 from segscore.readers.folders import SCAN_NAMES, is_label_map_name, mask_files, own_name
 from segscore.readers.list_files import is_snapshot, visible, voxel_files
 from segscore.readers.read_sources import mask_header
-from segscore.readers.registry import file_stem, is_dicom, voxel_format_of
+from segscore.readers.registry import file_stem, is_dicom, is_mesh, voxel_format_of
 
 VOLUME_ROLES = ("image", "dose", "grid")
 
@@ -78,7 +78,7 @@ def _case_folders(folders: list[Path], loose: list[Entry]) -> set[Path]:
 
 
 def _hides_masks(folder: Path) -> bool:
-    return any(voxel_format_of(path) for inner in visible(folder)[1] for path in inner.rglob("[!.]*"))
+    return any(voxel_format_of(p) or is_mesh(p) for inner in visible(folder)[1] for p in inner.rglob("[!.]*"))
 
 
 def _skipping_findings(folder_count: int, files: list[Path]) -> tuple[Finding, ...]:
@@ -104,7 +104,7 @@ def _masks(folder: Path) -> Iterator[Entry]:
 
 
 def _volumes(folder: Path, role: str) -> Iterator[Entry]:
-    files = voxel_files(visible(folder)[0])
+    files = voxel_files([file for file in visible(folder)[0] if not is_mesh(file)])
     meant = [file for file in files if own_name(file).casefold() in (SCAN_NAMES if role == "image" else (role,))]
     if len(meant or files) == 1:
         yield Entry(plain_name(folder.name), (meant or files)[0])

@@ -16,6 +16,7 @@ from segscore.cases.manifest import Case
 from segscore.cases.name_structures import respelling
 from segscore.cases.read_case import Masks, Refusal, read_case
 from segscore.masks.contours import Contours
+from segscore.masks.meshes import Meshes
 from segscore.protocol.reading import Reading
 from segscore.protocol.schema import Protocol
 from segscore.readers.name_files import ACCEPT_HEADING
@@ -43,6 +44,8 @@ def _drawn_names(side: Masks, reading: Reading) -> list[str]:
         return []
     if isinstance(side, Contours):
         return [roi.name for roi in side.rois if roi.name and roi.polygons]
+    if isinstance(side, Meshes):
+        return [mesh.name for mesh in side.meshes if mesh.name]
     if not side.has_names:
         return list(reading.names)
     return [structure.name for structure in side.structures if structure.name and structure.mask]

@@ -15,7 +15,7 @@ from segscore.readers.dicom.file import MASK_MODALITIES, header_of
 from segscore.readers.file_group import paths_of
 from segscore.readers.list_files import is_hidden
 from segscore.readers.read_sources import files_read
-from segscore.readers.registry import file_stem, is_dicom, voxel_format_of
+from segscore.readers.registry import file_stem, is_dicom, is_mesh, voxel_format_of
 
 COLUMNS = ("input", "reason", "count", "files")
 NAMES_SHOWN = 3
@@ -34,14 +34,14 @@ def skipped_files(manifest: Manifest, everything: Manifest) -> Sheet:
                 continue
             if path in paired:
                 reason = "not among the chosen cases"
-            elif not voxel_format_of(path):
+            elif not (voxel_format_of(path) or is_mesh(path)):
                 reason = _other_kind(path)
             elif (path.parent, file_stem(path)) in stems:
                 reason = "has the name of a file that is used"
             elif is_pattern(source):
                 reason = "does not match the pattern, or has no reference"
             elif path.parent in case_folders:
-                reason = "a scan or a preview, by its name"
+                reason = "a mesh beside other masks" if is_mesh(path) else "a scan or a preview, by its name"
             else:
                 reason = "has no reference" if path.parent == top else "in a subfolder that is no case"
             by_reason[reason].append(path)

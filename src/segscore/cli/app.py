@@ -15,7 +15,7 @@ from segscore.base.version import __version__
 from segscore.cli.output import REFUSED, say
 from segscore.cli.usage import explained, parsed
 
-COMMANDS = ("evaluate", "check", "explain", "compare", "raters", "qa", "trend", "report", "demo", "selftest")
+COMMANDS = ("evaluate", "check", "explain", "compare", "raters", "qa", "trend", "report", "export", "demo", "selftest")
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports these signals
 
 

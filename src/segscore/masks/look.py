@@ -48,6 +48,7 @@ class Look(Struct, frozen=True):
     dark_files: int = 0  # those that hold no value above 1
     borders: tuple[tuple[int | str, int], ...] = ()  # each value that fills a border, and in how many files
     has_two_values: bool = False  # whether a file with such a border holds anything else
+    mesh_fits: tuple[str, ...] | None = None  # of a prediction, if it or its reference is a mesh of unknown space
 
     @staticmethod
     def of_labels(labels: list[int]) -> "Look":
@@ -72,7 +73,7 @@ class Look(Struct, frozen=True):
     @property
     def is_plain(self) -> bool:
         """Whether the values can only be labels, each standing for itself."""
-        return not (self.soft or self.borders) and BINARY_VALUES.isdisjoint(self.telling_labels)
+        return not (self.soft or self.borders or self.mesh_fits) and BINARY_VALUES.isdisjoint(self.telling_labels)
 
     @property
     def is_binary(self) -> bool:
@@ -98,6 +99,7 @@ def merged(looks: Iterable[Look]) -> Look:
         dark_files=sum(look.dark_files for look in all_looks),
         borders=tuple(borders.most_common()),
         has_two_values=any(look.has_two_values for look in all_looks),
+        mesh_fits=tuple(sorted({fit for look in all_looks for fit in look.mesh_fits or ()})) or None,
     )
 
 

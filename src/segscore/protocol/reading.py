@@ -19,6 +19,8 @@ Threshold = Annotated[float, Meta(gt=-1e9, lt=1e9)] | Literal["none"]
 Background = int | Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
 ChannelAxis = Annotated[int, Meta(ge=-5, le=4)]
 Activation = Literal["softmax", "sigmoid"]
+MeshSpace = Literal["ras", "lps"]
+MeshUnit = Literal["m", "cm", "mm", "um"]
 SIDES = ("reference", "prediction")
 
 
@@ -33,6 +35,8 @@ class SourceSettings(Section, frozen=True):
     activation: Activation | None = None
     first_label: Label | None = None
     array: str | None = None
+    mesh_space: MeshSpace | None = None
+    mesh_unit: MeshUnit | None = None
 
 
 class SourceReading(Struct, frozen=True, kw_only=True):
@@ -49,6 +53,8 @@ class SourceReading(Struct, frozen=True, kw_only=True):
     activation: Activation | None
     first_label: int | None
     array: str | None
+    mesh_space: MeshSpace | None
+    mesh_unit: MeshUnit | None
     ignore_label: int | None
     are_logits: bool | None = None  # what the source's other files show of a sigmoid's scores
 
@@ -90,6 +96,8 @@ class Reading(Section, frozen=True):
     activation: Activation | None = None
     first_label: Label | None = None  # of the first channel; 0 makes it the background
     array: str | None = None  # of an .npz file
+    mesh_space: MeshSpace | None = None  # of meshes whose files do not say
+    mesh_unit: MeshUnit | None = None
     ignore_label: int | None = None  # the reference's voxels of this value are not scored
     names: Mapping[str, Label | UnitedLabels] = immutabledict()
     aliases: Mapping[str, str] = immutabledict()  # from another spelling to the name that is used

@@ -13,6 +13,7 @@ from segscore.cases.prepare import PreparedCase, PreparedMethod, prepare_frames
 from segscore.cases.pseudonyms import shareable_file_name
 from segscore.cases.read_case import Masks, Refusal, attempt
 from segscore.masks.contours import Contours
+from segscore.masks.meshes import Meshes
 from segscore.masks.segmentation import Segmentation
 from segscore.readers.file_group import OnDisk
 from segscore.runs.score_case import Scoring, score_prepared
@@ -55,7 +56,7 @@ def _placed_reference(prepared: PreparedCase) -> tuple[PreparedMethod, Masks]:
 
 
 def _lacks_geometry(masks: Masks) -> bool:
-    return isinstance(masks, Contours) or (isinstance(masks, Segmentation) and masks.grid.unit == "px")
+    return isinstance(masks, Contours | Meshes) or (isinstance(masks, Segmentation) and masks.grid.unit == "px")
 
 
 def _findings_of_lone_reference(prepared: PreparedCase) -> tuple[Finding, ...]:
@@ -84,6 +85,9 @@ def _row(prepared: PreparedCase, role: str, source: Source, masks: Masks, *, is_
     if isinstance(masks, Contours):
         titles = [_title(roi.name, roi.label, bool(roi.polygons)) for roi in masks.rois]
         row["shape"] = "contours"
+    elif isinstance(masks, Meshes):
+        titles = [_title(mesh.name, mesh.label, bool(len(mesh.shells.triangles))) for mesh in masks.meshes]
+        row["shape"] = "mesh"
     else:
         titles = [_title(s.name, s.label, bool(s.mask)) for s in masks.structures]
         row["shape"] = "×".join(map(str, masks.grid.array_shape))
