@@ -30,6 +30,7 @@ Part = Literal[
     "leaderboard",
     "agreement",
     "ejection",
+    "systematic",
     "methods",
 ]
 _SHOWN = (
@@ -101,6 +102,8 @@ def _print_for_people(result: "ComparisonResult", format: str, show: list[Part])
         sys.stdout.write(markdown(tables, paragraph))
     elif show:
         print_paper_tables(tables)
+        for sentence in result.systematic_errors() if "systematic" in show else ():
+            print(fill(sentence, _TEXT_WIDTH, subsequent_indent="  "))
         print(fill(paragraph, _TEXT_WIDTH))
     else:
         shown = (*_SHOWN, "leaderboard") if result.challenge or result.rules.weights else _SHOWN
