@@ -321,3 +321,34 @@ def test_explain_knows_the_rules_of_the_scripts(label, metric, value, cause):
     reference[5, 5, 5], prediction[9, 5, 5] = 2, 3
     found = segscore.explain(reference, prediction, spacing=SPACING, labels=label, metric=metric, value=value)
     assert cause in " ".join(found.verdict)
+
+
+def test_in_a_challenge_of_ones_own_no_lost_file_leaves_a_mean_and_every_metric_is_ranked(cohort, tmp_path):
+    (tmp_path / "other/case1.nii.gz").unlink()
+    metrics = ["dice", "nsd", "hd95", "false_volume_ml", "rvd"]
+    methods = [tmp_path / "same", tmp_path / "other"]
+    result = segscore.evaluate_cohort(tmp_path / "labels", methods, challenge="own", metrics=metrics, labels=1)
+    means = official(result, "official_summary", method="other")
+    assert means["1", "false_volume_ml"] == means["1", "rvd"] == np.inf
+    comparison = segscore.compare(result, weights={"nsd": 2})
+    assert [metric.name for metric in comparison.rules.metrics] == metrics[:3]
+    assert "Official scores of this challenge" in segscore.compare(result).markdown("official")
+
+
+def test_a_mask_beside_its_scan_is_the_case_as_in_brats_men_rt(cohort, tmp_path):
+    mask = (cohort[0, 0] > 0).astype(np.uint8)
+    save_nifti(tmp_path / "rt/MEN-1/MEN-1_gtv.nii.gz", mask, SPACING)
+    save_nifti(tmp_path / "rt/MEN-1/MEN-1_t1c.nii.gz", np.random.default_rng(0).random(SHAPE) * 900, SPACING)
+    save_nifti(tmp_path / "sent/MEN-1.nii.gz", mask, SPACING)
+    result = segscore.evaluate_cohort(tmp_path / "rt", tmp_path / "sent", challenge="brats2024-men-rt")
+    assert official(result)["GTV", "GT_Complete_Volume"] == mask.sum() * 2.5
+
+
+def test_submissions_that_the_organisers_would_read_otherwise_are_named(cohort, tmp_path):
+    regions = {"background": 0, "whole tumor": [1, 2, 3], "tumor core": [2, 3], "enhancing tumor": [3]}
+    (tmp_path / "other/dataset.json").write_text(json.dumps({"labels": regions, "regions_class_order": [1, 2, 3]}))
+    result = segscore.evaluate_cohort(tmp_path / "labels", tmp_path / "other", challenge="brats2023-gli")
+    assert "tumor core is the labels 2+3" in messages(result, "official-labels")[0]
+    coarse = save_nifti(tmp_path / "coarse.nii.gz", cohort[0, 0, ::2, ::2], (2.0, 2.0, 2.5))
+    result = segscore.evaluate(tmp_path / "labels/case0.nii.gz", coarse, challenge="hecktor2022")
+    assert "rejects such a submission" in messages(result, "official-grid")[0]

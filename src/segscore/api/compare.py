@@ -82,7 +82,7 @@ class ComparisonResult(Remembering):
     others: dict[str, Comparison]  # the robustness runs, by label
     test_sets: dict[str, Comparison]  # by label, with the main one first; empty if there is no other
     rules: Rules  # of the leaderboard
-    challenge: Challenge | None  # whose official scores make the leaderboard instead
+    challenge: Challenge | None  # whose official scores come first, and make the leaderboard if it ranks
     margins: dict[Metric, float]  # of non-inferiority
     style: Style
     layout: Layout
@@ -208,12 +208,12 @@ class ComparisonResult(Remembering):
         else:
             of_scores = paper_tables(comparison, style)
         board = self.sheet("leaderboard")
-        if self.challenge:
-            official = [official_table(comparison.run, self.challenge, style.digits)]
+        official = [official_table(comparison.run, self.challenge, style.digits)] if self.challenge else []
+        if self.challenge and self.challenge.ranking:
             official += official_board_tables(comparison, self.challenge, board, style)
             leaderboards = []
         else:
-            official, leaderboards = [], designs.leaderboard_tables(comparison, self.rules, board, style)
+            leaderboards = designs.leaderboard_tables(comparison, self.rules, board, style)
         return [
             *official,
             *detection_tables(comparison.run, comparison.detection.rows, style),
@@ -264,7 +264,7 @@ class ComparisonResult(Remembering):
 
     def _leaderboard_sheet(self) -> Sheet:
         cube, cases = self.comparison.cube, self.comparison.cases
-        if self.challenge:
+        if self.challenge and self.challenge.ranking:
             return official_board(cube, self.challenge, cases.patients if cases else None)
         return leaderboard_sheet(cube, self.rules)
 

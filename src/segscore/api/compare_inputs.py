@@ -193,8 +193,7 @@ def ranking_challenge(comparison: Comparison, inputs: Inputs, options: CompareOp
     has_own_rules = any(options.get(option) for option in ("metrics", "weights", "tie_break"))
     if name is None or has_own_rules or inputs.choice.structures or comparison.cube.imported:
         return None
-    challenge = find_challenge(name)
-    return challenge if challenge.ranking else None
+    return find_challenge(name)
 
 
 def leaderboard_rules(comparison: Comparison, choice: Choice, options: CompareOptions) -> Rules:

@@ -16,8 +16,8 @@ def _value(metric: Metric, pair: Pair) -> float:
     policy, value = pair.protocol.empty, metric.value(pair)
     if metric.better and pair.status == "absent":
         return metric.perfect if policy.absent == "perfect" else nan
-    if metric.better and pair.status == "error" and isnan(value):
-        return inf if metric.better == "lower" else 0.0
+    if pair.status == "error" and isnan(value) and not metric.is_of_reference:
+        return 0.0 if metric.better == "higher" else inf  # or withholding a file would take a bad case out of the mean
     if metric.unit == "length" and metric.failure == inf:
         return min(value, policy.penalty or pair.scene.image_grid.diagonal)
     return value
@@ -29,4 +29,7 @@ def own_challenge(metrics: Sequence[Metric]) -> Challenge:
     def score(pair: Pair) -> Values:
         return {metric.name: _value(metric, pair) for metric in scored}
 
-    return Challenge(OWN, "this challenge", score=score, worst=score, ranking=None, has_fixed_structures=False)
+    def worst(pair: Pair) -> Values:
+        return {name: value for name, value in score(pair).items() if not isnan(value)}
+
+    return Challenge(OWN, "this challenge", score=score, worst=worst, ranking=None, has_fixed_structures=False)

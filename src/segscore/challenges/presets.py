@@ -125,6 +125,23 @@ def unknown_labels(challenge: Challenge, protocol: Protocol, held: Sequence[int]
     return [label for label in held if terms and terms.isdisjoint(("*", str(label)))]
 
 
+def _about_declared_regions(challenge: Challenge, protocol: Protocol) -> list[Finding]:
+    """nnU-Net renumbers the labels of BraTS, and its dataset.json shows that."""
+    official = _official_labels(challenge.labels)
+    if not (challenge.has_fixed_structures and official and list(protocol.labels) == official):
+        return []
+    regions = [set(selection.reference) for selection in official]
+    for name, labels in protocol.reading.names.items():
+        if isinstance(labels, tuple) and len(labels) > 1 and set(map(str, labels)) not in regions:
+            message = (
+                f"The data set's {name} is the labels {'+'.join(map(str, labels))}, which is no region of "
+                f"{challenge.title}. If the predictions still have the data set's numbers, their scores are too low. "
+                "Give each region its numbers on both sides with `--labels=`, as in TC=1+3:2+3."
+            )
+            return [Finding("official-labels", "warning", message)]
+    return []
+
+
 def departures(challenge: Challenge, protocol: Protocol) -> list[Finding]:
     """What the user's settings do to the official scores."""
     if challenge.name == OWN:
@@ -141,9 +158,13 @@ def departures(challenge: Challenge, protocol: Protocol) -> list[Finding]:
             f"Only segscore's own scores follow your {listed(kinds)}."
         )
         findings.append(Finding("official-unchanged", "note", message))
+    findings += _about_declared_regions(challenge, protocol)
     named = {selection.title for selection in protocol.labels}
     if challenge.has_fixed_structures and (unnamed := [name for name in challenge.labels if name not in named]):
-        message = f"`--labels=` does not name {listed(unnamed)}, which the official scores take to be in neither mask."
+        message = (
+            f"`--labels=` does not name {listed(unnamed)}, so they count as in neither mask, which most "
+            "benchmarks score as perfect. Name them too before you quote the mean over structures."
+        )
         findings.append(Finding("official-unnamed", "warning", message))
     elif challenge.labels and len(named) != len(challenge.labels):
         message = f"`--labels=` chooses {len(named)} structures. The official mean is over {len(challenge.labels)}."

@@ -56,6 +56,9 @@ def evaluate(
         print_run(run)
     else:
         print_rows(run.results.columns, run.results.rows, format)
+        if run.protocol.challenge:
+            where = f"{run.folder / 'official.csv'} has" if run.folder else "With -o RUN, official.csv has"
+            say(f"These rows follow segscore's own rules. {where} the official scores.")
     if run.conclusions:
         from segscore.cli.cohort_view import say_what_holds
 

@@ -83,6 +83,11 @@ class Metric:
             return self.best
         return 0.0 if self.better == "lower" else 1.0
 
+    @property
+    def is_of_reference(self) -> bool:
+        """Whether the reference alone decides it."""
+        return not self.of_user and (self.name.startswith("reference_") or self.name == "branches")
+
     def value(self, pair: Pair) -> float:
         if pair.grid.is_regular:
             return self._value(pair)

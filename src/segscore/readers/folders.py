@@ -31,7 +31,8 @@ MASKS_SUBFOLDER = "segmentations"  # where TotalSegmentator's data set keeps a c
 # File names that are no structure's, as public data sets have them.
 SCAN_NAMES = ("ct", "mr", "mri", "image", "imaging")
 MAP_NAMES = ("seg", "segmentation", "mask", "label", "labels", "gt", "pred", "prediction")
-_SEQUENCE_NAME = re.compile(r"t1(c|ce|n|w)?|t2[wf]?|flair")  # T1 and T2 are also vertebrae
+_SEQUENCE_NAME = re.compile(r"t1(c|ce|n|w)?|t2[wf]?|flair")
+_VERTEBRAE = ("t1", "t2")  # or sequences
 MIN_SLICES = 5
 Read = Segmentation | Contours | Meshes
 ReadFile = Callable[[Path, str], Read]
@@ -48,7 +49,8 @@ def mask_files(folder: Path) -> list[Path]:
     images = _images_and_meshes(folder)
     meshes, files = [path for path in images if is_mesh(path)], [path for path in images if not is_mesh(path)]
     others = [path for path in files if not _SEQUENCE_NAME.fullmatch(own_name(path).casefold())]
-    if len(others) == 1 and own_name(others[0]).casefold() in MAP_NAMES:
+    has_scan = any(own_name(path).casefold() not in _VERTEBRAE for path in files if path not in others)
+    if len(others) == 1 and (has_scan or own_name(others[0]).casefold() in MAP_NAMES):
         return others
     if volumes := [path for path in files if not is_snapshot(path)]:
         return volumes

@@ -66,6 +66,12 @@ def official_findings(challenge: "Challenge | None", prepared: PreparedMethod, p
             "compares the arrays index by index, as `--same-grid` does. Save it on the reference's grid to submit it."
         )
         findings.append(Finding("official-grid", "warning", message))
+    if challenge.resamples and not np.allclose(reference.grid.array_spacing, prediction.grid.array_spacing, 1e-5, 1e-6):
+        message = (
+            f"{prediction.source} has another spacing than its reference. It was resampled, but {challenge.title} "
+            "rejects such a submission. Save it with the reference's spacing."
+        )
+        findings.append(Finding("official-grid", "warning", message))
     return findings
 
 

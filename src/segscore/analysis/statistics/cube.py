@@ -46,11 +46,6 @@ def is_tally(metric: Metric) -> bool:
     return not metric.better and metric.unit in ("count", "volume")
 
 
-def is_of_reference(metric: Metric) -> bool:
-    """Whether no prediction bears on it."""
-    return not metric.of_user and (metric.name.startswith("reference_") or metric.name == "branches")
-
-
 def worst_score(metric: Metric) -> float:
     return metric.failure if metric.failure is not None else inf if metric.better == "lower" else 0.0
 
@@ -187,7 +182,7 @@ class ScoreCube:
             exact[applies & self.is_any("absent")] = metric.perfect
         elif not takes_penalty(metric):
             exact[np.isinf(exact)] = np.nan  # such as the RVD of an empty reference, which has none
-        if is_of_reference(metric):
+        if metric.is_of_reference:
             # Which cases count must not depend on what a method predicts, nor on whether its file could be read.
             exact = np.where(np.isnan(exact), np.fmax.reduce(exact, axis=0), exact)
             if not is_tally(metric):

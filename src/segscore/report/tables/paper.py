@@ -1,5 +1,6 @@
 """The tables of scores for a paper, as plain text that any format can set."""
 
+from segscore.challenges.own import OWN
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import groupby
@@ -150,6 +151,8 @@ def main_metrics(comparison: Comparison) -> list[Metric]:
     if comparison.chosen:
         return held
     others = [metric for metric in held if metric.name not in VOLUMES]
+    if comparison.run.protocol.challenge == OWN:  # its organisers have chosen
+        return others or held
     return headline_metrics(held, MAIN_METRICS) or others[:MAIN_METRICS] or held
 
 
