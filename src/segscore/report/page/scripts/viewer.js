@@ -1,4 +1,11 @@
 // The case viewer: which contour is shown, where the cursor is, and the controls that move it.
+//
+// What other scripts may use:
+//   viewer.open(row, rows)   shows a row of the results; Previous and Next then walk `rows`, in their order
+//   viewer.step(by)          goes so many rows on, or back
+//   viewer.row, viewer.rows  the row that is shown, and that list
+//   "rowshown"               an event of viewer.dialog, whose `detail` is the row
+//   viewer.slot              an element beneath the pictures, which the viewer leaves empty
 
 const SURFACE = 3; // the pane after the three planes
 const MAX_ZOOM = 20;
@@ -7,6 +14,7 @@ class Viewer {
   constructor(dialog, report) {
     Object.assign(this, { dialog, report, results: report.results, form: $("form", dialog), panes: [] });
     this.controls = this.form.elements;
+    this.slot = $(".slot", dialog);
     this.redraw = oncePerFrame(() => this.draw());
     new ResizeObserver(this.redraw).observe($(".panels", dialog));
     this.form.onsubmit = (event) => event.preventDefault();
@@ -17,10 +25,10 @@ class Viewer {
   }
 
   /** Show a row's contour, at that method's worst spot. */
-  async open(row) {
+  async open(row, rows = Array.from({ length: this.results.count }, (_, each) => each)) {
     const { results, dialog } = this;
     const [method, name, structure] = ["method", "case", "structure"].map((column) => results.value(column, row));
-    this.row = row;
+    Object.assign(this, { row, rows });
     const blob = this.report.viewOf(row);
     const view = blob && (await loadView(blob));
     for (const panel of view?.panels ?? []) panel.surfaces = await unpack(panel.surfaces);
@@ -43,6 +51,7 @@ class Viewer {
     if (view) this.prepare(view.panels.find((panel) => panel.method === method) ?? view.panels[0]);
     if (!dialog.open) dialog.showModal();
     $(".chosen", dialog)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    dialog.dispatchEvent(new CustomEvent("rowshown", { detail: row }));
   }
 
   whyEmpty(row) {
@@ -65,15 +74,9 @@ class Viewer {
     fill("structure", structure);
   }
 
-  /** Go to the next or the previous contour that has pictures. The worst come first. */
   step(by) {
-    const { contours } = this.report;
-    const [name, structure, method] = ["case", "structure", "method"].map((column) =>
-      this.results.value(column, this.row),
-    );
-    const place = contours.findIndex((contour) => contour.case === name && contour.structure === structure);
-    const next = contours.at((place + by) % contours.length);
-    if (next) this.open(this.results.find({ method, case: next.case, structure: next.structure }));
+    const next = this.rows[this.rows.indexOf(this.row) + by];
+    if (next !== undefined) return this.open(next, this.rows);
   }
 
   prepare(panel) {
