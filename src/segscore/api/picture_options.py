@@ -16,9 +16,16 @@ _figures = partial(Option, group="Figures")
 class PictureOptions(CaseTableOption, total=False):
     cases: Annotated[
         Sequence[str] | None,
-        Option("Cases to show in full, beside the worst. A report opens at the first.", list[str], flags=("--case",)),
+        Option(
+            "Cases to hold with their scans, whatever their size. A report opens at the first.",
+            list[str],
+            flags=("--case",),
+        ),
     ]
     image: Annotated[object, Option("The scan, or a folder of scans, to show beneath the contours.", Path)]
+    scans: Annotated[
+        bool | None, Option("Show the DICOM series on which the contours were filled. It needs no path.", bool)
+    ]
     overwrite: Annotated[
         bool | None,
         Option("Replace files that were edited or that segscore did not write, and a report with more pictures.", bool),

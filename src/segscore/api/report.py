@@ -6,7 +6,7 @@ from typing import Unpack
 
 from segscore.analysis.statistics.case_table import read_case_table
 from segscore.analysis.statistics.merge_runs import merged
-from segscore.api.backgrounds import with_backgrounds
+from segscore.api.backgrounds import with_backgrounds, with_own_scans
 from segscore.api.declare import takes_options
 from segscore.api.load_run import Runs, opened_runs
 from segscore.api.picture_options import PictureOptions, ReportOptions
@@ -88,27 +88,30 @@ def _refuse_poorer(page: Page, path: Path, run: Result) -> None:
     for warning in page.warnings:
         # A warning without a case holds for all.
         is_held = warning.case in held.cases if warning.case else bool(held.cases)
-        if is_held and (warning.code == "no-pictures" or held.has_scans):
+        if is_held and (warning.code == "no-pictures" or (warning.code == "no-scan" and held.has_scans)):
             where = f" of case {warning.case}" if warning.case else ""
             raise InputError(
                 f"{path} holds pictures{where} that cannot be made again. "
                 f"{warning.text.removeprefix('No pictures. ')} Put the inputs back, {remedy}"
             )
     if held.has_scans and not page.pictures_held.has_scans:
-        raise InputError(f"{path} shows scans, and the new report would not. Give them with `--image=`, {remedy}")
+        raise InputError(
+            f"{path} shows scans, and the new report would not. Pass `--scans` or `--image=` again, {remedy}"
+        )
 
 
 def subject_of(run: Result, options: PictureOptions) -> Subject:
-    return Subject(with_backgrounds(run, options.get("image")), read_case_table(options.get("case_table"), run))
+    shown = with_backgrounds(with_own_scans(run) if options.get("scans") else run, options.get("image"))
+    return Subject(shown, read_case_table(options.get("case_table"), run))
 
 
-def report_after_scoring(run: Result, outputs: Outputs, jobs: int) -> list[Finding]:
+def report_after_scoring(run: Result, outputs: Outputs, jobs: int, *, scans: bool = False) -> list[Finding]:
     """Write the report of a run that has just been saved. Its results stand whatever happens here."""
     # Saving deletes a report of other results. One that is left may hold cases or scans that were asked for.
-    if outputs.is_untouched(REPORT) and pictures_held(outputs.folder / REPORT, ()).cases:
+    if not scans and outputs.is_untouched(REPORT) and pictures_held(outputs.folder / REPORT, ()).cases:
         return []
     try:
-        return _write(run, {}, outputs, REPORT, jobs)
+        return _write(run, {"scans": scans}, outputs, REPORT, jobs)
     except Exception as error:
         cause = error.text if isinstance(error, InputError) else f"{error!r}. This is a fault in segscore."
         return [Finding("no-report", "warning", f"The results are saved, but the report is not: {cause}")]

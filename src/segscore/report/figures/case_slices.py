@@ -31,7 +31,7 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseSlice:
-    """A square of one slice. All its arrays have one shape."""
+    """A square of one slice. All its arrays have the same rows and columns."""
 
     case: str
     number: int | None  # of the slice in the reference file; a 2D image has none
@@ -102,17 +102,17 @@ def case_slice(views: CaseViews, case: str, shown: Shown, number: int | None) ->
     for view in by_structure:
         for panel in view.panels:
             predictions[panel.method][view.structure] = panel.prediction.to_dense(box).squeeze(axis)
-    grey = None
+    shades = None
     with suppress(InputError):  # the report's findings say why a case has no scan
         if scan := views.scan(whole):
-            grey = scan.grey(box).squeeze(axis)
+            shades = scan.shades(box).squeeze(axis)
     height, width = np.delete(np.subtract(box[1], box[0]) * whole.grid.spacing, axis).tolist()
     return CaseSlice(
         case=case,
         number=None if is_flat else round(first + step * index),
         reference={view.structure: view.panels[0].reference.to_dense(box).squeeze(axis) for view in by_structure},
         predictions=predictions,
-        scan=grey,
+        scan=shades,
         size=(height, width),
         unit=whole.grid.unit,
         sides="".join(ends for other, ends in enumerate(whole.display.ends) if other != axis),

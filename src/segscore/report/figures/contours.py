@@ -54,7 +54,7 @@ def _draw_slice(axes: Axes, view: View, panel: Panel, axis: int, index: int, sca
     row_mm, column_mm = np.delete(view.grid.spacing, axis)
     extent = 0, reference.shape[1] * column_mm, reference.shape[0] * row_mm, 0
     if scan:
-        axes.imshow(scan.grey(slab).squeeze(axis), "gray", vmin=0, vmax=255, extent=extent, interpolation="bilinear")
+        axes.imshow(scan.shades(slab).squeeze(axis), "gray", vmin=0, vmax=255, extent=extent, interpolation="bilinear")
     strength, shared = (0.3, 0) if scan else (0.6, 0.22)
     tints = np.array(
         [(0, 0, 0, 0), to_rgba(REFERENCE, strength), to_rgba(PREDICTION, strength), to_rgba(SHARED, shared)]

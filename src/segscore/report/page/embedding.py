@@ -1,26 +1,30 @@
-"""Putting as many views into the page as its size allows."""
+"""Putting every contour's view into the page or, beyond a size, the worst."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from segscore.base.errors import InputError
-from segscore.base.memory import release_freed_memory
+from segscore.base.option_words import as_flags
 from segscore.base.threads import map_in_threads
+from segscore.base.wording import counted
 from segscore.report.page.blobs import Blobs
-from segscore.report.page.view_data import view_data
+from segscore.report.page.layer_data import dose_data, scan_data
+from segscore.report.page.view_data import masks_of, view_data
 from segscore.report.viewer.case_views import CaseViews
 from segscore.report.viewer.selection import by_importance
+from segscore.report.viewer.view import View
 from segscore.runs.result import Result
 from segscore.runs.scores import Contour
 
-MAX_BYTES = 15_000_000  # of all views, but for those of cases that were asked for by name
-MAX_CASES = 24  # each is read again
-MAX_THREADS = 2  # each holds about 100 MB, and more would only wait for the mesh simplifier
-MIN_FULL_VIEWS = 9  # the six worst and three at random, however many methods there are
-FULL_MESHES = 48  # a full view has one mesh for the reference and one for each method
-MAX_PANELS, MAX_PANELS_WITH_SCANS = 600, 72
-TOTAL_FACES = 900_000
-MIN_FACES_PER_MESH, MAX_FACES_PER_MESH = 2_000, 40_000
+# None of these limits counts the cases that were asked for by name.
+MAX_BYTES = 20_000_000  # of all masks
+MAX_VIEW_RUNS = 2_000_000  # of one view, so that noise cannot fill the file; a whole body has about 150,000
+MAX_LAYERED_VIEWS, MAX_LAYER_BYTES = 120, 15_000_000  # of scans and doses
+TYPICAL_VIEWS = 12  # drawn at random, and counted among the worst
+MAX_THREADS = 4  # each holds a case, and perhaps its scan
+CASES_AT_ONCE = 32  # after so many, views that can no longer fit are given up
+NO_ROOM = "This file holds scans and doses for the worst contours only. Write it with --case to add those of a case."
 
 
 @dataclass
@@ -28,80 +32,130 @@ class Embedded:
     views: dict[Contour, str] = field(default_factory=dict)  # the blob of each, most important first
     unavailable: dict[str, str] = field(default_factory=dict)  # why, by case
     without_scan: dict[str, str] = field(default_factory=dict)  # likewise, of cases that should have one
-    with_scan: bool = False
+    scan_count: int = 0  # of views that show a scan
+    dose_count: int = 0
+    left_out_count: int = 0  # of views, for their size
+
+    @property
+    def with_scan(self) -> bool:
+        return self.scan_count > 0
+
+    @property
+    def contents_text(self) -> str:
+        cases = {contour.case for contour in self.views}
+        text = f"This file holds pictures of {counted(len(self.views), 'structure')} in {counted(len(cases), 'case')}."
+        if self.left_out_count:
+            text += f" {self.left_out_text}"
+        text += f" It holds parts of the scans, around {self.scan_count:,}." if self.with_scan else " It holds no scan."
+        return text + (f" It holds the dose around {self.dose_count:,}." if self.dose_count else "")
+
+    @property
+    def left_out_text(self) -> str:
+        return (
+            f"To stay within {MAX_BYTES / 1e6:g} MB of masks, the report keeps the worst contours and has no pictures "
+            f"of {counted(self.left_out_count, 'other structure')}. Each of their rows gives the command that adds it."
+        )
 
 
-@dataclass(frozen=True)
-class _Plan:
-    cases: list[str]
-    contours: list[Contour]  # most important first
-    full: set[Contour]  # those that get a 3D view
-    faces: int  # of each mesh
+class _Part(NamedTuple):
+    """A piece of a view, with the blobs that it needs."""
+
+    name: str
+    blobs: Blobs
+
+    @staticmethod
+    def of(data: object) -> "_Part":
+        blobs = Blobs()
+        return _Part(blobs.add(data), blobs)
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.blobs.values()))
 
 
-def _plan(run: Result, named_cases: Collection[str]) -> _Plan:
-    methods = len(run.results.names("method"))
-    full_count = max(MIN_FULL_VIEWS, FULL_MESHES // (methods + 1))
-    ordered = by_importance(run.results, named_cases, full_count)
-    named = [contour for contour in ordered if contour.case in named_cases]
-    full = set(ordered[: len(named) + full_count])
-    has_scans = run.backgrounds or any(case.companions.image is not None for case in run.manifest.cases)
-    panels = MAX_PANELS_WITH_SCANS if has_scans else MAX_PANELS
-    most = max(len(full), panels // methods)
-    cases = list(dict.fromkeys(contour.case for contour in ordered))[: MAX_CASES + len(named_cases)]
-    contours = [contour for contour in ordered if contour.case in cases][:most]
-    meshes = max(len(full) * (methods + 1), 1)
-    faces = min(max(TOTAL_FACES // meshes, MIN_FACES_PER_MESH), MAX_FACES_PER_MESH)
-    return _Plan(cases, contours, full, faces)
+class _Packed(NamedTuple):
+    masks: _Part
+    layers: dict[str, _Part]  # "scan" and "dose"
+    note: str  # why there is no scan
+
+
+class _Packer:
+    """Reads each case once, those with the most important contours first."""
+
+    def __init__(self, run: Result, named_cases: Collection[str], embedded: Embedded) -> None:
+        self._run, self._named, self._embedded = run, named_cases, embedded
+        self.ordered = by_importance(run.results, named_cases, TYPICAL_VIEWS)
+        named_count = sum(contour.case in named_cases for contour in self.ordered)
+        self.layered = set(self.ordered[: named_count + MAX_LAYERED_VIEWS])
+        self.packed: dict[Contour, _Packed] = {}
+        self.left_out: set[Contour] = set()
+
+    def pack_all(self, jobs: int) -> None:
+        by_case: dict[str, list[Contour]] = {}
+        for contour in self.ordered:
+            by_case.setdefault(contour.case, []).append(contour)
+        cases = list(by_case.values())
+        for first in range(0, len(cases), CASES_AT_ONCE):
+            wanted = [
+                [own for own in case if own not in self.left_out] for case in cases[first : first + CASES_AT_ONCE]
+            ]
+            map_in_threads(self._pack_case, list(filter(None, wanted)), min(jobs, MAX_THREADS))
+            self._drop_beyond_limit()
+
+    def _pack_case(self, contours: Sequence[Contour]) -> None:
+        try:
+            case = CaseViews(self._run, contours[0].case)
+            for contour in contours:
+                if view := case.view(contour.structure):
+                    self._pack_view(contour, case, view)
+        except InputError as error:
+            self._embedded.unavailable[contours[0].case] = error.text
+
+    def _pack_view(self, contour: Contour, case: CaseViews, view: View) -> None:
+        if contour.case not in self._named and sum(len(mask.runs) for mask in masks_of(view)) > MAX_VIEW_RUNS:
+            self.left_out.add(contour)
+            return
+        layers, note = {}, ""
+        if contour in self.layered:
+            try:
+                if scan := case.scan(view):
+                    layers["scan"] = _Part.of(scan_data(scan, view))
+            except InputError as error:
+                note = self._embedded.without_scan[contour.case] = error.text
+            if case.dose and (dose := dose_data(case.dose, view)):
+                layers["dose"] = _Part.of(dose)
+        self.packed[contour] = _Packed(_Part.of(view_data(view)), layers, as_flags(note))
+
+    def _drop_beyond_limit(self) -> None:
+        size = 0
+        for contour in self.ordered:
+            if contour in self.packed and contour.case not in self._named:
+                size += self.packed[contour].masks.size
+            if size > MAX_BYTES:
+                self.left_out.add(contour)
+                self.packed.pop(contour, None)
 
 
 def embed_views(run: Result, named_cases: Collection[str], blobs: Blobs, jobs: int) -> Embedded:
-    """The most important contours get a 3D view; many more get their slices, which are far smaller."""
-    plan = _plan(run, named_cases)
+    """Masks are small, so nearly every run has all of its own. Scans and doses are for the most important."""
     embedded = Embedded()
-    packed: dict[Contour, tuple[str, Blobs]] = {}
-
-    def pack(case: str) -> None:
-        try:
-            if own := [contour for contour in plan.contours if contour.case == case]:
-                packed.update(_packed_case(run, own, plan, embedded))
-        except InputError as error:
-            embedded.unavailable[case] = error.text
-
-    map_in_threads(pack, plan.cases, min(jobs, MAX_THREADS))
-    size = 0
-    for contour in plan.contours:
-        if contour not in packed:
-            continue
-        name, pieces = packed[contour]
-        cost = 0 if contour.case in named_cases else sum(len(pieces[key]) for key in pieces.keys() - blobs.keys())
-        if size + cost <= MAX_BYTES:
-            size += cost
-            blobs.update(pieces)
-            embedded.views[contour] = name
+    packer = _Packer(run, named_cases, embedded)
+    packer.pack_all(jobs)
+    layer_bytes = 0
+    for contour in filter(packer.packed.__contains__, packer.ordered):
+        masks, layers, note = packer.packed[contour]
+        if contour.case not in named_cases:
+            layer_bytes += sum(layer.size for layer in layers.values())
+        if layer_bytes > MAX_LAYER_BYTES or (layer_bytes and contour not in packer.layered):
+            layers, note = {}, NO_ROOM
+        parts = {"masks": masks, **layers}
+        for part in parts.values():
+            blobs.update(part.blobs)
+        embedded.views[contour] = blobs.add({"note": note} | {kind: part.name for kind, part in parts.items()})
+        embedded.scan_count += "scan" in layers
+        embedded.dose_count += "dose" in layers
+    embedded.left_out_count = sum(contour.case not in embedded.unavailable for contour in packer.left_out)
     # Threads finish in any order, and the same run must give the same page.
     embedded.unavailable = dict(sorted(embedded.unavailable.items()))
     embedded.without_scan = dict(sorted(embedded.without_scan.items()))
     return embedded
-
-
-def _packed_case(
-    run: Result, contours: Sequence[Contour], plan: _Plan, embedded: Embedded
-) -> dict[Contour, tuple[str, Blobs]]:
-    case = CaseViews(run, contours[0].case)
-    packed = {}
-    for contour in contours:
-        if contour in plan.full:
-            release_freed_memory()
-        if view := case.view(contour.structure):
-            scan, note = None, ""
-            try:
-                scan = case.scan(view)
-            except InputError as error:
-                note = embedded.without_scan[contour.case] = error.text
-            embedded.with_scan |= scan is not None
-            pieces = Blobs()
-            data = view_data(view, plan.faces if contour in plan.full else 0, scan, note, pieces)
-            packed[contour] = pieces.add(data), pieces
-            del view, scan, data  # or they would be held while the next view is made
-    return packed

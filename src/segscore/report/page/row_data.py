@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from segscore.base.option_words import as_flags
 from segscore.base.wording import structure_title
 from segscore.report.numbers import decimal_steps
 from segscore.report.subject import Subject
 from segscore.runs.scores import KEY_COLUMNS, numbered
 
-_FILTERED = ("method", "structure", "region", "status", "qa")
+_FILTERED = ("method", "structure", "region", "status", "qa", "category")
+_QA_COLUMNS = (("qa", "QA", "verdict"), ("category", "Category", "category"), ("reasons", "Reasons", "reasons"))
 
 
 def row_data(subject: Subject) -> dict[str, object]:
@@ -16,8 +18,9 @@ def row_data(subject: Subject) -> dict[str, object]:
     named = [name for name in (*KEY_COLUMNS, "region", "status") if name in scores.columns]
     columns = [_text_column(name, name.capitalize(), list(map(str, scores.cells(name)))) for name in named]
     if subject.qa:
-        categories = [str(subject.qa[key]["category"]) if key in subject.qa else "" for key in keys]
-        columns.append(_text_column("qa", "QA", categories))
+        for name, title, of_qa in _QA_COLUMNS:
+            texts = [str(subject.qa[key][of_qa]) if key in subject.qa else "" for key in keys]
+            columns.append(_text_column(name, title, texts))
     for name in dict.fromkeys(subject.headline + scores.metric_names):
         metric = scores.metric(name)
         about = {"better": metric.better, "definition": metric.definition, "steps": decimal_steps(metric)}
@@ -25,7 +28,22 @@ def row_data(subject: Subject) -> dict[str, object]:
     if spots := subject.run.details_by_key("hotspots"):
         texts = [str(spots[key][0]["description"]) if key in spots else "" for key in keys]
         columns.append(_text_column("spot", "Worst spot", texts))
-    return {"count": len(scores), "columns": columns}
+    return {"count": len(scores), "columns": columns, "refusals": _refusals(subject)}
+
+
+def _refusals(subject: Subject) -> list[tuple[int, str]]:
+    """Each row that could not be scored, and why."""
+    reasons: dict[tuple[str, str], list[str]] = {}
+    for finding in subject.run.findings:
+        if finding.code == "not-scored":
+            reasons.setdefault((finding.method, finding.case), []).append(as_flags(finding.text))
+    refusals = []
+    for row in np.flatnonzero(subject.scores.status == "error").tolist():
+        method, case, structure = subject.scores.key(row)
+        texts = reasons.get((method, case)) or reasons.get(("", case), [])
+        of_structure = [text for text in texts if text.startswith(f"{structure}: ")]
+        refusals.append((row, " ".join(of_structure or texts[:1])))
+    return refusals
 
 
 def _text_column(name: str, title: str, texts: list[str]) -> dict[str, object]:

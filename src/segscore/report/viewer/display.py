@@ -5,9 +5,9 @@ from itertools import permutations
 import numpy as np
 from msgspec.structs import replace
 
-from segscore.base.errors import InputError
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
+from segscore.masks.resample import covering_box, resampled
 
 # The display's axes run to the feet, to the back and to the patient's left. Every plane is then drawn with
 # the first of its two axes down the screen and the second across it.
@@ -17,15 +17,17 @@ _ENDS = ("SI", "AP", "RL")
 
 
 class Display:
-    """The same voxels as a grid's, with the axes swapped and flipped. Nothing is resampled."""
+    """The same voxels as a grid's, with the axes swapped and flipped.
+
+    Only a sheared or uneven grid is resampled, because it cannot be drawn to scale as it is.
+    """
 
     def __init__(self, stored: Grid) -> None:
-        """Raises InputError for a grid that cannot be drawn to scale."""
+        self._stored = stored
+        self.irregularity = stored.irregularity_text
         if not stored.is_regular:
-            raise InputError(
-                f"Pictures need a regular grid, and this one has {stored.irregularity_text}. The scores are exact. "
-                "For pictures of resampled masks, score again with `--set preprocessing.isotropic_mm=1`."
-            )
+            squared = stored.squared()
+            stored = squared.with_box(covering_box(stored.box, stored, squared))
         if stored.placed:
             cosines = _DOWN_BACK_LEFT @ stored.directions
             nearest = max(permutations(range(3)), key=lambda axes: np.abs(cosines[range(3), axes]).sum())
@@ -50,4 +52,6 @@ class Display:
 
     def mask(self, stored: Mask) -> Mask:
         """Always a new mask, so that the surfaces and meshes kept on it are freed with its view."""
+        if not self._stored.is_regular:
+            return Mask(resampled(stored, self._stored, self.grid).runs)
         return Mask(stored.reoriented(self._order, self._signs).shifted(self._offset).runs)

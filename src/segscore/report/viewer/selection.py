@@ -52,16 +52,16 @@ def worst_rows(scores: Scores, count: int, among: Bools | bool = True) -> list[W
 
 def visible_contours(scores: Scores) -> list[Contour]:
     """Those with a mask to draw."""
-    visible = np.flatnonzero(scores.whole & np.isin(scores.status, (*_VISIBLE, "unpaired")))
+    visible = np.flatnonzero(scores.whole & np.isin(scores.status, (*_VISIBLE, "unpaired", "not-drawn")))
     return list(dict.fromkeys(map(scores.contour, visible.tolist())))
 
 
-def by_importance(scores: Scores, named_cases: Collection[str], count: int) -> list[Contour]:
-    """Every contour with something to see: those of the named cases, then two bad ones to each random one."""
+def by_importance(scores: Scores, named_cases: Collection[str], typical_count: int) -> list[Contour]:
+    """Every contour with something to see: those of the named cases, then the worst, with a few random ones between."""
     everything = visible_contours(scores)
-    worst = [scores.contour(found.row) for found in worst_rows(scores, count)]
+    worst = [scores.contour(found.row) for found in worst_rows(scores, len(everything))]
     # Systematic faults hide in typical cases.
-    typical = random.Random(SEED).sample(everything, min(len(everything), count))
+    typical = random.Random(SEED).sample(everything, min(len(everything), typical_count))
     mixed = (contour for contour in chain(*zip_longest(worst[::2], worst[1::2], typical)) if contour)
     ordered = dict.fromkeys(chain(mixed, everything))
     return sorted(ordered, key=lambda contour: contour.case not in named_cases)

@@ -1,6 +1,6 @@
 """One structure of one case, with every method's prediction, ready to be drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from segscore.report.viewer.display import Display
 MARGIN_SHARE = 0.12
 MIN_MARGIN_VOXELS = 20
 MIN_FIELD_VOXELS = 80
+AZIMUTH_SAMPLES = 2000  # of runs
 
 
 @dataclass(eq=False)
@@ -26,6 +27,7 @@ class Panel:
     method: str
     pair: Pair
     hot_spots: Sequence[Row]
+    regions: Mapping[str, Mask]  # each region's share of the two masks
 
     def __post_init__(self) -> None:
         self.reference, self.prediction = self.pair.reference, self.pair.prediction
@@ -128,9 +130,8 @@ class View:
 
     def telling_azimuth(self, panel: Panel) -> float:
         """How far to turn from the front view, in radians, to see the structure at its widest and the focus too."""
-        level = (
-            indices_of((panel.reference | panel.prediction or self.union).runs.ravel())[:, 1:] * self.grid.spacing[1:]
-        )
+        runs = (panel.reference | panel.prediction or self.union).runs
+        level = indices_of(runs[:: 1 + len(runs) // AZIMUTH_SAMPLES].ravel())[:, 1:] * self.grid.spacing[1:]
         variances, directions = np.linalg.eigh(np.cov(level.T))
         back, left = directions[:, 1]
         azimuth = float(np.arctan(back / left)) if left and variances[1] > 2 * variances[0] else 0.0

@@ -22,9 +22,12 @@ async function unpack(name) {
   return value;
 }
 
+const WHOLE = "whole";
+
 /** The rows of results, held as columns. */
 class Results {
-  constructor({ columns, count }) {
+  constructor({ columns, count, refusals }) {
+    this.refusals = new Map(refusals); // why, by each row that could not be scored
     this.columns = columns;
     this.count = count;
     this.named = new Map(columns.map((column) => [column.name, column]));
@@ -41,16 +44,28 @@ class Results {
     return column.names ? column.titles[column.values[row]] : numberText(column.values[row], column.steps);
   }
 
-  /** The first row that has these values in these text columns, or -1. Regions come after their whole. */
-  find(wanted) {
-    const tests = Object.entries(wanted).map(([name, value]) => {
+  /** The rows that have these values in these text columns. A column that the run lacks rules out none. */
+  findAll(wanted) {
+    let rows = Array.from({ length: this.count }, (_, row) => row);
+    for (const [name, value] of Object.entries(wanted)) {
       const column = this.named.get(name);
-      return [column.values, column.names.indexOf(value)];
-    });
-    for (let row = 0; row < this.count; row++) {
-      if (tests.every(([values, code]) => values[row] === code)) return row;
+      const code = column?.names.indexOf(value);
+      if (column) rows = rows.filter((row) => column.values[row] === code);
     }
-    return -1;
+    return rows;
+  }
+
+  /** The first of those rows, or -1. Regions come after their whole. */
+  find(wanted) {
+    return this.findAll(wanted)[0] ?? -1;
+  }
+
+  /** What a row is about. The region of a whole structure is WHOLE. */
+  keyOf(row) {
+    const [method, name, structure, region] = ["method", "case", "structure", "region"].map((column) =>
+      this.value(column, row),
+    );
+    return { method, case: name, structure, region: region ?? WHOLE };
   }
 }
 

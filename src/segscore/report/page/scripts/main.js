@@ -1,25 +1,24 @@
 // Starting the page.
 
 async function drawThumbnail(button, report) {
-  const row = Number(button.dataset.row);
   const canvas = $("canvas", button);
+  const row = Number(button.dataset.row);
   if (!canvas) return;
   const view = await loadView(report.viewOf(row));
   const panel = view.panels.find(({ method }) => method === report.results.value("method", row));
   if (!panel) return;
+  const axis = tellingAxis(view, panel);
   const look = {
     colours: report.colours,
     cursor: panel.focus,
     centre: panel.focus,
+    field: panel.hotSpots[0]?.field < view.longest ? panel.hotSpots[0].field : Infinity,
     fill: true,
-    scan: true,
+    window: view.scan?.windows[0],
     thumbnail: true,
   };
-  look.field = panel.hotSpots[0]?.field < view.longest ? panel.hotSpots[0].field : Infinity;
   await new Promise((drawn) => {
-    new ResizeObserver(() =>
-      drawn(canvas.clientWidth && drawSlice(canvas, view, panel, panel.tellingAxis, look)),
-    ).observe(canvas);
+    new ResizeObserver(() => drawn(canvas.clientWidth && drawSlice(canvas, view, panel, axis, look))).observe(canvas);
   });
 }
 
@@ -30,7 +29,7 @@ function enableDashboard(table, openRow) {
     if (!cell) return;
     table.filterBy(cell.dataset);
     table.sortWorstFirst(cell.dataset.metric);
-    if (table.rows.length) openRow(table.rows[0]);
+    if (table.rows.length) openRow(table.rows[0], table.rows);
   });
   const choice = $("#structure-metric");
   if (choice)
@@ -44,14 +43,11 @@ async function start() {
   const blobs = new Map(
     report.contours.map((contour) => [JSON.stringify([contour.case, contour.structure]), contour.blob]),
   );
-  report.viewOf = (row) =>
-    results.value("status", row) === "error"
-      ? undefined
-      : blobs.get(JSON.stringify([results.value("case", row), results.value("structure", row)]));
+  report.viewOf = (row) => blobs.get(JSON.stringify([results.value("case", row), results.value("structure", row)]));
   report.unavailable = new Map(report.unavailable);
 
   const viewer = new Viewer($("#viewer"), report);
-  const openRow = (row) => viewer.open(row);
+  const openRow = (row, rows) => viewer.open(row, rows);
   enableDashboard(new RowTable($("#rows"), report, openRow), openRow);
   enableCopying();
   enablePrinting();

@@ -56,14 +56,15 @@ function occupied({ flags, rows, columns }, near) {
 
 /**
  * Draw the slice of `axis` through `look.cursor`, and return a function from a point of the canvas to its voxel.
- * `look` also has: colours, centre, fill, scan, `field`, the width to show, and `thumbnail`, which crops to the masks.
+ * `look` also has: colours, centre, fill, `field`, the width to show, `window`, the scan's if that is shown,
+ * `isodoses`, the lines to draw, and `thumbnail`, which crops to the masks.
  */
 function drawSlice(canvas, view, panel, axis, look) {
   const { context, width, height } = freshContext(canvas);
   const [down, across] = planeAxes(axis);
-  const slice = maskSlice(view, panel, axis, look.cursor[axis]);
+  const slice = panelSlice(view, panel, axis, look.cursor[axis]);
   const shadowed = look.thumbnail && !slice.flags.some((flag) => flag & IN_REFERENCE);
-  if (shadowed) addShadow(slice, view, panel, axis);
+  if (shadowed) addMask(slice, view, panel.reference, IN_SHADOW, axis);
   const [rowMm, columnMm] = [view.spacing[down], view.spacing[across]];
   const near = (row, column) =>
     Math.hypot((row - look.cursor[down]) * rowMm, (column - look.cursor[across]) * columnMm) < look.field / 2;
@@ -80,18 +81,16 @@ function drawSlice(canvas, view, panel, axis, look) {
   const x = width / 2 - middle(left, right, look.centre[across], width / columnSize) * columnSize;
   const toScreen = (row, column) => [x + column * columnSize, y + row * rowSize];
 
-  const scan = look.scan && view.scan;
-  if (scan) {
-    const [rows, columns] = [scan.shape[down], scan.shape[across]];
-    const index = Math.floor(look.cursor[axis] / scan.steps[axis]);
-    const grey = picture(rows, columns, (pixels) =>
-      eachVoxel(scan.shape, axis, index, (pixel, voxel) => (pixels[pixel] = 0xff000000 + 0x010101 * scan.grey[voxel])),
-    );
-    context.drawImage(grey, x, y, columns * scan.steps[across] * columnSize, rows * scan.steps[down] * rowSize);
-  }
+  const toCanvas = new DOMMatrix([columnSize, 0, 0, rowSize, x, y]);
+  if (look.window) drawScan(context, layerSlice(view.scan, axis, look.cursor[axis]), toCanvas, look.window);
+  if (look.isodoses) drawIsodoses(context, layerSlice(view.dose, axis, look.cursor[axis]), toCanvas, look.isodoses);
   const seen = [-y / rowSize - 1, (height - y) / rowSize, -x / columnSize - 1, (width - x) / columnSize].map(Math.ceil);
-  drawMasks(context, slice, seen, new DOMMatrix([columnSize, 0, 0, rowSize, x, y]), { ...look, scan, shadowed });
+  drawMasks(context, slice, seen, toCanvas, look);
 
+  for (const spot of look.thumbnail ? [] : panel.hotSpots) {
+    if (spot.at[axis] !== look.cursor[axis]) continue;
+    drawSpotNumber(context, spot, ...toScreen(spot.at[down] + 0.5, spot.at[across] + 0.5));
+  }
   drawCursor(context, ...toScreen(look.cursor[down] + 0.5, look.cursor[across] + 0.5));
   drawEnds(context, width, height, view.ends[down], view.ends[across]);
   drawRuler(context, width, height, perMm, view.unit);
@@ -103,18 +102,42 @@ function drawSlice(canvas, view, panel, axis, look) {
   };
 }
 
-function drawMasks(context, slice, seen, toCanvas, { colours, fill, scan, shadowed }) {
+const drawSpotNumber = (context, spot, x, y) => writeMark(context, spot.rank, x + 12, y - 12);
+
+function drawScan(context, { pixels, rows, columns, steps, levels }, toCanvas, { width, level }) {
+  const shades = Uint8ClampedArray.from(levels, (value) => 255 * ((value - level) / width + 0.5));
+  const shaded = picture(rows, columns, (shown) => {
+    for (let at = 0; at < shown.length; at++) {
+      const codes = pixels[at];
+      const [red, green, blue] = [shades[codes & 255], shades[(codes >> 8) & 255], shades[(codes >> 16) & 255]];
+      shown[at] = 0xff000000 | (blue << 16) | (green << 8) | red;
+    }
+  });
+  context.drawImage(shaded, toCanvas.e, toCanvas.f, columns * steps[1] * toCanvas.a, rows * steps[0] * toCanvas.d);
+}
+
+function drawIsodoses(context, { pixels, rows, columns, steps, levels }, toCanvas, isodoses) {
+  const doses = Float32Array.from(pixels, (codes) => levels[codes & 255]);
+  for (const { gray, colour } of isodoses) {
+    const path = new Path2D();
+    path.addPath(isoline(doses, rows, columns, gray), toCanvas.scale(steps[1], steps[0]).translate(0.5, 0.5));
+    Object.assign(context, { strokeStyle: colour, lineWidth: 1 });
+    context.stroke(path);
+  }
+}
+
+function drawMasks(context, slice, seen, toCanvas, { colours, fill, window }) {
   // The reference's line is the wider, so that both show where they coincide.
   const lines = [
+    [IN_SHADOW, translucent(colours.shared, 0.55), 1.3],
     [IN_REFERENCE, colours.reference, 2.4],
     [IN_PREDICTION, colours.prediction, 1.3],
   ];
-  if (shadowed) lines.unshift([IN_SHADOW, translucent(colours.reference, 0.5), 2.4]);
   const paths = lines.map(([side]) => outline(slice, side, seen));
   const crowded = paths.includes(null);
   const pixelSize = Math.min(toCanvas.a, toCanvas.d);
   if (fill || crowded) {
-    const [error, shared] = crowded ? [1, 0.55] : scan ? [0.3, 0] : [0.6, 0.22];
+    const [error, shared] = crowded ? [1, 0.55] : window ? [0.3, 0] : [0.6, 0.22];
     const tints = [
       0,
       packed(colours.reference, error),

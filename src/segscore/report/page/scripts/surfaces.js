@@ -5,12 +5,13 @@ uniform mat3 turn;
 uniform vec3 centre, stretch;
 uniform float limit;
 in vec3 position, normal;
-in float distance;
+in float distance, inRegion;
 out vec3 facing;
-out float along;
+out float along, strength;
 void main() {
   facing = turn * normal;
   along = clamp(distance / limit, -4.0, 4.0);
+  strength = inRegion;
   gl_Position = vec4(turn * (position - centre) * stretch, 1.0);
 }`;
 
@@ -19,12 +20,12 @@ precision highp float;
 uniform vec3 ramp[5];
 uniform bool glass;
 in vec3 facing;
-in float along;
+in float along, strength;
 out vec4 colour;
 void main() {
   float place = 2.0 + 2.0 * clamp(along, -1.0, 1.0);
   int step = min(int(place), 3);
-  vec3 base = mix(ramp[step], ramp[step + 1], place - float(step));
+  vec3 base = mix(vec3(0.3), mix(ramp[step], ramp[step + 1], place - float(step)), strength);
   float light = 0.42 + 0.58 * abs(dot(normalize(facing), normalize(vec3(-0.25, 0.35, 1.0))));
   float opacity = glass ? 0.1 + 0.8 * pow(1.0 - abs(normalize(facing).z), 2.0) : 1.0;
   colour = vec4(base * (glass ? 1.0 : light) * opacity, opacity);
@@ -42,31 +43,17 @@ function screenAxes({ azimuth, elevation }) {
   ];
 }
 
-/** Positions in millimetres from the first voxel's outer corner. */
-function positionsOf(surface, spacing) {
-  surface.positions ??= Float32Array.from(
-    surface.vertices,
-    (steps, at) => (steps / surface.stepsPerVoxel) * spacing[at % 3],
-  );
-  return surface.positions;
+/** Where the middle of the picture is, in mm, and its scale, at which the masks fit however they are turned sideways. */
+function framing(view, look, width, height) {
+  const [low, high] = view.masksBox.map((corner) => corner.map((index, axis) => index * view.spacing[axis]));
+  const [tall, ...level] = high.map((end, axis) => end - low[axis] + 2 * view.spacing[axis]);
+  const wide = Math.hypot(...level);
+  const seenTall = tall * Math.cos(look.elevation) + wide * Math.abs(Math.sin(look.elevation));
+  const centre = inMm(view, look.centre).map((at, axis) => at + ((low[axis] + high[axis]) / 2 - at) / look.zoom);
+  return { centre, perMm: 0.94 * look.zoom * Math.min(height / seenTall, width / wide) };
 }
 
-function normalsOf(positions, faces) {
-  const normals = new Float32Array(positions.length);
-  for (let face = 0; face < faces.length; face += 3) {
-    const [a, b, c] = [3 * faces[face], 3 * faces[face + 1], 3 * faces[face + 2]];
-    for (let axis = 0; axis < 3; axis++) {
-      const [i, j] = [(axis + 1) % 3, (axis + 2) % 3];
-      const part =
-        (positions[b + i] - positions[a + i]) * (positions[c + j] - positions[a + j]) -
-        (positions[b + j] - positions[a + j]) * (positions[c + i] - positions[a + i]);
-      normals[a + axis] += part;
-      normals[b + axis] += part;
-      normals[c + axis] += part;
-    }
-  }
-  return normals;
-}
+const inMm = (view, voxel) => voxel.map((index, axis) => (index + 0.5) * view.spacing[axis]);
 
 class SurfacePainter {
   /** Null where the browser has no WebGL 2. */
@@ -76,7 +63,7 @@ class SurfacePainter {
   }
 
   constructor(gl) {
-    Object.assign(this, { gl, program: gl.createProgram(), loaded: new Map(), buffers: [] });
+    Object.assign(this, { gl, program: gl.createProgram(), buffers: new Map() });
     for (const [kind, source] of [
       [gl.VERTEX_SHADER, VERTEX_SHADER],
       [gl.FRAGMENT_SHADER, FRAGMENT_SHADER],
@@ -96,50 +83,41 @@ class SurfacePainter {
 
   /** Free the last view's surfaces. */
   forget() {
-    for (const buffer of this.buffers.splice(0)) this.gl.deleteBuffer(buffer);
-    for (const array of this.loaded.values()) this.gl.deleteVertexArray(array);
-    this.loaded.clear();
+    for (const buffer of this.buffers.values()) this.gl.deleteBuffer(buffer);
+    this.buffers.clear();
   }
 
-  load(surface, spacing) {
+  /** Each array is uploaded once, so the methods share their reference's mesh. */
+  bind(target, array) {
+    const isNew = !this.buffers.has(array);
+    if (isNew) this.buffers.set(array, this.gl.createBuffer());
+    this.gl.bindBuffer(target, this.buffers.get(array));
+    if (isNew) this.gl.bufferData(target, array, this.gl.STATIC_DRAW);
+  }
+
+  paint({ mesh, distances, inRegion }, ramp, glass = false) {
     const { gl } = this;
-    const fill = (target, data) => {
-      this.buffers.push(gl.createBuffer());
-      gl.bindBuffer(target, this.buffers.at(-1));
-      gl.bufferData(target, data, gl.STATIC_DRAW);
-    };
-    this.loaded.set(surface, gl.createVertexArray());
-    gl.bindVertexArray(this.loaded.get(surface));
-    const positions = positionsOf(surface, spacing);
-    const distances = surface.distances.map((value) => clamp(value, -1e9, 1e9));
-    for (const [name, data, size] of [
-      ["position", positions, 3],
-      ["normal", normalsOf(positions, surface.faces), 3],
+    for (const [name, array, size] of [
+      ["position", mesh.positions, 3],
+      ["normal", mesh.normals, 3],
       ["distance", distances, 1],
+      ["inRegion", inRegion, 1],
     ]) {
-      fill(gl.ARRAY_BUFFER, data);
+      this.bind(gl.ARRAY_BUFFER, array);
       const location = gl.getAttribLocation(this.program, name);
       gl.enableVertexAttribArray(location);
       gl.vertexAttribPointer(location, size, gl.FLOAT, false, 0, 0);
     }
-    fill(gl.ELEMENT_ARRAY_BUFFER, surface.faces);
-  }
-
-  paint(surface, spacing, ramp, glass = false) {
-    if (!surface) return;
-    const { gl } = this;
-    if (!this.loaded.has(surface)) this.load(surface, spacing);
-    gl.bindVertexArray(this.loaded.get(surface));
+    this.bind(gl.ELEMENT_ARRAY_BUFFER, mesh.triangles);
     gl.uniform3fv(
       this.uniform("ramp"),
       ramp.flatMap(rgb).map((value) => value / 255),
     );
     gl.uniform1i(this.uniform("glass"), glass);
-    const type = surface.faces instanceof Uint16Array ? gl.UNSIGNED_SHORT : gl.UNSIGNED_INT;
     // A first pass finds the nearest layer, so that only that one is blended.
     for (const coloured of glass ? [false, true] : [true]) {
       gl.colorMask(coloured, coloured, coloured, coloured);
-      gl.drawElements(gl.TRIANGLES, surface.faces.length, type, 0);
+      gl.drawElements(gl.TRIANGLES, mesh.triangles.length, gl.UNSIGNED_INT, 0);
     }
   }
 
@@ -147,30 +125,18 @@ class SurfacePainter {
     return this.gl.getUniformLocation(this.program, name);
   }
 
-  /** `look` has: colours, cursor, zoom, centre, azimuth, elevation, limit, and `surface`, which says what to draw. */
-  draw(canvas, view, panel, look) {
+  /** A picture of the two surfaces, of the size of `scene`. */
+  render([reference, prediction], scene, colours) {
     const { gl } = this;
-    const { context, width, height, density } = freshContext(canvas);
-    const axes = screenAxes(look);
-    const [low, high] = view.masksBox.map((corner) => corner.map((index, axis) => index * view.spacing[axis]));
-    const sizes = high.map((end, axis) => 1.15 * (end - low[axis]) + 4 * view.spacing[axis]);
-    const inMm = (voxel) => voxel.map((index, axis) => (index + 0.5) * view.spacing[axis]);
-    const centre = inMm(look.centre).map((at, axis) => at + ((low[axis] + high[axis]) / 2 - at) / look.zoom);
-    const perMm =
-      look.zoom *
-      Math.min(height / Math.max(sizes[0], 0.6 * Math.max(...sizes)), width / (1.1 * Math.max(sizes[1], sizes[2])));
-
-    if (gl.canvas.width !== canvas.width || gl.canvas.height !== canvas.height) {
-      Object.assign(gl.canvas, { width: canvas.width, height: canvas.height });
-    }
-    gl.viewport(0, 0, width * density, height * density);
+    if (gl.canvas.width !== scene.pixels.width || gl.canvas.height !== scene.pixels.height)
+      Object.assign(gl.canvas, scene.pixels);
+    gl.viewport(0, 0, scene.pixels.width, scene.pixels.height);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
-    gl.uniformMatrix3fv(this.uniform("turn"), true, axes.flat());
-    gl.uniform3fv(this.uniform("centre"), centre);
-    gl.uniform3f(this.uniform("stretch"), (2 * perMm) / width, (2 * perMm) / height, -1 / (2 * view.longest));
-    gl.uniform1f(this.uniform("limit"), look.limit);
-    const [reference, prediction] = panel.surfaces;
-    if (look.surface === "colours") {
+    gl.uniformMatrix3fv(this.uniform("turn"), true, scene.axes.flat());
+    gl.uniform3fv(this.uniform("centre"), scene.centre);
+    gl.uniform3fv(this.uniform("stretch"), scene.stretch);
+    gl.uniform1f(this.uniform("limit"), scene.limit);
+    if (scene.surface === "colours") {
       // The reference is solid where it is alone, and glass over the prediction, whichever is in front.
       for (const [surface, side, glass] of [
         [reference, "reference"],
@@ -178,16 +144,41 @@ class SurfacePainter {
         [reference, "reference", true],
       ]) {
         gl.clear(gl.DEPTH_BUFFER_BIT);
-        this.paint(surface, view.spacing, Array(5).fill(look.colours[side]), glass);
+        this.paint(surface, Array(5).fill(colours[side]), glass);
       }
     } else {
-      if (look.surface !== "prediction") this.paint(reference, view.spacing, look.colours.ramp);
-      if (look.surface !== "reference") this.paint(prediction, view.spacing, look.colours.ramp);
+      if (scene.surface !== "prediction") this.paint(reference, colours.ramp);
+      if (scene.surface !== "reference") this.paint(prediction, colours.ramp);
     }
-    context.drawImage(gl.canvas, 0, 0, width, height);
+    const picture = new OffscreenCanvas(gl.canvas.width, gl.canvas.height);
+    picture.getContext("2d", { willReadFrequently: true }).drawImage(gl.canvas, 0, 0);
+    return picture;
+  }
 
-    const cursor = inMm(look.cursor).map((at, axis) => at - centre[axis]);
-    drawCursor(context, width / 2 + perMm * dot(axes[0], cursor), height / 2 - perMm * dot(axes[1], cursor));
+  /** `look` has: colours, cursor, zoom, centre, azimuth, elevation, limit, and `surface`, which says what to draw. */
+  draw(pane, view, look) {
+    const { canvas, panel } = pane;
+    const { context, width, height } = freshContext(canvas);
+    if (!panel.surfaces?.length) {
+      const words = panel.surfaces ? "Too intricate for a 3D view" : "Building the surfaces…";
+      return writeMark(context, words, width / 2, height / 2);
+    }
+    const axes = screenAxes(look);
+    const { centre, perMm } = framing(view, look, width, height);
+    const stretch = [(2 * perMm) / width, (2 * perMm) / height, -1 / (2 * view.longest)];
+    const pixels = { width: canvas.width, height: canvas.height };
+    const scene = { pixels, axes, centre, stretch, limit: look.limit, surface: look.surface };
+    // Without a graphics card this takes long, and moving through the slices changes nothing in it.
+    if (pane.scene !== JSON.stringify(scene)) pane.picture = this.render(panel.surfaces, scene, look.colours);
+    pane.scene = JSON.stringify(scene);
+    context.drawImage(pane.picture, 0, 0, width, height);
+
+    const toScreen = (voxel) => {
+      const fromCentre = inMm(view, voxel).map((at, axis) => at - centre[axis]);
+      return [width / 2 + perMm * dot(axes[0], fromCentre), height / 2 - perMm * dot(axes[1], fromCentre)];
+    };
+    for (const spot of panel.hotSpots) drawSpotNumber(context, spot, ...toScreen(spot.at));
+    drawCursor(context, ...toScreen(look.cursor));
     drawCompass(context, height, axes, view.ends);
     drawRuler(context, width, height, perMm, view.unit);
   }
