@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segscore.analysis.qa.verdicts import CATEGORIES
+from segscore.analysis.qa.verdicts import tally
 from segscore.analysis.statistics.cube import OVERALL
 from segscore.base.types import Cell, Row, number_of
 from segscore.base.wording import counted
 from segscore.measures.regions import WHOLE
+from segscore.report.leader import leader_sentences
 from segscore.report.methods import conclusions
 from segscore.report.numbers import leads_with_median
 from segscore.report.subject import Subject
@@ -58,20 +59,26 @@ def health_line(subject: Subject) -> str:
     return line
 
 
-def verdicts(subject: Subject) -> list[str]:
-    """Which differences the data support. With nothing to compare, how many contours pass QA."""
+def opening(subject: Subject) -> list[str]:
+    """Which method leads. With nothing to compare, how many contours need review."""
     if subject.of_raters:
         return _rater_verdicts(subject)
-    if sentences := conclusions(subject.comparison, subject.headline):
+    if sentences := leader_sentences(subject):
         return sentences
-    counts = Counter(str(row["category"]) for row in subject.qa.values())
-    if not counts:
-        return []
-    if counts.total() == 1:
-        return [f"The contour’s QA category is {next(iter(counts))}."]
-    others = ", ".join(f"{counts[name]:,} {name}" for name in CATEGORIES if counts[name] and name != "pass")
-    passing = f"{counts['pass']:,} of {counts.total():,} contours pass the QA limits"
-    return [f"{passing} ({others})." if others else f"{passing}."]
+    if len(subject.qa) == 1:
+        (row,) = subject.qa.values()
+        return [f"QA verdict: {verdict_text(row)}."]
+    return [tally(subject.qa.values())] if subject.qa else []
+
+
+def pairwise(subject: Subject) -> list[str]:
+    """For each pair of methods, which differences the data support."""
+    return [] if subject.of_raters else conclusions(subject.comparison, subject.headline)
+
+
+def verdict_text(verdict: Row) -> str:
+    """Of a row of `qa.csv`, such as "review (Dice 0.61 is below 0.70)"."""
+    return f"{verdict['verdict']} ({verdict['reasons']})" if verdict["reasons"] else str(verdict["verdict"])
 
 
 def _rater_verdicts(subject: Subject) -> list[str]:
@@ -93,9 +100,9 @@ def statistic(subject: Subject, metric: str) -> str:
 
 
 def figures(subject: Subject, structure: str, metric: str, region: str = WHOLE) -> list[Figure | None]:
-    """One for each method, or None where it has no score."""
+    """One for each method of `best_first`, or None where it has no score."""
     column = statistic(subject, metric)
-    summaries = [subject.summary.get((method, structure, region, metric)) for method in subject.compared]
+    summaries = [subject.summary.get((method, structure, region, metric)) for method in subject.best_first]
     best = _best(subject, metric, [number_of(row[column]) for row in summaries if row and row["n"]])
     return [_figure(subject, metric, row, best) if row and row["n"] else None for row in summaries]
 

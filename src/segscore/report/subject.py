@@ -1,7 +1,10 @@
 """A run as the subject of a report: its rows, with the statistics that every chart and table shares."""
 
+from math import isnan
+
 import numpy as np
 
+from segscore.analysis.qa.saved_verdicts import saved_verdicts
 from segscore.analysis.qa.verdicts import can_judge, judge
 from segscore.analysis.statistics.case_table import CaseTable
 from segscore.analysis.statistics.comparison import Comparison
@@ -12,7 +15,8 @@ from segscore.base.types import Cell, Ints, Row, number_of
 from segscore.base.wording import structure_title
 from segscore.measures.regions import WHOLE
 from segscore.metrics.columns import headline_metrics
-from segscore.report.numbers import metric_heading, number_text
+from segscore.report.numbers import USUAL, metric_heading, number_text
+from segscore.report.short_names import short_names
 from segscore.report.tables.notes import confidence_text
 from segscore.runs.result import Result
 from segscore.runs.scores import KEY_COLUMNS, Key, key_of
@@ -44,6 +48,27 @@ class Subject:
             for row in [*of_seeds, *self.comparison.summary.rows]
         }
 
+    def standings(self, name: str) -> dict[str, float]:
+        """Each method's mean or median over the whole run, the best first. Empty for a metric that is not ranked."""
+        metric = self.scores.metric(name)
+        if self.of_raters or not metric.better:
+            return {}
+        rows = {method: self.summary.get((method, self.overall, WHOLE, name)) for method in self.compared}
+        values = {method: number_of(row[USUAL.centre(metric)]) for method, row in rows.items() if row}
+        known = [(method, value) for method, value in values.items() if not isnan(value)]
+        return dict(sorted(known, key=lambda entry: entry[1], reverse=metric.better == "higher"))
+
+    @lazy
+    def best_first(self) -> list[str]:
+        """The compared methods, by the first metric that ranks them. Colours keep to the order that the user gave."""
+        contested = (own for own in map(self.standings, self.headline) if len(own) > 1)
+        return list(dict.fromkeys([*next(contested, ()), *self.compared]))
+
+    @lazy
+    def short_names(self) -> dict[str, str]:
+        """Of the compared methods."""
+        return short_names(self.compared)
+
     def place_of(self, method: str) -> int:
         """Among those that are compared. A seed has the place of its method."""
         return self.compared.index(self.comparison.cube.method_of.get(method, method))
@@ -73,8 +98,19 @@ class Subject:
         return region_title(region)
 
     @lazy
-    def qa(self) -> dict[Key, Row]:
+    def _own_verdicts(self) -> dict[Key, Row]:
         return {key_of(row): row for row in judge(self.run).rows} if can_judge(self.run) else {}
+
+    @lazy
+    def qa(self) -> dict[Key, Row]:
+        """Each contour's `category`, `verdict` and `reasons`: as `qa` last saved them, or under the run's limits."""
+        saved = saved_verdicts(self.run)
+        return {key: row | saved.get(row["contour_id"], {}) for key, row in self._own_verdicts.items()}
+
+    @property
+    def has_other_limits(self) -> bool:
+        """Whether `qa` was given limits that change a verdict or its reasons."""
+        return any(row["reasons"] != self._own_verdicts[key]["reasons"] for key, row in self.qa.items())
 
     @property
     def level(self) -> str:

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from math import hypot, isnan, nan, sqrt
 
 from segscore.base.errors import InputError
+from segscore.base.files import text_checksum
 from segscore.base.types import Row, number_in
 from segscore.cases.check_cohort import is_1_mm
+from segscore.measures.places import POSITION_COLUMNS
 from segscore.metrics.metric import Metric
+from segscore.protocol.tasks import VOLUMES
 from segscore.runs.result import Result
 from segscore.runs.scores import UNSCORED, Key, is_whole, key_of, scan_of
 
@@ -15,6 +18,7 @@ from segscore.runs.scores import UNSCORED, Key, is_whole, key_of, scan_of
 @dataclass(frozen=True)
 class Contour:
     row: Row
+    id: str  # it changes whenever the contour does
     ndim: int | None
     hotspots: list[Row]  # the worst first
     constraints: list[Row]
@@ -87,6 +91,7 @@ def contours_of(run: Result) -> list[Contour]:
     return [
         Contour(
             row | {"case": scan_of(row), "frame": None},
+            id=_contour_id(run, row),
             ndim=run.facts[scan_of(row)].ndim,
             hotspots=hotspots.get(key_of(row), []),
             constraints=constraints.get(key_of(row), []),
@@ -98,6 +103,21 @@ def contours_of(run: Result) -> list[Contour]:
         )
         for row in rows
     ]
+
+
+def _contour_id(run: Result, row: Row) -> str:
+    """Of its names, its two files and its Dice, which preprocessing changes. Limits and other methods play no part."""
+    checksums = run.facts[scan_of(row)].checksums
+    content: list[object] = [
+        sorted(set(checksums.get(role, ()))) for role in ("reference", f"prediction {row['method']}")
+    ]
+    numbers = [number_in(row, "dice")]
+    if not all(content):  # arrays have no checksum, so all that was measured of them stands in
+        numbers += [number_in(row, column) for column in ("hd", *VOLUMES)]
+        spots = run.details_by_key("hotspots").get(key_of(row), ())
+        numbers += [number_in(spot, column) for spot in spots for column in POSITION_COLUMNS]
+    content += [*key_of(row), row["status"], *(f"{number:.6g}" for number in numbers)]
+    return f"id{text_checksum(ascii(content))[:14]}"  # the letters keep a spreadsheet from reading a number
 
 
 def _without_spacing(run: Result) -> set[str]:

@@ -1,6 +1,7 @@
 """Which contours need a second look, and why."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import isfinite, isnan, nan
 
@@ -17,10 +18,11 @@ from segscore.runs.result import Result
 from segscore.runs.scores import KEY_COLUMNS
 
 CATEGORIES = ("pass", "local-error", "low-overlap", "failed")
+VERDICTS = ("review", "confirm", "accept")
 DICOM_COLUMNS = ("dicom_x", "dicom_y", "dicom_z")  # of the worst error
 COLUMNS = (
     *(*KEY_COLUMNS, "label", "category", "verdict", "reasons"),
-    *("dice", "hd", "size_limit", "drift_limit", "worst_error", *DICOM_COLUMNS),
+    *("dice", "hd", "size_limit", "drift_limit", "worst_error", *DICOM_COLUMNS, "contour_id"),
 )
 _NOT_SCORED = {
     "missed": "missed: only the reference has it",
@@ -148,21 +150,27 @@ class Judgement:
             yield "the stage changes"
 
     @property
+    def reasons_text(self) -> str:
+        """As every table and page gives them."""
+        if self.verdict == "confirm":
+            return f"{counted(len(self.contour.hotspots), 'error')} to confirm"
+        return "; ".join(self.reasons)
+
+    @property
     def row(self) -> Row:
-        contour, verdict = self.contour, self.verdict
-        spots = len(contour.hotspots)
-        reasons = [f"{counted(spots, 'error')} to confirm"] if verdict == "confirm" else self.reasons
+        contour, spots = self.contour, self.contour.hotspots
         return {
             **{column: contour.row[column] for column in (*KEY_COLUMNS, "label")},
             "category": self.category,
-            "verdict": verdict,
-            "reasons": "; ".join(reasons),
+            "verdict": self.verdict,
+            "reasons": self.reasons_text,
             "dice": contour.dice,
             "hd": contour.hd,
             "size_limit": self.size_limit,
             "drift_limit": self.drift_limit,
-            "worst_error": contour.hotspots[0]["description"] if spots else "",
-            **dict(zip(DICOM_COLUMNS, dicom_position(contour.hotspots[0] if spots else {}), strict=True)),
+            "worst_error": spots[0]["description"] if spots else "",
+            **dict(zip(DICOM_COLUMNS, dicom_position(spots[0] if spots else {}), strict=True)),
+            "contour_id": contour.id,
         }
 
 
@@ -197,6 +205,13 @@ def judgements(contours: list[Contour], settings: QaSettings, baseline: Baseline
 def judge(run: Result, settings: QaSettings | None = None, baseline: Baseline | None = None) -> Sheet:
     """The rows of `qa.csv`, by default under the run's own limits."""
     return as_sheet(judgements(contours_of(run), settings or run.protocol.qa, baseline))
+
+
+def tally(rows: Iterable[Row]) -> str:
+    """How many rows of `qa.csv` have each verdict, in a sentence."""
+    counts = Counter(row["verdict"] for row in rows)
+    to_confirm = f", {counts['confirm']} with errors to confirm" if counts["confirm"] else ""
+    return f"Contours: {counts['review']} to review{to_confirm}, {counts['accept']} accepted."
 
 
 def as_sheet(judged: list[Judgement]) -> Sheet:

@@ -8,7 +8,7 @@ from segscore.base.types import Floats, Ints, number_of
 from segscore.measures.regions import WHOLE
 from segscore.report.charts.chart import Chart, Mark, rectangle, strokes
 from segscore.report.charts.marks import jitter, row_points
-from segscore.report.charts.scale import MAX_LETTERS_ACROSS, Groups, Scale
+from segscore.report.charts.scale import Groups, Scale, fit_side_by_side, name_axis, turned
 from segscore.report.charts.significance import brackets, wins_by_group
 from segscore.report.colours import FAINT, method_colour
 from segscore.report.subject import Subject
@@ -57,11 +57,13 @@ def box_chart(subject: Subject, metric: str, *, by_region: bool = False) -> Char
 
     grouped_by = _grouped_by(subject, by_region)
     chart = groups.chart(f"{subject.heading(metric)} by {grouped_by}", scale, marks, caption)
-    names_fit = len(subject.compared) * max(map(len, subject.compared)) <= MAX_LETTERS_ACROSS
     is_upright = not chart.x.title
-    if grouped_by == "method" and names_fit and is_upright:
-        ticks = [(float(groups.place(0, code)), method) for code, method in enumerate(subject.compared)]
+    if grouped_by == "method" and is_upright:
+        names = list(subject.short_names.values())
+        ticks = [(float(groups.place(0, code)), name) for code, name in name_axis(names).ticks]
         chart.x = replace(chart.x, ticks=ticks)
+        if not fit_side_by_side(names):
+            chart = turned(chart, 36)
     return replace(chart, metrics=[metric])
 
 

@@ -17,7 +17,7 @@ class Axis:
     ticks: list[tuple[float, str]]
     _: KW_ONLY
     compressed: bool = False  # on an asinh scale: even near zero, and logarithmic far from it
-    grid: bool = True
+    grid: bool = True  # an axis of names has none
 
 
 @dataclass

@@ -9,7 +9,7 @@ from segscore.base.types import Row, number_of, numbers_in
 from segscore.base.wording import structure_title
 from segscore.report.charts.chart import Axis, Chart, Mark, strokes
 from segscore.report.charts.marks import rule
-from segscore.report.charts.scale import Groups, Scale
+from segscore.report.charts.scale import Groups, Scale, fit_side_by_side, name_axis, turned
 from segscore.report.colours import FAINT, INK, method_colour
 from segscore.report.numbers import USUAL, p_text
 from segscore.report.subject import Subject
@@ -32,7 +32,7 @@ def difference_chart(subject: Subject, metric: str) -> Chart:
     known = np.concatenate([middle, low, high])
     title = f"{statistic.capitalize()} paired difference in {subject.heading(metric)}"
     scale = Scale(title, known[~np.isnan(known)], include=[0])
-    names = _pair_names(tests)
+    names = _pair_names(subject, tests)
     winners = np.array([test["better"] or "" for test in tests], object)
 
     def point_text(place: int) -> str:
@@ -46,7 +46,11 @@ def difference_chart(subject: Subject, metric: str) -> Chart:
         if not len(own):
             continue
         if better:
-            colour, name, symbol = method_colour(subject.place_of(better)), f"{better} is better", "circle"
+            colour, name, symbol = (
+                method_colour(subject.place_of(better)),
+                f"{subject.short_names[better]} is better",
+                "circle",
+            )
         else:
             colour, name, symbol = FAINT, "no difference shown", "circle-open"
         with_interval = own[~np.isnan(low[own])]
@@ -72,8 +76,8 @@ def _shown_tests(subject: Subject, metric: str) -> list[Row]:
     return sorted(tests, key=lambda test: test["structure"] != subject.overall)
 
 
-def _pair_names(tests: Sequence[Row]) -> list[str]:
-    pairs = [f"{test['method_a']} − {test['method_b']}" for test in tests]
+def _pair_names(subject: Subject, tests: Sequence[Row]) -> list[str]:
+    pairs = [" − ".join(subject.short_names[str(test[side])] for side in ("method_a", "method_b")) for test in tests]
     if len({test["structure"] for test in tests}) < 2:
         return pairs
     return [f"{structure_title(test['structure'])}:  {pair}" for test, pair in zip(tests, pairs, strict=True)]
@@ -88,14 +92,23 @@ def ranking_chart(subject: Subject, metric: str) -> Chart:
     cube = subject.comparison.cube
     count = len(cube.methods)
     marks = [mark for place, row in enumerate(ranking) for mark in _rank_discs(subject, row, place)]
-    across = Axis("", (-0.5, count - 0.5), list(enumerate(str(row["method"]) for row in ranking)), grid=False)
-    down = Axis("Rank", (count + 0.5, 0.5), [(float(rank), str(rank)) for rank in range(1, count + 1)])
+    names = [subject.short_names[str(row["method"])] for row in ranking] or [""]
+    is_upright = fit_side_by_side(names)
+    limits = (count + 0.5, 0.5) if is_upright else (0.5, count + 0.5)  # the first rank is at the top, or the left
+    ranks = Axis("Rank", limits, [(float(rank), str(rank)) for rank in range(1, count + 1)])
     caption = (
         f"Scores: {structure_title(subject.overall)}. Methods are ranked by {ranking_basis(cube)}, so the first need "
         "not have the bold mean or median. A disc's area is the share of bootstrap resamples of the "
         f"{sample_word(cube)}s in which the method takes that rank."
     )
-    return Chart(f"Ranking by {subject.scores.metric(metric).title}", across, down, marks, caption=caption, height=360)
+    title = f"Ranking by {subject.scores.metric(metric).title}"
+    chart = Chart(title, name_axis(names), ranks, marks, caption=caption, height=360)
+    return chart if is_upright else turned(chart, _disc_pixels(count))
+
+
+def _disc_pixels(method_count: int) -> float:
+    """The diameter of a rank that a method always takes."""
+    return min(44, 260 / method_count)
 
 
 def _rank_discs(subject: Subject, row: Row, place: int) -> list[Mark]:
@@ -105,7 +118,7 @@ def _rank_discs(subject: Subject, row: Row, place: int) -> list[Mark]:
     seen = shares > 0
     ranks, shares = np.arange(1.0, count + 1)[seen], shares[seen]
     texts = [f"{method}: rank {rank:g} in {share:.0%} of resamples" for rank, share in zip(ranks, shares, strict=True)]
-    sizes = np.maximum(np.sqrt(shares) * min(44, 260 / count), 3)
+    sizes = np.maximum(np.sqrt(shares) * _disc_pixels(count), 3)
     colour = method_colour(subject.place_of(method))
     x, own_rank = np.array([float(place)]), numbers_in([row], "rank")
     return [

@@ -1,5 +1,6 @@
 """Axes for scores and for groups."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from itertools import product
 from math import ceil, floor, log10
@@ -12,8 +13,9 @@ from segscore.base.types import Floats
 from segscore.report.charts.chart import Axis, Chart, Mark, rectangle, strokes
 from segscore.report.colours import FAINT
 
-MAX_UPRIGHT_GROUPS = 10
-MAX_NAME_LETTERS = 56
+MAX_UPRIGHT_GROUPS, MAX_UPRIGHT_SLOTS = 10, 36
+MAX_LETTERS_PER_LINE = 56
+LINE_PIXELS = 15
 MAX_LETTERS_ACROSS = 100
 GROUP_WIDTH = 0.8
 MAX_SLOT_SHARE = 0.25  # of the whole axis
@@ -93,13 +95,26 @@ class Groups:
     def chart(self, title: str, scale: Scale, marks: list[Mark], caption: str, *, sideways: bool = False) -> Chart:
         """Upright while the names fit side by side."""
         count = len(self.names)
-        names = [name if len(name) <= MAX_NAME_LETTERS else f"{name[: MAX_NAME_LETTERS - 1]}…" for name in self.names]
-        axis = Axis("", (-0.5, count - 0.5), list(enumerate(names)), grid=False)
+        axis = name_axis(self.names)
         bands = strokes(rectangle((group - 0.5, group + 0.5), scale.limits) for group in range(1, count, 2))
         chart = Chart(title, axis, scale.axis, [Mark("areas", *bands, FAINT, opacity=0.07), *marks], caption=caption)
-        crowded = (
-            count > MAX_UPRIGHT_GROUPS or count * self.series > 36 or count * max(map(len, names)) > MAX_LETTERS_ACROSS
-        )
-        if sideways or crowded:
-            return chart.transposed(max(200, 110 + count * (8 + 13 * self.series)))
+        if sideways or count * self.series > MAX_UPRIGHT_SLOTS or not fit_side_by_side(self.names):
+            return turned(chart, 13 * self.series)
         return chart
+
+
+def fit_side_by_side(names: Sequence[str]) -> bool:
+    return len(names) <= MAX_UPRIGHT_GROUPS and len(names) * max(map(len, names)) <= MAX_LETTERS_ACROSS
+
+
+def name_axis(names: Sequence[str]) -> Axis:
+    """A long name is never cut. It gains line breaks and loses nothing, so that the page can break it anew."""
+    lines = (textwrap.wrap(name, MAX_LETTERS_PER_LINE, drop_whitespace=False) for name in names)
+    return Axis("", (-0.5, len(names) - 0.5), list(enumerate(map("\n".join, lines))), grid=False)
+
+
+def turned(chart: Chart, group_pixels: float) -> Chart:
+    """With the names of its x axis down the page, each with room for its lines and for its marks."""
+    lines = max(name.count("\n") + 1 for _, name in chart.x.ticks)
+    step = 8 + max(group_pixels, LINE_PIXELS * lines - 2)
+    return chart.transposed(round(max(200, 110 + len(chart.x.ticks) * step)))

@@ -1,17 +1,17 @@
-// Fitting the page to paper.
+// Fitting the page to paper. The charts and the table of rows fit themselves.
 
 const PRINT_WIDTH = 680;
 
 function enablePrinting() {
-  const resize = (width) => $$(".js-plotly-plot").forEach((plot) => Plotly.relayout(plot, { width, autosize: !width }));
+  let unfolded = [];
   addEventListener("beforeprint", () => {
-    resize(PRINT_WIDTH);
-    for (const details of $$("#overview details, #record details")) details.open = true;
+    unfolded = $$(":is(#overview, #record) details:not([open])");
+    for (const details of unfolded) details.open = true;
     // The viewer is printed as it is on the screen, only smaller.
     const { style } = $("#viewer");
     style.setProperty("--screen-width", `${innerWidth}px`);
     style.setProperty("--screen-height", `${innerHeight}px`);
     style.setProperty("--to-paper", PRINT_WIDTH / innerWidth);
   });
-  addEventListener("afterprint", () => resize(null));
+  addEventListener("afterprint", () => unfolded.forEach((details) => (details.open = false)));
 }
