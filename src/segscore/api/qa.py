@@ -1,17 +1,19 @@
 """Holding a run's contours to their limits."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from segscore.analysis.qa.baseline import fit_baseline, read_baseline, write_baseline
+from segscore.analysis.qa.agreement import Agreement, agreement
+from segscore.analysis.qa.baseline import Baseline, fit_baseline, read_baseline, write_baseline
 from segscore.analysis.qa.causes import GrossErrors, gross_errors
 from segscore.analysis.qa.contours import Contour, contours_of
+from segscore.analysis.qa.decisions import Decided, decision_sheet, outcome, read_decisions
 from segscore.analysis.qa.findings import baseline_findings, fitting_findings, unapplied_rules
 from segscore.analysis.qa.pass_rates import pass_rates
+from segscore.analysis.qa.saved_verdicts import VERDICTS_FILE, verdicts_digest
 from segscore.analysis.qa.stages import StageTable, stage_sheet, stage_tables
-from segscore.analysis.qa.verdicts import as_sheet, judgements
+from segscore.analysis.qa.verdicts import Judgement, as_sheet, judge, judgements, tally
 from segscore.api.build_protocol import checked_protocol_file, given_changes
 from segscore.api.declare import takes_options
 from segscore.api.load_run import as_run
@@ -20,20 +22,25 @@ from segscore.base.csv_text import csv_text
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.files import PathLike
 from segscore.base.findings import Finding, finding_lines
+from segscore.base.lists import as_list
 from segscore.base.outputs import Outputs
 from segscore.base.sheet import Sheet
 from segscore.protocol.changes import changed_protocol
 from segscore.protocol.qa_limits import QaSettings
 from segscore.protocol.tables import protocol_differences
 from segscore.report.commissioning import commissioning_html
-from segscore.report.review import Review, review_html
+from segscore.report.error_pictures import Pictures, error_pictures
+from segscore.report.identified_sheets import IdentifiedSheets
+from segscore.report.review import Review, is_listed, review_html
+from segscore.report.run_title import run_title
 from segscore.runs.result import Result
-from segscore.runs.run_outputs import output_folder
+from segscore.runs.run_cases import thread_count
+from segscore.runs.run_outputs import REPORT, output_folder
 
 if TYPE_CHECKING:
     import pandas as pd
 
-VERDICTS, PASS_RATES, STAGES = "qa.csv", "pass_rates.csv", "stage_confusion.csv"
+PASS_RATES, STAGES, AGREEMENT = "pass_rates.csv", "stage_confusion.csv", "review_agreement.csv"
 REVIEW, COMMISSIONING = "review.html", "commissioning.html"
 
 
@@ -53,6 +60,13 @@ class QaResult:
         What could not be checked.
     pass_rates
         The rows of `pass_rates.csv`: how many contours pass, for each method and structure.
+    decisions
+        What each reviewer last decided on each contour, with the comment. No file of the run holds the comments.
+    agreement
+        If decisions were given, how well the limits agree with them. It prints as a few sentences, and its `sheet`
+        has the rows of `review_agreement.csv`.
+    identified_sheets
+        The sheets that name their patient, if they were asked for.
     review_sheet, commissioning_report
         The printable pages, or None if nothing was written.
     """
@@ -62,6 +76,9 @@ class QaResult:
     stages: list[StageTable]
     findings: list[Finding]
     pass_rates: Sheet
+    decisions: Sheet
+    agreement: Agreement | None
+    identified_sheets: list[Path]
     review_sheet: Path | None = None
     commissioning_report: Path | None = None
 
@@ -77,12 +94,11 @@ class QaResult:
     @property
     def tally(self) -> str:
         """How many contours have each verdict, in a sentence."""
-        counts = Counter(row["verdict"] for row in self.contours.rows)
-        to_confirm = f", {counts['confirm']} with errors to confirm" if counts["confirm"] else ""
-        return f"Contours: {counts['review']} to review{to_confirm}, {counts['accept']} accepted."
+        return tally(self.contours.rows)
 
     def __repr__(self) -> str:
-        return "\n".join([self.tally, *finding_lines(self.findings)])
+        agreed = [str(self.agreement)] if self.agreement else []
+        return "\n".join([self.tally, *agreed, *finding_lines(self.findings)])
 
 
 @takes_options
@@ -110,45 +126,123 @@ def qa(run: Result | PathLike, **options: Unpack[QaOptions]) -> QaResult:
     >>> segscore.qa("demo/run", method="island").needs_review
     True
     """
-    method, baseline, output = options.get("method"), options.get("baseline"), options.get("output")
     run = as_run(run)
+    output, overwrite = options.get("output"), bool(options.get("overwrite"))
     folder = run.folder if output is None else output_folder(output)
-    limits = _qa_settings(run, options)
-    contours = _contours(run, method)
+    limits, method = _qa_settings(run, options), options.get("method")
+    every_contour = contours_of(run)
+    contours = _chosen(run, every_contour, method)
     stages = [table for table in stage_tables(run) if method in (None, table.method)]
-    overwrite = bool(options.get("overwrite"))
+    decision_files = list(map(Path, as_list(options.get("decisions"))))
+    decided, of_decisions = read_decisions(decision_files, every_contour)
+
     outputs = Outputs(folder, overwrite) if folder else None
     if outputs:
-        outputs.claim([VERDICTS, PASS_RATES, REVIEW, COMMISSIONING, *([STAGES] if stages else [])])
+        optional = {STAGES: stages, AGREEMENT: decision_files}
+        outputs.claim([VERDICTS_FILE, PASS_RATES, REVIEW, COMMISSIONING, *filter(optional.get, optional)])
+    identified = None
+    if private_folder := options.get("identified_sheets"):
+        cases = list(dict.fromkeys(str(contour.row["case"]) for contour in contours))
+        identified = IdentifiedSheets(run, cases, Path(private_folder), folder, overwrite=overwrite)
+
+    usual, judged, findings = _judged(run, contours, limits, options)
+    agreed = agreement(judged, decided, run.protocol.statistics.confidence) if decision_files else None
+    pictures: Pictures = {}
+    if (outputs or identified) and options.get("pictures") is not False:
+        listed = [judgement.contour for judgement in judged if is_listed(judgement, decided)]
+        pictures, of_pictures = error_pictures(run, listed, thread_count(None))
+        findings += of_pictures
+    review = Review(
+        run=run,
+        settings=limits,
+        baseline=usual,
+        judged=judged,
+        pass_rates=pass_rates(run, judged),
+        gross_errors=gross_errors(judged),
+        stages=stages,
+        findings=findings,
+        title=run_title(run),
+        pictures=pictures,
+        decided=decided,
+        agreement=agreed,
+    )
+    result = QaResult(
+        contours=_with_decisions(as_sheet(judged), decided) if agreed else as_sheet(judged),
+        gross_errors=review.gross_errors,
+        stages=stages,
+        findings=[*findings, *of_decisions, *_kept_in_the_run(decision_files, run)],
+        pass_rates=review.pass_rates,
+        decisions=decision_sheet(decided, contours),
+        agreement=agreed,
+        identified_sheets=identified.write(review) if identified else [],
+    )
+    return _written(result, review, outputs) if outputs else result
+
+
+def _judged(
+    run: Result, contours: list[Contour], limits: QaSettings, options: QaOptions
+) -> tuple[Baseline | None, list[Judgement], list[Finding]]:
+    """With the baseline that was applied. One that is asked for is saved."""
     findings = unapplied_rules(run, contours, limits)
-    usual = read_baseline(Path(baseline), run.protocol) if baseline else None
-    if usual:
+    usual = None
+    if baseline := options.get("baseline"):
+        usual = read_baseline(Path(baseline), run.protocol)
         findings += baseline_findings(usual, contours, str(baseline))
     judged = judgements(contours, limits, usual)
     if save_baseline := options.get("save_baseline"):
         fitted = fit_baseline(contours, run.protocol)
-        write_baseline(fitted, Path(save_baseline), overwrite)
+        write_baseline(fitted, Path(save_baseline), bool(options.get("overwrite")))
         findings += fitting_findings(fitted, judged)
+    return usual, judged, findings
 
-    sheet, rates, gross = as_sheet(judged), pass_rates(run, judged), gross_errors(judged)
-    result = QaResult(sheet, gross, stages, findings, rates)
-    if not outputs:
-        return result
-    sheets = {VERDICTS: sheet, PASS_RATES: rates} | ({STAGES: stage_sheet(stages)} if stages else {})
-    for name, own in sheets.items():
-        outputs.write_text(name, csv_text(own.columns, own.rows))
-    review = Review(run, limits, usual, judged, rates, gross, stages, findings)
+
+def _with_decisions(verdicts: Sheet, decided: Decided) -> Sheet:
+    """Without the comments, which may name a patient."""
+    rows = [row | {"decision": outcome(decided.get(str(row["contour_id"]), ()))} for row in verdicts.rows]
+    return Sheet((*verdicts.columns, "decision"), rows)
+
+
+def _kept_in_the_run(decision_files: list[Path], run: Result) -> list[Finding]:
+    text = "{} lies in the run folder. Its comments may name a patient, so move it before you pass the folder on."
+    inside = [path for path in decision_files if run.folder and path.resolve().is_relative_to(run.folder.resolve())]
+    return [Finding("qa-decisions-in-run", "warning", text.format(path)) for path in inside]
+
+
+def _written(result: QaResult, review: Review, outputs: Outputs) -> QaResult:
+    stale_report = _about_the_report(result.contours, review.run, outputs)
+    sheets = {VERDICTS_FILE: result.contours, PASS_RATES: result.pass_rates}
+    if result.stages:
+        sheets[STAGES] = stage_sheet(result.stages)
+    if result.agreement:
+        sheets[AGREEMENT] = result.agreement.sheet
+    else:
+        replace(outputs, overwrite=False).discard([AGREEMENT])  # it would be about other verdicts
+    for name, sheet in sheets.items():
+        outputs.write_text(name, csv_text(sheet.columns, sheet.rows))
     return replace(
         result,
+        findings=[*result.findings, *stale_report, *outputs.findings],
         review_sheet=outputs.write_text(REVIEW, review_html(review)),
         commissioning_report=outputs.write_text(COMMISSIONING, commissioning_html(review)),
     )
 
 
-def _contours(run: Result, method: str | None) -> list[Contour]:
+def _about_the_report(verdicts: Sheet, run: Result, outputs: Outputs) -> list[Finding]:
+    """A report shows the verdicts that its run folder held when it was written."""
+    report = outputs.folder / REPORT
+    if run.folder is None or outputs.folder.resolve() != run.folder.resolve() or not report.is_file():
+        return []
+    current = {row["contour_id"]: row for row in [*judge(run).rows, *verdicts.rows]}
+    if verdicts_digest(current.values()).encode() in report.read_bytes():
+        return []
+    text = f"{REPORT} was written with other verdicts. To see and review these in it, run `segscore report` again."
+    return [Finding("qa-report-differs", "note", text)]
+
+
+def _chosen(run: Result, contours: list[Contour], method: str | None) -> list[Contour]:
     if method is not None and method not in run.results.names("method"):
         raise unknown_choice("method", method, run.results.names("method"))
-    contours = [contour for contour in contours_of(run) if method in (None, contour.row["method"])]
+    contours = [contour for contour in contours if method in (None, contour.row["method"])]
     if not contours:
         # An empty gate would pass everything.
         raise InputError("This run holds no contour to check. See what its files hold with `segscore check`.")

@@ -1,5 +1,6 @@
 """The options of `qa`. Like `options.py`, it imports nothing that is slow to load."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, TypedDict
 
@@ -26,6 +27,18 @@ class QaOptions(TypedDict, total=False):
     ]
     save_baseline: Annotated[
         PathLike | None, Option("Write this run's usual HD and fitted k, per structure, to this file.", Path)
+    ]
+    decisions: Annotated[
+        PathLike | Sequence[PathLike] | None,
+        Option("Files of decisions that reviewers saved. Says how well the limits agree with them.", list[Path]),
+    ]
+    identified_sheets: Annotated[
+        PathLike | None,
+        Option("A folder outside the run for one sheet per case that names the patient. Only you can read them.", Path),
+    ]
+    pictures: Annotated[
+        bool | None,
+        Option("Whether the review sheet has a picture of each error. By default it does.", bool, default_on=True),
     ]
     overwrite: Annotated[
         bool | None, Option("Replace a baseline, and files that were edited or that segscore did not write.", bool)

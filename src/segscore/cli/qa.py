@@ -8,9 +8,21 @@ from segscore.cli.options import with_options
 from segscore.cli.output import DONE, NEEDS_REVIEW, Format, print_rows, print_table, say, say_findings
 
 if TYPE_CHECKING:
+    from segscore.analysis.qa.agreement import Agreement
     from segscore.api.qa import QaResult
 
-_TABLE_COLUMNS = "method", "case", "structure", "category", "verdict", "dice", "hd", "reasons", "worst_error"
+_TABLE_COLUMNS = (
+    "method",
+    "case",
+    "structure",
+    "category",
+    "verdict",
+    "decision",
+    "dice",
+    "hd",
+    "reasons",
+    "worst_error",
+)
 
 
 @with_options
@@ -31,11 +43,15 @@ def qa(run: Path, /, *, format: Format = "table", **options: Unpack[QaOptions]) 
         _print_for_people(result)
     else:
         print_rows(result.contours.columns, result.contours.rows, format)
-        for summary in (*result.gross_errors, *result.stages, result.tally):
+        for summary in filter(None, (*result.gross_errors, *result.stages, result.tally, result.agreement)):
             say(str(summary))
     say_findings(result.findings)
     say(f"Review sheet: {result.review_sheet}")
     say(f"Commissioning report: {result.commissioning_report}")
+    if sheets := result.identified_sheets:
+        say(
+            f"Identified sheets: {len(sheets):,} in {sheets[0].parent}. They name the patients; only you can read them."
+        )
     if baseline := options.get("save_baseline"):
         say(f"Baseline: {baseline}")
     return NEEDS_REVIEW if result.needs_review else DONE
@@ -43,7 +59,7 @@ def qa(run: Path, /, *, format: Format = "table", **options: Unpack[QaOptions]) 
 
 def _print_for_people(result: "QaResult") -> None:
     if open_rows := [row for row in result.contours.rows if row["verdict"] != "accept"]:
-        print_rows(_TABLE_COLUMNS, open_rows, "table")
+        print_rows([column for column in _TABLE_COLUMNS if column in result.contours.columns], open_rows, "table")
         print()
     for table in result.stages:
         print(table)
@@ -52,3 +68,17 @@ def _print_for_people(result: "QaResult") -> None:
         print()
     for summary in (*result.gross_errors, result.tally):
         print(summary)
+    if result.agreement:
+        _print_agreement(result.agreement)
+
+
+def _print_agreement(agreement: "Agreement") -> None:
+    """Where the limits and the reviewers differ, which is where a limit may need changing."""
+    differing = [row for row in agreement.sheet.rows if row["agreed"] != row["decided"]]
+    if differing:
+        columns = "method", "structure", "decided", "flagged_accepted", "passed_changed"
+        headings = ["method", "structure", "decided", "flagged, but accepted", "passed, but edited or rejected"]
+        print()
+        print_table(headings, [[row[column] for column in columns] for row in differing])
+        print()
+    print(agreement)

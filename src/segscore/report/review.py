@@ -1,12 +1,15 @@
-"""The printable review sheet."""
+"""The review sheet, to fill in on screen or on paper."""
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, isnan
 from typing import NamedTuple
 
+from segscore.analysis.qa.agreement import Agreement
 from segscore.analysis.qa.baseline import Baseline
 from segscore.analysis.qa.causes import GrossErrors
+from segscore.analysis.qa.decisions import Decided, is_disputed, outcome
 from segscore.analysis.qa.stages import StageTable
 from segscore.analysis.qa.verdicts import CATEGORIES, Judgement, unit_suffix
 from segscore.base.findings import Finding
@@ -15,12 +18,14 @@ from segscore.base.types import Row, number_in
 from segscore.base.version import __version__
 from segscore.measures.dicom_position import dicom_position
 from segscore.protocol.qa_limits import QaSettings
+from segscore.report.error_pictures import Pictures
 from segscore.report.markup import render
+from segscore.report.run_title import settings_digest
 from segscore.runs.result import Result
 from segscore.runs.scores import scan_of
 
 # What two pages hold, of A4 and of US Letter, beside a patient's heading and the lines to sign.
-LINES_PER_PATIENT, LETTERS_PER_LINE = 112, 70
+LINES_PER_PATIENT, LETTERS_PER_LINE = 112, 62
 ROW_PADDING_LINES = 0.3
 _BOUND_SIGNS = {"at_least": "≥ ", "at_most": "≤ ", "within": "within ±"}
 
@@ -37,17 +42,27 @@ class Review:
     gross_errors: list[GrossErrors]
     stages: list[StageTable]
     findings: list[Finding]
+    title: str  # of the run
+    pictures: Pictures
+    decided: Decided  # comments and reviewers' names are for identified sheets alone
+    agreement: Agreement | None
 
     def page(self, template: str, **values: object) -> str:
         return render(
             template,
             **vars(self),
             fixed=fixed,
+            outcome=outcome,
+            is_disputed=is_disputed,
             bounds_text=_bounds_text,
             version=__version__,
-            by_structure={judgement.contour.structure[0]: judgement for judgement in self.judged},
+            by_structure=self._by_structure,
             **values,
         )
+
+    @cached_property
+    def _by_structure(self) -> dict[str, Judgement]:
+        return {judgement.contour.structure[0]: judgement for judgement in self.judged}
 
 
 class Entry(NamedTuple):
@@ -63,48 +78,58 @@ class Entry(NamedTuple):
         return _lines([self.reasons, self.dose, *self.errors]) + ROW_PADDING_LINES
 
 
-class PatientPages(NamedTuple):
-    entries: list[Entry]  # of the contours to decide on
-    accepted: dict[str, list[str]]  # the structures, by method
+class CasePages(NamedTuple):
+    case: str
+    entries: list[Entry]  # of the contours to decide on, and of any other that has a decision
+    accepted: dict[str, list[str]]  # the remaining structures, by method
     problems: list[Finding]
     is_shortened: bool
 
 
 def review_html(review: Review) -> str:
-    """An overview, then at most two pages to sign for each case that has something to decide."""
-    cases: dict[str, list[Judgement]] = {}
+    """An overview, then the pages to sign for each case."""
     tallies: dict[object, Counter[str]] = {}
     for judgement in review.judged:
-        row = judgement.contour.row
-        cases.setdefault(scan_of(row), []).append(judgement)
-        tallies.setdefault(row["method"], Counter()).update([judgement.category, judgement.verdict])
+        tally = tallies.setdefault(judgement.contour.row["method"], Counter())
+        tally.update([judgement.category, judgement.verdict])
+    cases = sorted(case_pages(review), key=lambda pages: not pages.entries)
+    return review.page(
+        "review", categories=CATEGORIES, tallies=tallies, cases=cases, digest=settings_digest(review.run)
+    )
+
+
+def is_listed(judgement: Judgement, decided: Decided) -> bool:
+    """Whether a contour has a row of its own on the sheet."""
+    return judgement.verdict != "accept" or judgement.contour.id in decided
+
+
+def case_pages(review: Review) -> list[CasePages]:
+    cases: dict[str, list[Judgement]] = {}
+    for judgement in review.judged:
+        cases.setdefault(scan_of(judgement.contour.row), []).append(judgement)
     problems: dict[str, list[Finding]] = {}
     for finding in review.run.findings:
         if finding.severity != "note":
             problems.setdefault(finding.case, []).append(finding)
-    open_cases = {
-        case: _patient_pages(own, problems.get(case, []), review.settings)
-        for case, own in cases.items()
-        if any(judgement.verdict != "accept" for judgement in own)
-    }
-    return review.page("review", categories=CATEGORIES, tallies=tallies, open_cases=open_cases, case_count=len(cases))
+    return [_case_pages(review, case, own, problems.get(case, [])) for case, own in cases.items()]
 
 
-def _patient_pages(judged: list[Judgement], problems: list[Finding], settings: QaSettings) -> PatientPages:
+def _case_pages(review: Review, case: str, judged: list[Judgement], problems: list[Finding]) -> CasePages:
     accepted: dict[str, list[str]] = {}
     by_structure: dict[str, list[Entry]] = {}
     for judgement in judged:
         structure = judgement.contour.structure[0]
-        if judgement.verdict == "accept":
-            accepted.setdefault(str(judgement.contour.row["method"]), []).append(structure)
-        else:
+        if is_listed(judgement, review.decided):
             by_structure.setdefault(structure, []).append(_entry(judgement))
+        else:
+            accepted.setdefault(str(judgement.contour.row["method"]), []).append(structure)
     whole = [entry for own in by_structure.values() for entry in own]
     problems = list({finding.code: finding for finding in reversed(problems)}.values())
     room = LINES_PER_PATIENT - _lines([*map(", ".join, accepted.values()), *(own.text for own in problems)])
+    has_pictures = any(judgement.contour.id in review.pictures for judgement in judged)
     # Under that gate a person decides on every error, so none may be left out.
-    entries = whole if settings.gate == "three-step" else _fitted(whole, room)
-    return PatientPages(entries, accepted, problems, is_shortened=entries != whole)
+    entries = whole if has_pictures or review.settings.gate == "three-step" else _fitted(whole, room)
+    return CasePages(case, entries, accepted, problems, is_shortened=entries != whole)
 
 
 def _entry(judgement: Judgement) -> Entry:
@@ -121,8 +146,7 @@ def _entry(judgement: Judgement) -> Entry:
         for row in contour.constraints
     ]
     dose = f"Dose, reference → prediction: {'; '.join(doses)}" if doses else ""
-    reasons = "; ".join(judgement.reasons) or "Within its limits. Confirm each error"
-    return Entry(judgement, reasons, dose, errors)
+    return Entry(judgement, judgement.reasons_text or "within its limits", dose, errors)
 
 
 def _error_text(spot: Row) -> str:
@@ -135,7 +159,7 @@ def _error_text(spot: Row) -> str:
 
 def _fitted(entries: list[Entry], room: int) -> list[Entry]:
     """The smaller errors give way first, then the dose figures, the worst error and all reasons but the first."""
-    most_errors = max(1, *(len(entry.errors) for entry in entries))
+    most_errors = max([1, *(len(entry.errors) for entry in entries)])
     versions = [
         [entry._replace(errors=entry.errors[:count]) for entry in entries] for count in range(most_errors, 0, -1)
     ]

@@ -7,10 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from segscore.analysis.qa.saved_verdicts import verdicts_digest
 from segscore.analysis.qa.stages import stage_tables
-from segscore.analysis.qa.verdicts import CATEGORIES
+from segscore.analysis.qa.verdicts import CATEGORIES, VERDICTS
 from segscore.base.findings import Finding, by_kind
 from segscore.base.version import __version__
+from segscore.metrics.citations import cited_in
 from segscore.protocol.tables import protocol_toml
 from segscore.report import colours, overview
 from segscore.report.charts.topics import topics
@@ -19,12 +21,14 @@ from segscore.report.methods import methods_paragraph
 from segscore.report.page.blobs import Blobs
 from segscore.report.page.embedding import Embedded, embed_views
 from segscore.report.page.pictures_held import PicturesHeld
+from segscore.report.page.review_data import review_data
 from segscore.report.page.row_data import row_data
 from segscore.report.subject import Subject
+from segscore.report.tables.bibliography import bibtex
 from segscore.report.tables.detection import detection_tables
 from segscore.report.tables.paper import paper_tables
 from segscore.report.tables.raters import rater_tables
-from segscore.report.tables.text import latex, markdown
+from segscore.report.tables.text import latex, latex_paragraph, markdown
 from segscore.report.viewer.case_views import why_no_pictures
 from segscore.report.viewer.selection import THUMBNAILS, worst_rows
 
@@ -56,6 +60,7 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> Page
         "opensAt": _opening_row(subject, embedded, named_cases[0]) if named_cases else None,
         "plotly": blobs.add_bytes(_plotly_script()) if charts else None,
         "colours": _colours(subject),
+        "review": review_data(subject),
     }
     warnings = _picture_warnings(embedded)
     if no_inputs and not subject.of_raters:
@@ -68,23 +73,32 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> Page
         run=run,
         version=__version__,
         overview=overview,
-        conclusions=overview.verdicts(subject),
         worst=worst_rows(subject.scores, THUMBNAILS),
         embedded=embedded,
         pictures_held=PicturesHeld.of(embedded),
         no_inputs=no_inputs,
         charts=charts,
         categories=CATEGORIES,
-        qa_counts=Counter((row["method"], row["category"]) for row in subject.qa.values()),
+        verdicts=VERDICTS,
+        verdicts_digest=verdicts_digest(subject.qa.values()),
+        qa_counts=Counter(
+            (row["method"], row[kind]) for row in subject.qa.values() for kind in ("verdict", "category")
+        ),
         stages=stage_tables(run),
         tables=[(table, latex([table]), markdown([table])) for table in tables],
-        methods_paragraph="" if subject.of_raters else methods_paragraph(subject.comparison),
+        paragraph=None if subject.of_raters else _paragraph(subject),
         protocol=protocol_toml(run.protocol),
         findings=by_kind([*run.findings, *warnings]),
         data=blobs.add(data),
         blobs=blobs,
     )
     return Page(html, PicturesHeld.of(embedded), warnings)
+
+
+def _paragraph(subject: Subject) -> dict[str, str]:
+    """The methods paragraph, in each form that can be copied."""
+    text = methods_paragraph(subject.comparison)
+    return {"text": text, "latex": latex_paragraph(text), "bibtex": bibtex(cited_in(text))}
 
 
 def _colours(subject: Subject) -> dict[str, object]:
@@ -94,7 +108,7 @@ def _colours(subject: Subject) -> dict[str, object]:
         "shared": colours.SHARED,
         "ramp": colours.DISTANCE_RAMP,
         "ink": colours.INK,
-        "methods": [colours.method_colour(code) for code in range(len(subject.methods))],
+        "methods": [colours.method_colour(subject.place_of(method)) for method in subject.methods],
     }
 
 

@@ -1,0 +1,128 @@
+"""What reviewers decided, read from the files that the pages save."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from segscore.analysis.qa.contours import Contour
+from segscore.base.csv_text import original_text
+from segscore.base.errors import InputError
+from segscore.base.findings import Finding
+from segscore.base.sheet import Sheet
+from segscore.base.text_table import read_text_table
+from segscore.base.types import Row
+from segscore.base.wording import counted, listed
+from segscore.runs.scores import KEY_COLUMNS
+
+CHOICES = ("accept", "edit", "reject")  # the strictest last
+_NEEDED = ("contour_id", "decision")
+_CONTOURS_LISTED = 5
+
+
+class Decision(NamedTuple):
+    """One line of a file."""
+
+    contour_id: str
+    choice: str  # empty if the reviewer only commented, or took a decision back
+    comment: str
+    reviewer: str
+    time: str
+    origin: str  # the file and the line
+
+
+Decided = dict[str, list[Decision]]  # by the contour's id: the last word of each reviewer
+
+
+def read_decisions(paths: Sequence[Path], contours: Sequence[Contour]) -> tuple[Decided, list[Finding]]:
+    """`contours` are all of the run's. The findings name files, so they are for the caller and not for a page."""
+    known = {contour.id: contour for contour in contours}
+    by_reviewer: dict[tuple[str, str], list[Decision]] = {}
+    findings = []
+    for path in paths:
+        lines = _read_file(path)
+        if strangers := [line for line in lines if line.contour_id not in known]:
+            findings.append(_about_strangers(path, strangers, len(lines)))
+        for line in lines:
+            if line.contour_id in known:
+                by_reviewer.setdefault((line.contour_id, line.reviewer.casefold()), []).append(line)
+    decided: Decided = {}
+    for last in map(_last_word, by_reviewer.values()):
+        if last.choice or last.comment:
+            decided.setdefault(last.contour_id, []).append(last)
+    if disputed := [_title(known[own]) for own, decisions in decided.items() if is_disputed(decisions)]:
+        text = f"Reviewers differ on {listed(disputed, _CONTOURS_LISTED)}. The strictest decision counts."
+        findings.append(Finding("qa-reviewers-differ", "warning", text))
+    return decided, findings
+
+
+def outcome(decisions: Sequence[Decision]) -> str:
+    """The strictest of the reviewers' decisions. Empty if there is none."""
+    return max((own.choice for own in decisions if own.choice), key=CHOICES.index, default="")
+
+
+def is_disputed(decisions: Sequence[Decision]) -> bool:
+    return len({own.choice for own in decisions if own.choice}) > 1
+
+
+def decision_sheet(decided: Decided, contours: Sequence[Contour]) -> Sheet:
+    """One row for each contour and reviewer."""
+    rows: list[Row] = [
+        {column: contour.row[column] for column in KEY_COLUMNS}
+        | {"decision": own.choice, "comment": own.comment, "reviewer": own.reviewer}
+        for contour in contours
+        for own in decided.get(contour.id, ())
+    ]
+    return Sheet((*KEY_COLUMNS, "decision", "comment", "reviewer"), rows)
+
+
+def _title(contour: Contour) -> str:
+    return "{structure} of {case} by {method}".format_map(contour.row)
+
+
+def _read_file(path: Path) -> list[Decision]:
+    """Names are not read: a spreadsheet turns the case 007 into 7, but leaves a contour's id alone."""
+    table = read_text_table(path, _NEEDED)
+    columns = [table.column(name) for name in (*_NEEDED, "comment", "reviewer", "time")]
+    if missing := [name for name, column in zip(_NEEDED, columns, strict=False) if column is None]:
+        raise InputError(
+            f"{path} has no column named {missing[0]}. Give a file that “Save decisions” wrote in the report or the "
+            "review sheet, or a copy of qa.csv with a column named decision."
+        )
+    decisions = []
+    for line in table.lines:
+        contour_id, choice, *words = ("" if at is None else original_text(line.cells[at]) for at in columns)
+        if choice.lower() not in ("", *CHOICES):
+            raise table.refusal(line, f"{choice!r} is no decision. Write accept, edit or reject, or leave it empty.")
+        if contour_id:
+            comment, reviewer, time = words
+            origin = f"{path}, line {line.number}"
+            decisions.append(Decision(contour_id.lower(), choice.lower(), comment, reviewer, time, origin))
+        elif choice:
+            raise table.refusal(line, "this decision has no contour_id. Copy that from the contour's row of qa.csv.")
+    if not any(own.choice for own in decisions):
+        raise InputError(f"{path} holds no decision. Decide on a contour, and save the file again.")
+    return decisions
+
+
+def _about_strangers(path: Path, strangers: Sequence[Decision], line_count: int) -> Finding:
+    cause = "another run, or about a contour whose files have changed since it was reviewed"
+    if len(strangers) == line_count:
+        raise InputError(f"Every decision in {path} is about {cause}. Give the run that was reviewed, or review again.")
+    text = f"Left out: {counted(len(strangers), 'decision')} about {cause}. The first is in {strangers[0].origin}."
+    return Finding("qa-decisions-left-out", "warning", text)
+
+
+def _last_word(lines: Sequence[Decision]) -> Decision:
+    """Of one reviewer on one contour. Times that a spreadsheet has spoilt matter only if the lines differ."""
+    with suppress(ValueError):
+        times = [datetime.fromisoformat(line.time).timestamp() for line in lines]
+        lines = [line for line, time in zip(lines, times, strict=True) if time == max(times)]
+    first, *others = lines
+    if other := next((own for own in others if (own.choice, own.comment) != (first.choice, first.comment)), None):
+        raise InputError(
+            f"{first.origin} and {other.origin} differ, but have the same contour and reviewer, and their times do "
+            "not say which is later. Give only the newer file, or delete one of the lines."
+        )
+    return first
