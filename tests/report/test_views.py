@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from support import ball, mask_pairs, save_nifti
 
 import segscore
+from segscore.api.backgrounds import with_backgrounds
 from segscore.masks.mask import Mask
 from segscore.report.viewer.case_views import CaseViews
 from segscore.report.viewer.display_mesh import surface_mesh
@@ -58,6 +59,23 @@ def test_methods_on_differently_padded_grids_line_up(tmp_path):
     plain, other = only_view(segscore.evaluate_cohort(reference, methods)).panels
     assert np.array_equal(plain.prediction.runs, other.prediction.runs)
     assert plain.prediction.count == voxels.sum()
+
+
+def test_a_slice_is_numbered_as_in_its_file_even_if_that_is_tilted(tmp_path):
+    affine = np.array([[1, 0, 0, 0], [0, 1, 1.2, 0], [0, 0, 3, 0], [0, 0, 0, 1]])
+    voxels = np.zeros((20, 20, 30), bool)
+    voxels[5:15, 5:15, 23] = True
+    path = save_nifti(tmp_path / "tilted.nii", voxels, affine=affine)
+    view = only_view(segscore.evaluate(path, path, metrics=["dice"]))
+    assert view.slice_number(0, view.focus(view.panels[0])) == 23
+
+
+def test_a_photograph_in_memory_keeps_its_colours():
+    photograph = np.random.default_rng(0).integers(256, size=(30, 40, 3), dtype=np.uint8)
+    mask = ball((30, 40), (15, 20), 12)
+    views = CaseViews(with_backgrounds(segscore.evaluate(mask, mask), photograph), "case")
+    view = views.view("1")
+    assert np.array_equal(views.scan(view).shades(view.grid.box)[0], photograph)
 
 
 def test_a_mesh_encloses_its_shape():

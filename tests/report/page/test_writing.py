@@ -96,13 +96,39 @@ def test_the_worst_come_first_with_typical_ones_among_them(tmp_path):
     assert {contour.case for contour in by_importance(rows, ["c7"], 12)[:2]} == {"c7"}
 
 
-def test_the_size_is_bounded_but_a_named_case_is_always_there(run, monkeypatch):
-    monkeypatch.setattr(embedding, "MAX_BYTES", 60_000)
-    blobs = Blobs()
-    assert 0 < len(embedding.embed_views(run, (), blobs, 1).views) < 10
-    assert sum(map(len, blobs.values())) <= 60_000
+def test_every_contour_is_held_and_beyond_the_size_the_worst(run, monkeypatch):
+    everything = embedding.embed_views(run, (), blobs := Blobs(), 1)
+    assert len(everything.views) == 10 and not everything.left_out_count
+    monkeypatch.setattr(embedding, "MAX_BYTES", sum(map(len, blobs.values())) // 2)
+    monkeypatch.setattr(embedding, "CASES_AT_ONCE", 2)
+    some = embedding.embed_views(run, (), Blobs(), 2)
+    assert 0 < some.left_out_count == 10 - len(some.views) < 10
+    assert list(some.views) == list(everything.views)[: len(some.views)]
+    assert next(iter(some.views)) == ("c0", "2")  # which is missed
+    assert f"keeps the worst contours and has no pictures of {some.left_out_count} other" in some.contents_text
     monkeypatch.setattr(embedding, "MAX_BYTES", 0)
     assert set(embedding.embed_views(run, ["c3"], Blobs(), 1).views) == {("c3", "1"), ("c3", "2")}
+
+
+def test_scans_are_for_the_worst_and_the_named_cases(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(embedding, "MAX_LAYERED_VIEWS", 3)
+    scans = tmp_path / "private-folder" / "input0"
+    path = segscore.write_report(run, image=scans, cases=["c3"])
+    assert everything_in(path).count(b'"scan":') == 2 + 3
+    assert b"scans and doses for the worst contours only" in everything_in(path)
+
+
+def test_the_flag_for_scans_says_where_there_is_none(run, command):
+    status, _, said = command("report", run.folder, "--scans")
+    assert status == 0 and "No scan pairs with this case. Give the scans with --image" in said
+
+
+def test_a_ct_with_eight_organs_takes_a_few_kilobytes(tmp_path):
+    shape = (200, 200, 100)
+    organs = sum(label * ball(shape, (25 + 50 * (label % 4), 50 + 90 * (label > 4), 50), 24) for label in range(1, 9))
+    path = save_nifti(tmp_path / "organs.nii", organs.astype(np.uint8))
+    embedding.embed_views(segscore.evaluate(path, path, metrics="dice"), (), blobs := Blobs(), 1)
+    assert 0 < sum(map(len, blobs.values())) < 23_000
 
 
 BALL, NOTHING = ball((12, 12, 8), (6, 6, 10), 4, SPACING), np.zeros((12, 12, 8), bool)
@@ -129,12 +155,12 @@ def test_awkward_pairs_have_a_report(tmp_path, reference, prediction, options, w
     assert words in path.read_text(encoding="utf-8")
 
 
-def test_noise_keeps_its_slices_and_loses_only_its_3d_view(tmp_path):
-    noise = np.random.default_rng(0).random((100, 100, 100)) < 0.04
-    result = segscore.evaluate(ball(noise.shape, (50, 50, 50), 9), noise, spacing=SPACING)
-    path = segscore.write_report(result, output=tmp_path)
-    assert b"too intricate for a 3D view" in everything_in(path)
-    assert b"pictures of 1 structure" in path.read_bytes() and path.stat().st_size < 500_000
+def test_noise_is_held_until_it_would_fill_the_file(tmp_path, monkeypatch):
+    noise = np.random.default_rng(0).random((60, 60, 60)) < 0.04
+    result = segscore.evaluate(ball(noise.shape, (30, 30, 30), 9), noise, spacing=SPACING)
+    assert len(embedding.embed_views(result, (), Blobs(), 1).views) == 1
+    monkeypatch.setattr(embedding, "MAX_VIEW_RUNS", 5000)
+    assert embedding.embed_views(result, (), Blobs(), 1).left_out_count == 1
 
 
 def test_an_unreadable_prediction_is_counted_and_the_other_method_is_drawn(tmp_path):

@@ -93,7 +93,6 @@ def case_slice(views: CaseViews, case: str, shown: Shown, number: int | None) ->
         raise InputError(f"There is nothing to draw of {case}: its masks are empty or unreadable. Name another case.")
     whole = replace(by_structure[0], panels=[panel for view in by_structure for panel in view.panels])
     axis = _axis_across(whole, shown.plane)
-    first, step = whole.slice_numbering(axis)
     is_flat = whole.grid.ndim == 2
     index = _fullest_slice(by_structure, axis) if number is None or is_flat else _slice_index(whole, axis, number)
     box = _square(whole, axis, index)
@@ -109,7 +108,7 @@ def case_slice(views: CaseViews, case: str, shown: Shown, number: int | None) ->
     height, width = np.delete(np.subtract(box[1], box[0]) * whole.grid.spacing, axis).tolist()
     return CaseSlice(
         case=case,
-        number=None if is_flat else round(first + step * index),
+        number=None if is_flat else whole.slice_number(axis, (np.add(*box) - 1) // 2),
         reference={view.structure: view.panels[0].reference.to_dense(box).squeeze(axis) for view in by_structure},
         predictions=predictions,
         scan=shades,
@@ -125,6 +124,8 @@ def _axis_across(view: View, plane: str) -> int:
 
 
 def _slice_index(view: View, axis: int, number: int) -> int:
+    if irregularity := view.reference_grid.irregularity_text:
+        raise InputError(f"{view.case} has {irregularity}, so its pictures are resampled. Leave out `--slices=`.")
     first, step = view.slice_numbering(axis)
     index, count = round((number - first) / step), view.grid.shape[axis]
     if not 0 <= index < count:

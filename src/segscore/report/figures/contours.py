@@ -39,8 +39,7 @@ def overlay_figure(view: View, lead: Panel, scan: Scan | None, field: float | No
         if flat:
             axes.set_title(panel.method)
             continue
-        first, step = view.slice_numbering(axis)
-        axes.set_title(f"{view.display.planes[axis]}, slice {first + step * focus[axis]:.0f}" if row == 0 else "")
+        axes.set_title(f"{view.display.planes[axis]}, slice {view.slice_number(axis, focus)}" if row == 0 else "")
         axes.set_ylabel(panel.method if column == 0 else "")
     lines = [Line2D([], [], color=colour) for colour in (REFERENCE, PREDICTION)]
     figure.legend(lines, ["reference", "prediction"], loc="outside lower center", ncols=2, frameon=False, fontsize=8)

@@ -24,7 +24,8 @@ def scan_data(scan: Scan, view: View) -> dict[str, object]:
     steps = _steps(view, MAX_SCAN_VOXELS)
     levels = CT_LEVELS if scan.is_ct else np.linspace(scan.low, scan.high, 256)
     windows = [{"name": name, **window._asdict()} for name, window in scan.windows.items()]
-    return {**_layer(scan.values(view.box, steps), steps, levels, "JPEG"), "windows": windows, "isCt": scan.is_ct}
+    layer = _layer(scan.values(view.box, steps), steps, levels, "JPEG")
+    return {**layer, "windows": windows, "isCt": scan.is_ct, "isColour": scan.is_colour}
 
 
 def dose_data(dose: Volume, view: View) -> dict[str, object] | None:

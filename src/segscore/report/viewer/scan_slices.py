@@ -52,11 +52,12 @@ class Scan:
         if not len(near_edge):
             raise InputError("The scan does not cover this structure.")
         self.low, self.high = _range_of(channels)
-        self.is_ct = len(channels) == 1 and self.low < AIR_HU
+        self.is_colour = len(channels) > 1
+        self.is_ct = not self.is_colour and self.low < AIR_HU
         whole = {"Whole range": Window.between(self.low, self.high)}
         fitted = {"Fitted to the edge": _fitted_window(near_edge)}
         # The first is the one to start with.
-        self.windows = whole | fitted if len(channels) > 1 else fitted | whole
+        self.windows = whole | fitted if self.is_colour else fitted | whole
         if self.is_ct:
             first = self._ct_window_name()
             self.windows = {first: CT_WINDOWS[first]} | CT_WINDOWS | self.windows
@@ -81,7 +82,7 @@ class Scan:
     def values(self, box: Box, steps: Index = (1, 1, 1)) -> NDArray[np.float32]:
         """A photograph has its colours on a fourth axis."""
         planes = [sampled(volume, self._view.grid, box, steps, outside=self.low) for volume in self._channels]
-        return np.stack(planes, axis=-1) if len(planes) > 1 else planes[0]
+        return np.stack(planes, axis=-1) if self.is_colour else planes[0]
 
     def shades(self, box: Box) -> NDArray[np.uint8]:
         """The values in the first window."""

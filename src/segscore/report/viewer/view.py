@@ -117,17 +117,6 @@ class View:
         low[axis], high[axis] = index, index + 1
         return as_index(low), as_index(high)
 
-    def telling_axis(self, panel: Panel) -> int:
-        """The axis whose slice through the focus shows the largest area of error."""
-        focus = self.focus(panel)
-
-        def wrong_area(axis: int) -> float:
-            box = self.slab(axis, int(focus[axis]))
-            wrong = panel.reference.to_dense(box) != panel.prediction.to_dense(box)
-            return np.count_nonzero(wrong) / self.grid.spacing[axis]
-
-        return max(self.axes, key=wrong_area)
-
     def telling_azimuth(self, panel: Panel) -> float:
         """How far to turn from the front view, in radians, to see the structure at its widest and the focus too."""
         runs = (panel.reference | panel.prediction or self.union).runs
@@ -139,10 +128,13 @@ class View:
         return azimuth + np.pi * bool(depths.mean() > depths.std())
 
     def slice_numbering(self, axis: int) -> tuple[float, float]:
-        """The first slice's index in the reference file, and what each further slice adds to it."""
-        if not self.reference_grid.is_regular:  # the slices shown are resampled, and match none of its own
-            return 0.0, 1.0
+        """The first slice's index in a reference file with a regular grid, and what each further slice adds to it."""
         first, second = self.reference_grid.to_indices(self.grid.to_world(np.outer([0, 1], np.eye(3)[axis])))
         step: Floats = second - first
         stored_axis = int(np.abs(step).argmax())
         return float(first[stored_axis]), float(step[stored_axis])
+
+    def slice_number(self, axis: int, voxel: Ints) -> int:
+        """Of the reference file's slice that holds a voxel, on any grid."""
+        stored_axis = self.reference_grid.axis_across(self.grid.directions[:, axis])
+        return self.reference_grid.index_at(self.grid.position_of(voxel.tolist()))[stored_axis]

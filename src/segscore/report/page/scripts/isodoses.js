@@ -1,7 +1,7 @@
 // Lines of equal dose.
 
 // From the lowest line to the highest. None is the blue of the reference or the orange of the prediction.
-const ISODOSE_COLOURS = ["#2FA368", "#8FDC5A", "#F2F58A", "#FFB3D1", "#F2559E", "#BE7BFF"];
+const ISODOSE_COLOURS = ["#2FA350", "#8FDC5A", "#F2F58A", "#FFB3D1", "#F2559E", "#BE7BFF"];
 
 /** At round doses, up to the highest in the view. */
 function isodosesOf({ levels }) {

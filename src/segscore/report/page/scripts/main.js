@@ -34,7 +34,7 @@ function enableDashboard(table, openRow) {
   const choice = $("#structure-metric");
   if (choice)
     choice.onchange = () =>
-      $$(".by-structure table").forEach((shown, place) => (shown.hidden = place !== choice.selectedIndex));
+      $$(".by-structure .of-metric").forEach((shown, place) => (shown.hidden = place !== choice.selectedIndex));
 }
 
 async function start() {
@@ -47,6 +47,7 @@ async function start() {
   report.unavailable = new Map(report.unavailable);
 
   const viewer = new Viewer($("#viewer"), report);
+  enableReview(viewer, report);
   const openRow = (row, rows) => viewer.open(row, rows);
   enableDashboard(new RowTable($("#rows"), report, openRow), openRow);
   enableCopying();

@@ -85,7 +85,7 @@ function drawSlice(canvas, view, panel, axis, look) {
   if (look.window) drawScan(context, layerSlice(view.scan, axis, look.cursor[axis]), toCanvas, look.window);
   if (look.isodoses) drawIsodoses(context, layerSlice(view.dose, axis, look.cursor[axis]), toCanvas, look.isodoses);
   const seen = [-y / rowSize - 1, (height - y) / rowSize, -x / columnSize - 1, (width - x) / columnSize].map(Math.ceil);
-  drawMasks(context, slice, seen, toCanvas, look);
+  drawMasks(context, slice, seen, toCanvas, { ...look, isOnColour: look.window && view.scan.isColour });
 
   for (const spot of look.thumbnail ? [] : panel.hotSpots) {
     if (spot.at[axis] !== look.cursor[axis]) continue;
@@ -126,7 +126,7 @@ function drawIsodoses(context, { pixels, rows, columns, steps, levels }, toCanva
   }
 }
 
-function drawMasks(context, slice, seen, toCanvas, { colours, fill, window }) {
+function drawMasks(context, slice, seen, toCanvas, { colours, fill, window, isOnColour }) {
   // The reference's line is the wider, so that both show where they coincide.
   const lines = [
     [IN_SHADOW, translucent(colours.shared, 0.55), 1.3],
@@ -136,6 +136,11 @@ function drawMasks(context, slice, seen, toCanvas, { colours, fill, window }) {
   const paths = lines.map(([side]) => outline(slice, side, seen));
   const crowded = paths.includes(null);
   const pixelSize = Math.min(toCanvas.a, toCanvas.d);
+  // A photograph may be as orange as the prediction, so what is drawn on it is set off by a dark shade.
+  if (crowded && isOnColour) {
+    context.fillStyle = "#0008";
+    context.fillRect(toCanvas.e, toCanvas.f, slice.columns * toCanvas.a, slice.rows * toCanvas.d);
+  }
   if (fill || crowded) {
     const [error, shared] = crowded ? [1, 0.55] : window ? [0.3, 0] : [0.6, 0.22];
     const tints = [
@@ -151,10 +156,12 @@ function drawMasks(context, slice, seen, toCanvas, { colours, fill, window }) {
     context.drawImage(tinted, toCanvas.e, toCanvas.f, slice.columns * toCanvas.a, slice.rows * toCanvas.d);
   }
   if (crowded) return;
-  lines.forEach(([, strokeStyle, lineWidth], place) => {
+  const stroke = (place, strokeStyle, width) => {
     const path = new Path2D();
     path.addPath(paths[place], toCanvas);
-    Object.assign(context, { strokeStyle, lineWidth: lineWidth * clamp(pixelSize / 1.5, 0.35, 1), lineCap: "square" });
+    Object.assign(context, { strokeStyle, lineWidth: width * clamp(pixelSize / 1.5, 0.35, 1), lineCap: "square" });
     context.stroke(path);
-  });
+  };
+  if (isOnColour) lines.forEach(([, , width], place) => stroke(place, "#000b", width + 2));
+  lines.forEach(([, colour, width], place) => stroke(place, colour, width));
 }

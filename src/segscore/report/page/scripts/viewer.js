@@ -40,7 +40,6 @@ class Viewer {
     this.showPlace(key);
     this.showMethods(key);
     await this.history.showDialog();
-    $(".chosen", dialog).scrollIntoView({ block: "nearest", inline: "nearest" });
     this.pictures.redraw();
     dialog.dispatchEvent(new CustomEvent("rowshown", { detail: row }));
   }
@@ -125,7 +124,7 @@ class Pictures {
   /** Start again, with no panes, at the worst spot of the `lead` panel. */
   show(view, lead) {
     const { controls, dialog } = this;
-    Object.assign(this, { view, lead, panes: [] });
+    Object.assign(this, { view, lead, panes: [], arrangement: null });
     this.painter?.forget();
     dialog.classList.toggle("empty", !view);
     if (!view) return;
@@ -242,6 +241,7 @@ class Pictures {
       limit,
     };
     for (const pane of this.panes) pane.canvas.hidden = !shown.includes(pane.kind);
+    this.keepChosenInView();
     for (const pane of this.panes.filter(({ canvas }) => canvas.clientWidth && canvas.clientHeight)) {
       if (pane.kind === SURFACE) this.painter.draw(pane, view, look);
       else pane.voxelAt = drawSlice(pane.canvas, view, pane.panel, pane.kind, look);
@@ -251,6 +251,14 @@ class Pictures {
     // The slices are shown first, and a reader who steps on at once does not wait for surfaces.
     clearTimeout(this.building);
     if (isWaiting) this.building = setTimeout(() => this.buildSurfaces(), 30);
+  }
+
+  /** Whenever the panels have been laid out anew, and never while the reader scrolls through them. */
+  keepChosenInView() {
+    const panels = $(".panels", this.dialog);
+    const arrangement = [panels.clientWidth, panels.clientHeight, panels.scrollHeight].join();
+    if (arrangement !== this.arrangement) $(".chosen", panels).scrollIntoView({ block: "nearest" });
+    this.arrangement = arrangement;
   }
 
   /** Of one panel, so that the page answers in between. */
