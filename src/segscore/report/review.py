@@ -25,7 +25,7 @@ from segscore.runs.result import Result
 from segscore.runs.scores import scan_of
 
 # What two pages hold, of A4 and of US Letter, beside a patient's heading and the lines to sign.
-LINES_PER_PATIENT, LETTERS_PER_LINE = 112, 62
+LINES_PER_PATIENT, LETTERS_PER_LINE = 108, 54
 ROW_PADDING_LINES = 0.3
 _BOUND_SIGNS = {"at_least": "≥ ", "at_most": "≤ ", "within": "within ±"}
 
@@ -75,7 +75,7 @@ class Entry(NamedTuple):
 
     @property
     def line_count(self) -> float:
-        return _lines([self.reasons, self.dose, *self.errors]) + ROW_PADDING_LINES
+        return _lines([f"review: {self.reasons}.", self.dose, *self.errors]) + ROW_PADDING_LINES
 
 
 class CasePages(NamedTuple):
@@ -116,11 +116,11 @@ def case_pages(review: Review) -> list[CasePages]:
 
 def _case_pages(review: Review, case: str, judged: list[Judgement], problems: list[Finding]) -> CasePages:
     accepted: dict[str, list[str]] = {}
-    by_structure: dict[str, list[Entry]] = {}
+    by_structure: dict[str, list[Entry]] = {judgement.contour.structure[0]: [] for judgement in judged}
     for judgement in judged:
         structure = judgement.contour.structure[0]
         if is_listed(judgement, review.decided):
-            by_structure.setdefault(structure, []).append(_entry(judgement))
+            by_structure[structure].append(_entry(judgement))
         else:
             accepted.setdefault(str(judgement.contour.row["method"]), []).append(structure)
     whole = [entry for own in by_structure.values() for entry in own]

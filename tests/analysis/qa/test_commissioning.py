@@ -88,7 +88,7 @@ def test_two_commands_give_the_report_with_true_figures(clinic, command, monkeyp
     rates = pd.read_csv("run/pass_rates.csv").set_index(["structure", "method"]).sort_index()
     assert rates[["passed", "contours"]].to_numpy().tolist() == passed.to_numpy().tolist()
     page = (clinic / "run" / "commissioning.html").read_text(encoding="utf-8")
-    parotid = re.search(r"<th>Parotid_L</th>\s*<td[^>]*>(\d) of 8.*?<td[^>]*>(\d) of 8", page, re.DOTALL)
+    parotid = re.search(r"Parotid_L</span></th>\s*<td[^>]*>(\d)&nbsp;of&nbsp;8.*?>(\d)&nbsp;of&nbsp;8", page, re.DOTALL)
     assert list(map(int, parotid.groups())) == passed.loc["Parotid_L", "sum"].tolist()
     assert f"{truth.xs(('B', 'Brainstem'), level=[0, 2])['dice'].median():.3f}<br>" in page
     assert "VendorA Medical 2.1" in page and "Medical physicist" in page

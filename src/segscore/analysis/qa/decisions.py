@@ -92,16 +92,17 @@ def _read_file(path: Path) -> list[Decision]:
         )
     decisions = []
     for line in table.lines:
-        contour_id, choice, *words = ("" if at is None else original_text(line.cells[at]) for at in columns)
+        cells = ("" if column is None else original_text(line.cells[column]) for column in columns)
+        contour_id, choice, comment, reviewer, time = cells
         if choice.lower() not in ("", *CHOICES):
             raise table.refusal(line, f"{choice!r} is no decision. Write accept, edit or reject, or leave it empty.")
-        if contour_id:
-            comment, reviewer, time = words
+        if choice and not contour_id:
+            raise table.refusal(line, "this decision has no contour_id. Copy that from the contour's row of qa.csv.")
+        # A line with only a time takes a decision back.
+        if contour_id and (choice or comment or time):
             origin = f"{path}, line {line.number}"
             decisions.append(Decision(contour_id.lower(), choice.lower(), comment, reviewer, time, origin))
-        elif choice:
-            raise table.refusal(line, "this decision has no contour_id. Copy that from the contour's row of qa.csv.")
-    if not any(own.choice for own in decisions):
+    if not decisions:
         raise InputError(f"{path} holds no decision. Decide on a contour, and save the file again.")
     return decisions
 
