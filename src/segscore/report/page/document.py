@@ -116,6 +116,8 @@ def _picture_warnings(embedded: Embedded) -> list[Finding]:
     warnings = [
         Finding("no-pictures", "warning", f"No pictures. {why}", case) for case, why in embedded.unavailable.items()
     ]
+    if embedded.left_out_count:
+        warnings.append(Finding("pictures-left-out", "note", embedded.left_out_text))
     return warnings + [Finding("no-scan", "warning", why, case) for case, why in embedded.without_scan.items()]
 
 
