@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from browsing import opened
+from layout_support import FIND_FAULTS
 from playwright.sync_api import expect
 from qa_support import contour, run_of
 from support import csv_rows
@@ -77,6 +78,8 @@ def test_a_patient_is_reviewed_by_keyboard_in_the_report(browser, tmp_path):
         page.keyboard.type(COMMENT)
         press(page, "Escape", "Control+a")
         assert ticked(page) == ["edit"]
+        page.set_viewport_size({"width": 390, "height": 844})
+        assert page.evaluate(FIND_FAULTS, {"tablesMayScroll": True}) == []
         press(page, "n")
         expect(subject).to_have_text("Lens by auto (flagged, 2 of 2)")
         press(page, "a", "n")

@@ -132,10 +132,15 @@ class ChartFigure {
   constructor(figure, report, openRow) {
     Object.assign(this, { figure, report, openRow, plot: $(".plot", figure), menu: $("select", figure) });
     this.menu.onchange = () => this.load();
-    const refit = oncePerFrame(() => this.draw(figure.clientWidth));
-    new ResizeObserver(() => figure.clientWidth !== this.width && !this.isOnPaper && refit()).observe(figure);
-    addEventListener("beforeprint", () => this.draw(PRINT_WIDTH, true));
-    addEventListener("afterprint", () => this.draw(figure.clientWidth));
+    new ResizeObserver(oncePerFrame(() => this.refit(this.isOnPaper))).observe(figure);
+    addEventListener("beforeprint", () => this.refit(true));
+    addEventListener("afterprint", () => this.refit(false));
+  }
+
+  refit(isOnPaper) {
+    this.isOnPaper = isOnPaper;
+    const width = isOnPaper ? PRINT_WIDTH : this.figure.clientWidth;
+    if (this.chart && width && width !== this.width) this.draw(width);
   }
 
   async load() {
@@ -151,9 +156,8 @@ class ChartFigure {
     this.figure.dataset.drawn = choice;
   }
 
-  draw(width, isOnPaper = false) {
-    if (!this.chart || !width) return;
-    Object.assign(this, { width, isOnPaper });
+  draw(width) {
+    this.width = width;
     const { colours, results } = this.report;
     const chart = (this.shown = fitted(this.chart, width));
     const left = widest(chart.y.ticks.map(([, text]) => text)) + (chart.y.title ? 50 : 16);
