@@ -2,11 +2,13 @@
 
 Run it as `python benchmarks/report.py [FOLDER]`; a folder keeps the runs. It needs Playwright and `chromium`.
 "Opens" is until the first screen is drawn and answers clicks; the charts further down follow.
+"A row" is from a click on the first row of the table until every method has its slices and its 3D view.
 """
 
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import nibabel
@@ -49,15 +51,21 @@ def open_times(browser, report):
     page.goto(report.as_uri())
     page.wait_for_selector("body[data-state=complete]", timeout=120_000)
     times = page.evaluate("[window.openAt ?? completeAt, completeAt]")
+    start = time.perf_counter()
+    page.locator("#rows .open").first.dispatch_event("click")
+    page.wait_for_function("document.querySelector('#viewer[open][aria-busy=false]')")
+    times.append(time.perf_counter() - start)
     page.close()
     return [float(seconds) for seconds in times]
 
 
 def main(folder):
-    print_row("Run", "Without report (s)", "Added (s)", "Size (MB)", "Opens (s)", "All charts (s)", heading=True)
+    columns = "Without report (s)", "Added (s)", "Size (MB)", "Opens (s)", "All charts (s)", "A row (s)"
+    print_row("Run", *columns, heading=True)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+            executable_path=shutil.which("chromium"),
+            args=["--disable-background-networking", "--enable-unsafe-swiftshader"],
         )
         for number, (name, inputs) in enumerate(cohorts(folder)):
             if number == 0:  # compiles the kernels, if this is the first run

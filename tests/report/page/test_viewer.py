@@ -233,7 +233,8 @@ def test_one_flag_shows_the_series_beside_the_contours_with_its_z(browser, comma
     with opened(browser, path) as page:
         open_row(page)  # at the slice that is missing, which alone is bright
         expect(page.locator(".slider output").first).to_contain_text("z = −86.25 mm")
-        assert pixels(page, axial := page.locator("canvas.slice").first)[30, 200].tolist() == [255] * 4
+        axial = page.locator("canvas.slice").first
+        assert pixels(page, axial)[30, 200].tolist() == [255] * 4
         axial.press("ArrowDown")
         expect(page.locator(".slider output").first).to_contain_text("z = −88.75 mm")
         assert pixels(page, axial)[30, 200] == pytest.approx((60, 60, 60, 255), abs=5)  # air, in the window for lungs
@@ -241,7 +242,7 @@ def test_one_flag_shows_the_series_beside_the_contours_with_its_z(browser, comma
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    """Three cases with two regions, a broken constraint in the first, and a prediction that is damaged in the second."""
+    """Three cases with two regions. The first breaks a constraint, and the second has a damaged prediction."""
     folder = tmp_path_factory.mktemp("cohort")
     reference, predictions = cohort(folder, ["c0", "c1", "c2"])
     (predictions["poor"] / "c1.nii.gz").write_bytes(b"damaged")
@@ -380,27 +381,31 @@ def test_a_row_beyond_the_size_gives_the_command_that_adds_it(browser, run, comm
 
 
 FAULTS_OF_LAYOUT = """() => {
-    const all = (selector) => [...document.querySelectorAll(`#viewer ${selector}`)].filter((one) => one.checkVisibility());
-    const box = (one) => one.getBoundingClientRect();
-    const within = (a, b) => a.left > b.left - 1 && a.right < b.right + 1 && a.top > b.top - 1 && a.bottom < b.bottom + 1;
-    const overlap = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 1 && b.top < a.bottom - 1;
+    const all = (what) => [...document.querySelectorAll(`#viewer ${what}`)].filter((one) => one.checkVisibility());
+    const boxes = (...ones) => ones.map((one) => one.getBoundingClientRect());
+    const within = ([a, b]) =>
+        a.left > b.left - 1 && a.right < b.right + 1 && a.top > b.top - 1 && a.bottom < b.bottom + 1;
+    const overlap = ([a, b]) =>
+        a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 1 && b.top < a.bottom - 1;
     const faults = [];
     const note = (what, one) => faults.push(`${what}: ${one.tagName} ${one.className} ${one.name ?? ""}`);
     for (const one of all(":is(form, .bar, .panels, .card, .slot)"))
         if (one.scrollWidth > one.clientWidth + 1) note("too wide", one);
     for (const canvas of all("canvas")) {
-        if (!within(box(canvas), box(canvas.closest(".panel")))) note("outside its panel", canvas);
+        if (!within(boxes(canvas, canvas.closest(".panel")))) note("outside its panel", canvas);
         if (Math.min(canvas.clientWidth, canvas.clientHeight) < 110) note("too small", canvas);
     }
     for (const frame of [all("form")[0], all(".panels")[0], document.querySelector("#viewer")])
-        for (const canvas of all(".chosen canvas")) if (!within(box(canvas), box(frame))) note("cut off", canvas);
-    const groups = ["form > *", ".bar :is(select, button, label, output, .key, .ramp)", ":is(canvas, .card)", ".card :is(h3, .badge, p, dt, dd, .spots > *)"];
-    for (const [place, group] of groups.map(all).entries())
+        for (const canvas of all(".chosen canvas")) if (!within(boxes(canvas, frame))) note("cut off", canvas);
+    const groups = [
+        "form > *",
+        ".bar :is(select, button, label, output, .key, .ramp)",
+        ":is(canvas, .card)",
+        ".chosen :is(h3, .badge, p, dt, dd, .spots > *)",
+    ];
+    for (const group of groups.map(all))
         for (const a of group)
-            for (const b of group) {
-                const areApart = a.contains(b) || b.contains(a) || (place === 3 && a.closest(".card") !== b.closest(".card"));
-                if (!areApart && overlap(box(a), box(b))) note("overlaps", a);
-            }
+            for (const b of group) if (!a.contains(b) && !b.contains(a) && overlap(boxes(a, b))) note("overlaps", a);
     return faults;
 }"""
 

@@ -24,7 +24,7 @@ MAX_LAYERED_VIEWS, MAX_LAYER_BYTES = 120, 15_000_000  # of scans and doses
 TYPICAL_VIEWS = 12  # drawn at random, and counted among the worst
 MAX_THREADS = 4  # each holds a case, and perhaps its scan
 CASES_AT_ONCE = 32  # after so many, views that can no longer fit are given up
-NO_ROOM = "This file holds scans and doses for the worst contours only. Write it with --case to add those of a case."
+NO_ROOM = "This file holds scans and doses for the worst contours only. To add those of a case, name it with `--case=`."
 
 
 @dataclass
@@ -124,7 +124,7 @@ class _Packer:
                 note = self._embedded.without_scan[contour.case] = error.text
             if case.dose and (dose := dose_data(case.dose, view)):
                 layers["dose"] = _Part.of(dose)
-        self.packed[contour] = _Packed(_Part.of(view_data(view)), layers, as_flags(note))
+        self.packed[contour] = _Packed(_Part.of(view_data(view)), layers, note)
 
     def _drop_beyond_limit(self) -> None:
         size = 0
@@ -151,7 +151,9 @@ def embed_views(run: Result, named_cases: Collection[str], blobs: Blobs, jobs: i
         parts = {"masks": masks, **layers}
         for part in parts.values():
             blobs.update(part.blobs)
-        embedded.views[contour] = blobs.add({"note": note} | {kind: part.name for kind, part in parts.items()})
+        embedded.views[contour] = blobs.add(
+            {"note": as_flags(note)} | {kind: part.name for kind, part in parts.items()}
+        )
         embedded.scan_count += "scan" in layers
         embedded.dose_count += "dose" in layers
     embedded.left_out_count = sum(contour.case not in embedded.unavailable for contour in packer.left_out)

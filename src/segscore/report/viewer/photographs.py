@@ -1,11 +1,10 @@
 """Colour photographs. The readers give every image one value for each pixel, which is all that scoring needs."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from segscore.cases.manifest import Source
 from segscore.readers.registry import voxel_format_of
@@ -15,7 +14,7 @@ _FORMATS = ("picture", "TIFF")
 _COLOUR_MODES = ("RGB", "RGBA", "P", "CMYK", "YCbCr")
 
 
-def colour_planes(source: Source) -> list[NDArray[Any]]:
+def colour_planes(source: Source) -> list[Source]:
     """The red, green and blue of a picture file, or of an array that has them on its last axis. Else none."""
     if isinstance(source, Path) and (voxel_format := voxel_format_of(source)) and voxel_format.name in _FORMATS:
         source = _colours_in(source)
@@ -28,7 +27,7 @@ def _colours_in(path: Path) -> NDArray[np.uint8] | None:
     with parsing(path):
         try:
             picture = Image.open(path)
-        except Image.UnidentifiedImageError:  # such as a TIFF that only the readers know
+        except UnidentifiedImageError:  # such as a TIFF that only the readers know
             return None
         with picture:
             return np.asarray(picture.convert("RGB")) if picture.mode in _COLOUR_MODES else None

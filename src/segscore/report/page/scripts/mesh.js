@@ -33,10 +33,10 @@ function holds(mask, place) {
   return low % 2 === 1;
 }
 
-/** Call `visit(first, stop, axis, isInside)` for each stretch of voxels that differ from those before them on an axis. */
+/** Call `visit(first, stop, axis, isInside)` for each stretch of voxels unlike those before them on an axis. */
 function eachWall(mask, strides, visit) {
   strides.forEach((stride, axis) => {
-    for (let own = 0, moved = 0, first = 0; moved < mask.length; ) {
+    for (let own = 0, moved = 0, first = 0; moved < mask.length;) {
       const stop = Math.min(own < mask.length ? mask[own] : Infinity, mask[moved] + stride);
       if (own % 2 !== moved % 2) visit(first, stop, axis, own % 2 === 1);
       if (mask[own] === stop) own++;
@@ -238,7 +238,9 @@ function surfacesOf(view, panel) {
 
 /** A round distance at which the colours saturate, so that a wide error shows beside a far one. */
 function colourLimit(surfaces, voxelSize) {
-  const quartiles = surfaces.map(({ distances }) => distances.map(Math.abs).sort()[Math.floor(0.75 * distances.length)]);
+  const quartiles = surfaces.map(
+    ({ distances }) => distances.map(Math.abs).sort()[Math.floor(0.75 * distances.length)],
+  );
   const typical = Math.max(...quartiles.filter((distance) => distance < FAR / 2));
   return roundAbove(Math.min(Math.max(typical, 2.5 * voxelSize), 20 * voxelSize), [1, 2, 3, 5, 10]);
 }

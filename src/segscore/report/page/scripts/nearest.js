@@ -58,7 +58,7 @@ class PointTree {
     const { points, boxes, firsts, stops, afters } = this;
     if (!points.length) return Infinity;
     let least = squareOf(points[this.last] - x, points[this.last + 1] - y, points[this.last + 2] - z);
-    for (let node = 0; node < afters.length; ) {
+    for (let node = 0; node < afters.length;) {
       if (squareOf(gap(boxes, 6 * node, x), gap(boxes, 6 * node + 1, y), gap(boxes, 6 * node + 2, z)) >= least) {
         node = afters[node];
         continue;
@@ -79,4 +79,5 @@ class PointTree {
 const squareOf = (x, y, z) => x * x + y * y + z * z;
 
 /** From a box to a value, along the axis whose low end is at this place in `boxes`. */
-const gap = (boxes, at, value) => (value < boxes[at] ? boxes[at] - value : value > boxes[at + 3] ? value - boxes[at + 3] : 0);
+const gap = (boxes, at, value) =>
+  value < boxes[at] ? boxes[at] - value : value > boxes[at + 3] ? value - boxes[at + 3] : 0;

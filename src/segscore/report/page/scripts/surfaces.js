@@ -43,7 +43,7 @@ function screenAxes({ azimuth, elevation }) {
   ];
 }
 
-/** Where the middle of the picture is, in mm, and its scale, at which the masks fit however they are turned sideways. */
+/** The middle of the picture, in mm, and its scale, at which the masks fit however they are turned sideways. */
 function framing(view, look, width, height) {
   const [low, high] = view.masksBox.map((corner) => corner.map((index, axis) => index * view.spacing[axis]));
   const [tall, ...level] = high.map((end, axis) => end - low[axis] + 2 * view.spacing[axis]);

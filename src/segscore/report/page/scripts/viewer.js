@@ -65,7 +65,8 @@ class Viewer {
     const { results, dialog, controls, rows } = this;
     for (const column of ["case", "structure"]) {
       const { names, titles } = results.named.get(column);
-      if (!controls[column].length) controls[column].append(...names.map((name, code) => new Option(titles[code], name)));
+      if (!controls[column].length)
+        controls[column].append(...names.map((name, code) => new Option(titles[code], name)));
       controls[column].value = key[column];
     }
     const parts = results.findAll({ method: key.method, case: key.case, structure: key.structure });
