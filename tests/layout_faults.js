@@ -6,14 +6,16 @@
   const page = document.documentElement;
   if (page.scrollWidth > page.clientWidth) faults.push(`The page is ${page.scrollWidth} px wide.`);
   for (const box of tablesMayScroll ? [] : all(".scrolls"))
-    if (box.scrollWidth > box.clientWidth + 1) faults.push(`Clipped by ${box.scrollWidth - box.clientWidth} px: ${box.innerText.slice(0, 40)}`);
+    if (box.scrollWidth > box.clientWidth + 1)
+      faults.push(`Clipped by ${box.scrollWidth - box.clientWidth} px: ${box.innerText.slice(0, 40)}`);
 
   const clips = new Map();
   const clipOf = (node) => {
     if (!node || node === document.body) return { left: -1e9, right: 1e9, top: -1e9, bottom: 1e9 };
     if (!clips.has(node)) {
       let clip = clipOf(node.parentElement);
-      if (getComputedStyle(node).overflowX === "auto") clip = shared(clip, node.getBoundingClientRect());
+      if (getComputedStyle(node).overflowX === "auto" || node.matches(".plot-page, .plot-page ~ .plot"))
+        clip = shared(clip, node.getBoundingClientRect());
       clips.set(node, clip);
     }
     return clips.get(node);
@@ -27,7 +29,7 @@
 
   const lines = [];
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-  for (let node; (node = walker.nextNode()); ) {
+  for (let node; (node = walker.nextNode());) {
     const [text, parent] = [node.data.trim(), node.parentElement];
     if (!text || !parent.checkVisibility() || parent.closest("option, .unseen, #js-plotly-tester")) continue;
     const range = document.createRange();
@@ -51,16 +53,19 @@
   lines.forEach((line, place) => {
     for (let next = place + 1; lines[next]?.top < line.bottom; next++) {
       const both = shared(line, lines[next]);
-      if (both.right - both.left > 1 && line.node !== lines[next].node) faults.push(`${line.text} overlaps ${lines[next].text}`);
+      if (both.right - both.left > 1 && line.node !== lines[next].node)
+        faults.push(`${line.text} overlaps ${lines[next].text}`);
     }
   });
 
-  for (const plot of all(".js-plotly-plot")) {
+  for (const plot of all("figure > .js-plotly-plot")) {
     const [name, area] = [plot.parentElement.id, plot.querySelector(".nsewdrag").getBoundingClientRect()];
-    if (area.width < 0.45 * plot.clientWidth || area.height < 80) faults.push(`${name} is ${area.width} × ${area.height} px.`);
+    if (area.width < 0.45 * plot.parentElement.clientWidth || area.height < 80)
+      faults.push(`${name} is ${area.width} × ${area.height} px.`);
     const legend = plot.querySelector(".legend .bg")?.getBoundingClientRect();
     if (legend?.bottom > area.top + 1) faults.push(`The legend covers ${name}.`);
-    if (plot.querySelector(".legend .scrollbar")?.getAttribute("height") > 0) faults.push(`The legend of ${name} scrolls.`);
+    if (plot.querySelector(".legend .scrollbar")?.getAttribute("height") > 0)
+      faults.push(`The legend of ${name} scrolls.`);
     for (const kind of [".xtick", ".ytick", ".legendtext"]) {
       const labels = all(kind, plot).map((label) => label.textContent);
       if (new Set(labels).size < labels.length) faults.push(`${name} has equal labels: ${labels}`);

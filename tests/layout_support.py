@@ -23,7 +23,7 @@ ODD_CASE = "病例_2.25.143956188_follow-up_after_second_course_of_treatment"
 SHAPES = {
     "one method, 100 structures": (LONG_METHODS[:1], [*ODD_STRUCTURES, *(f"rib_{n}" for n in range(97))], 1),
     "two methods, one structure": ([CHINESE_METHOD, "unet"], ["tumour"], 8),
-    "three methods": (LONG_METHODS[:3], ODD_STRUCTURES, 2),
+    "three methods": (LONG_METHODS[:3], ODD_STRUCTURES, 6),
     "ten methods": (TEN_METHODS, ODD_STRUCTURES[1:], 2),
 }
 

@@ -67,6 +67,13 @@ def test_another_metrics_leader_is_named():
     assert overview.opening(Subject(made_run(scores)))[1:] == ["distance has the best HD95."]
 
 
+def test_the_leaders_share_of_the_review_is_said():
+    run = made_up_run(["poor", "good"], ["liver"], 12)
+    flagged = run.to_frame().query("hd > 20 or dice < 0.7").method.tolist()
+    expected = f"QA sends {len(flagged)} contours to review, {flagged.count('good')} of them by good."
+    assert overview.review_line(Subject(run)) == expected
+
+
 def test_long_names_keep_what_tells_them_apart():
     assert short_names(TEN_METHODS)[LONG_METHODS[3]] == "nn…3d_fullres_fold_3"
     subject = Subject(made_up_run(TEN_METHODS, ["liver"], 3))

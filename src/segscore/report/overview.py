@@ -71,6 +71,16 @@ def opening(subject: Subject) -> list[str]:
     return [tally(subject.qa.values())] if subject.qa else []
 
 
+def review_line(subject: Subject) -> str:
+    """The first method by its scores may still break the most limits."""
+    first = subject.best_first[0]
+    methods = [str(row["method"]) for row in subject.qa.values() if row["verdict"] == "review"]
+    if not methods:
+        return "QA sends no contour to review."
+    of_first = sum(subject.place_of(method) == subject.place_of(first) for method in methods)
+    return f"QA sends {counted(len(methods), 'contour')} to review, {of_first:,} of them by {first}."
+
+
 def pairwise(subject: Subject) -> list[str]:
     """For each pair of methods, which differences the data support."""
     return [] if subject.of_raters else conclusions(subject.comparison, subject.headline)

@@ -141,6 +141,8 @@ class ChartFigure {
     this.isOnPaper = isOnPaper;
     const width = isOnPaper ? PRINT_WIDTH : this.figure.clientWidth;
     if (this.chart && width && width !== this.width) this.draw(width);
+    for (const page of $$(".plot-page", this.figure)) page.remove();
+    if (isOnPaper && this.chart) this.plot.before(...inPages(this.plot));
   }
 
   async load() {

@@ -22,7 +22,10 @@ function enableSheet(contours) {
   const page = { current: () => current, formOf: (contour) => forms.get(contour), go, rest: () => go(current) };
   new ReviewSteps(page, new FlaggedCases(flagged, (contour) => contour.dataset.case), bar);
   $(".start").onclick = start;
-  bar.name.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && !current && start());
+  bar.name.addEventListener(
+    "keydown",
+    ({ key, isComposing }) => key === "Enter" && !isComposing && !current && start(),
+  );
   $(".on-screen").hidden = false;
 }
 

@@ -123,9 +123,12 @@ class RowTable {
   fill(rows, columns, count) {
     const conditions = this.chosen.map(([column, code]) => `${column.title}: ${column.titles[code] || "none"}`);
     if (this.search.value.trim()) conditions.push(`Search: ${this.search.value.trim()}`);
-    if (count < this.rows.length) conditions.push(`Only the first ${count} of ${withCommas(this.rows.length)} are printed`);
+    if (count < this.rows.length)
+      conditions.push(`Only the first ${count} of ${withCommas(this.rows.length)} are printed`);
     const isAll = count === this.results.count;
-    $("h2", this.root).textContent = isAll ? "All rows" : `${withCommas(count)} of ${withCommas(this.results.count)} rows`;
+    $("h2", this.root).textContent = isAll
+      ? "All rows"
+      : `${withCommas(count)} of ${withCommas(this.results.count)} rows`;
     $(".conditions", this.root).textContent = conditions.map((condition) => `${condition}.`).join(" ");
     this.fillHead(columns);
     $("tbody", this.root).replaceChildren(...rows.map((row) => this.line(row, columns)));
@@ -139,14 +142,17 @@ class RowTable {
       ...columns.map((column) => this.heading(column)),
       element("th", { scope: "col", className: "sentences" }, sentences.join(" and ")),
     );
-    $$("thead button", this.root).find((button) => button.name === focused)?.focus();
+    $$("thead button", this.root)
+      .find((button) => button.name === focused)
+      ?.focus();
   }
 
   heading(column) {
     const about = { type: "button", name: column.name, title: column.definition ?? "" };
     const button = element("button", { ...about, onclick: () => this.sortBy(column) }, column.title);
     const cell = element("th", { scope: "col", className: column.names ? "" : "number" }, button);
-    if (this.sorting?.column === column) cell.setAttribute("aria-sort", this.sorting.descending ? "descending" : "ascending");
+    if (this.sorting?.column === column)
+      cell.setAttribute("aria-sort", this.sorting.descending ? "descending" : "ascending");
     return cell;
   }
 
