@@ -105,8 +105,7 @@ def _picture(view: View, panel: Panel, scan: Scan | None, spot: Row | None) -> P
     if spot:
         y, x = np.delete(focus_mm - corner_mm, axis) * SIDE_PIXELS / field
         ImageDraw.Draw(image).circle((x, y), _RING_PIXELS, outline="white" if scan else INK, width=2)
-    first, step = view.slice_numbering(axis)
-    plane = f"{view.display.planes[axis]}, slice {first + step * focus[axis]:.0f}, " if view.grid.ndim == 3 else ""
+    plane = f"{view.display.planes[axis]}, slice {view.slice_number(axis, focus)}, " if view.grid.ndim == 3 else ""
     sides = "".join(ends for other, ends in enumerate(view.display.ends) if other != axis)
     return Picture(_data_url(image, is_photo=bool(scan)), f"{plane}{field:.0f} {view.grid.unit} wide", sides)
 
