@@ -115,7 +115,7 @@ def _sampled(slab: NDArray[Any], axis: int, voxels: Ints) -> NDArray[Any]:
     plane = slab.squeeze(axis)
     padded = np.pad(plane, [(1, 1), (1, 1), (0, 0)][: plane.ndim])  # a photograph has a third axis of colours
     rows, columns = np.clip(np.delete(voxels, axis, 0) + 1, 0, np.array(padded.shape[:2])[:, None] - 1)
-    return padded[np.ix_(rows, columns)]
+    return np.asarray(padded[np.ix_(rows, columns)])
 
 
 def _painted(reference: Bools, prediction: Bools, shades: NDArray[Any] | None) -> Image.Image:

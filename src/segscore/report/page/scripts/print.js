@@ -1,14 +1,15 @@
 // Fitting the page to paper. The charts and the table of rows fit themselves.
 
 const PRINT_WIDTH = 680;
-const PRINT_HEIGHT = 880; // with room for a heading, on A4 and on US Letter
+const PAGE_HEIGHT = 940; // on A4 and on US Letter
+const PRINT_HEIGHT = 880; // of a drawing's part, with room for a heading
 const PRINT_OVERLAP = 30; // so that a line of text at a cut is whole on one of the pages
 
 /** Firefox prints only the first page of a tall drawing. This gives copies, of which each shows one page of it. */
 function inPages(drawing) {
   const height = parseFloat(drawing.style.height);
   // A copy of a canvas would be empty.
-  if (height <= PRINT_HEIGHT || $("canvas", drawing)) return [];
+  if (height <= PAGE_HEIGHT || $("canvas", drawing)) return [];
   const pages = [];
   for (let top = 0; top < height - PRINT_OVERLAP; top += PRINT_HEIGHT - PRINT_OVERLAP) {
     const copy = drawing.cloneNode(true);
