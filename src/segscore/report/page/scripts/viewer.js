@@ -285,6 +285,6 @@ class Pictures {
     });
     controls.zoom.value = this.zoom[this.sliderZooms];
     const gray = view.dose && layerValue(view.dose, cursor);
-    controls.doseHere.value = gray ? `about ${Number(gray.toPrecision(gray < 10 ? 2 : 3))} Gy at the cursor` : "";
+    controls.doseHere.value = gray ? `about ${Number(gray.toPrecision(3))} Gy at the cursor` : "";
   }
 }
