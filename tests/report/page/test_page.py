@@ -128,8 +128,8 @@ def test_a_word_that_is_a_name_finds_that_name_alone(page, run):
 def test_the_table_gives_the_verdicts_and_reasons_of_qa(page, run, tmp_path):
     flagged = segscore.qa(run, output=tmp_path, pictures=False).to_frame().query("verdict == 'review'")
     page.select_option("#rows [name=qa]", label="review")
-    page.fill("#rows input[type=search]", "肝脏")
-    reasons = flagged.reasons[flagged.case == AWKWARD_CASE]
+    page.fill("#rows input[type=search]", "case8")
+    reasons = flagged.reasons[flagged.case == "case8"]
     assert sorted(page.locator("#rows .reasons").all_text_contents()) == sorted(reasons) and len(reasons) > 1
     expect(page.locator("#qa [data-qa=review]").last).to_have_text(str(sum(flagged.method == AWKWARD_METHOD)))
 
