@@ -8,6 +8,13 @@ import segscore
 from segscore.api.report import report_with_findings
 
 PLACES = [*SCREENS, "paper"]
+# Each place has plotly draw every chart again, so only the hardest report is tried in all of them.
+PLACES_OF_REPORT = {
+    "one method, 100 structures": ["phone", "paper"],
+    "two methods, one structure": ["phone"],
+    "three methods": ["laptop"],
+    "ten methods": PLACES,
+}
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -16,8 +23,9 @@ def test_the_report_and_the_sheets_fit(browser, tmp_path, shape):
     report, _ = report_with_findings(run, {"output": tmp_path})
     sheets = segscore.qa(run, output=tmp_path)
     with opened(browser, report) as page:
-        faults = {("report", place): layout_faults(page, place) for place in PLACES}
-        assert page.locator("#paper .paper-table").first.is_visible()  # on paper, however many rows it has
+        faults = {("report", "as opened"): page.evaluate(FIND_FAULTS, {"tablesMayScroll": False})}
+        faults |= {("report", place): layout_faults(page, place) for place in PLACES_OF_REPORT[shape]}
+        assert page.locator("#paper .paper-table").first.is_visible()  # however many rows it has
     page = browser.new_page()
     for path in sheets.review_sheet, sheets.commissioning_report:
         page.goto(path.as_uri())
