@@ -25,7 +25,8 @@ from segscore.runs.run_outputs import REPORT, SUMMARY
 from segscore.runs.scores import Scores
 
 # Made from the results, and so out of date once those change.
-DERIVED = (REPORT, "qa.csv", "pass_rates.csv", "stage_confusion.csv", "review.html", "commissioning.html")
+_QA_SHEETS = ("qa.csv", "pass_rates.csv", "stage_confusion.csv", "review_agreement.csv")
+DERIVED = (REPORT, *_QA_SHEETS, "review.html", "commissioning.html")
 LIBRARIES = ("numpy", "numba", "zlib-ng", "scipy", "scikit-image", "nibabel", "pynrrd", "pydicom", "pillow")
 
 
