@@ -39,8 +39,7 @@ def overlay_figure(view: View, lead: Panel, scan: Scan | None, field: float | No
         if flat:
             axes.set_title(panel.method)
             continue
-        first, step = view.slice_numbering(axis)
-        axes.set_title(f"{view.display.planes[axis]}, slice {first + step * focus[axis]:.0f}" if row == 0 else "")
+        axes.set_title(f"{view.display.planes[axis]}, slice {view.slice_number(axis, focus)}" if row == 0 else "")
         axes.set_ylabel(panel.method if column == 0 else "")
     lines = [Line2D([], [], color=colour) for colour in (REFERENCE, PREDICTION)]
     figure.legend(lines, ["reference", "prediction"], loc="outside lower center", ncols=2, frameon=False, fontsize=8)
@@ -54,7 +53,7 @@ def _draw_slice(axes: Axes, view: View, panel: Panel, axis: int, index: int, sca
     row_mm, column_mm = np.delete(view.grid.spacing, axis)
     extent = 0, reference.shape[1] * column_mm, reference.shape[0] * row_mm, 0
     if scan:
-        axes.imshow(scan.grey(slab).squeeze(axis), "gray", vmin=0, vmax=255, extent=extent, interpolation="bilinear")
+        axes.imshow(scan.shades(slab).squeeze(axis), "gray", vmin=0, vmax=255, extent=extent, interpolation="bilinear")
     strength, shared = (0.3, 0) if scan else (0.6, 0.22)
     tints = np.array(
         [(0, 0, 0, 0), to_rgba(REFERENCE, strength), to_rgba(PREDICTION, strength), to_rgba(SHARED, shared)]

@@ -1,6 +1,6 @@
 """One structure of one case, with every method's prediction, ready to be drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from segscore.report.viewer.display import Display
 MARGIN_SHARE = 0.12
 MIN_MARGIN_VOXELS = 20
 MIN_FIELD_VOXELS = 80
+AZIMUTH_SAMPLES = 2000  # of runs
 
 
 @dataclass(eq=False)
@@ -26,6 +27,7 @@ class Panel:
     method: str
     pair: Pair
     hot_spots: Sequence[Row]
+    regions: Mapping[str, Mask]  # each region's share of the two masks
 
     def __post_init__(self) -> None:
         self.reference, self.prediction = self.pair.reference, self.pair.prediction
@@ -115,22 +117,10 @@ class View:
         low[axis], high[axis] = index, index + 1
         return as_index(low), as_index(high)
 
-    def telling_axis(self, panel: Panel) -> int:
-        """The axis whose slice through the focus shows the largest area of error."""
-        focus = self.focus(panel)
-
-        def wrong_area(axis: int) -> float:
-            box = self.slab(axis, int(focus[axis]))
-            wrong = panel.reference.to_dense(box) != panel.prediction.to_dense(box)
-            return np.count_nonzero(wrong) / self.grid.spacing[axis]
-
-        return max(self.axes, key=wrong_area)
-
     def telling_azimuth(self, panel: Panel) -> float:
         """How far to turn from the front view, in radians, to see the structure at its widest and the focus too."""
-        level = (
-            indices_of((panel.reference | panel.prediction or self.union).runs.ravel())[:, 1:] * self.grid.spacing[1:]
-        )
+        runs = (panel.reference | panel.prediction or self.union).runs
+        level = indices_of(runs[:: 1 + len(runs) // AZIMUTH_SAMPLES].ravel())[:, 1:] * self.grid.spacing[1:]
         variances, directions = np.linalg.eigh(np.cov(level.T))
         back, left = directions[:, 1]
         azimuth = float(np.arctan(back / left)) if left and variances[1] > 2 * variances[0] else 0.0
@@ -138,10 +128,13 @@ class View:
         return azimuth + np.pi * bool(depths.mean() > depths.std())
 
     def slice_numbering(self, axis: int) -> tuple[float, float]:
-        """The first slice's index in the reference file, and what each further slice adds to it."""
-        if not self.reference_grid.is_regular:  # the slices shown are resampled, and match none of its own
-            return 0.0, 1.0
+        """The first slice's index in a reference file with a regular grid, and what each further slice adds to it."""
         first, second = self.reference_grid.to_indices(self.grid.to_world(np.outer([0, 1], np.eye(3)[axis])))
         step: Floats = second - first
         stored_axis = int(np.abs(step).argmax())
         return float(first[stored_axis]), float(step[stored_axis])
+
+    def slice_number(self, axis: int, voxel: Ints) -> int:
+        """Of the reference file's slice that holds a voxel, on any grid."""
+        stored_axis = self.reference_grid.axis_across(self.grid.directions[:, axis])
+        return self.reference_grid.index_at(self.grid.position_of(voxel.tolist()))[stored_axis]
