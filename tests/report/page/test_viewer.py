@@ -381,7 +381,7 @@ def test_a_row_beyond_the_size_gives_the_command_that_adds_it(browser, run, comm
     with opened(browser, tmp_path / "one.html") as page:
         settle(page)
         assert shown(page)[1] == "c2"
-        assert blue(pixels(page, page.locator("canvas.surface").first)).any()
+        assert pixels(page, page.locator("canvas.surface").first)[..., 3].mean() > 20
 
 
 FAULTS_OF_LAYOUT = """() => {

@@ -24,7 +24,7 @@ MAX_LAYERED_VIEWS, MAX_LAYER_BYTES = 120, 15_000_000  # of scans and doses
 TYPICAL_VIEWS = 12  # drawn at random, and counted among the worst
 MAX_THREADS = 4  # each holds a case, and perhaps its scan
 CASES_AT_ONCE = 32  # after so many, views that can no longer fit are given up
-NO_ROOM = "This file holds scans and doses for the worst contours only. To add those of a case, name it with `--case=`."
+NO_ROOM = "This file holds scans and doses for the worst contours only, and for cases named when it was written."
 
 
 @dataclass
