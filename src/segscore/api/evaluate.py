@@ -158,5 +158,5 @@ def evaluate_cohort(
         if reports:
             from segscore.api.report import report_after_scoring
 
-            report_findings = report_after_scoring(result, outputs, study.jobs)
+            report_findings = report_after_scoring(result, outputs, study.jobs, scans=bool(options.get("scans")))
     return result.with_findings(report_findings + outputs.findings + key_findings(folder))

@@ -291,6 +291,7 @@ class CohortOptions(EvaluateOptions, _Inputs, _RunFolder, total=False):
     report: Annotated[
         bool | None, Option("Whether the run folder gets report.html. By default it does.", bool, default_on=True)
     ]
+    scans: Annotated[bool | None, Option("Show in the report the DICOM series on which contours were filled.", bool)]
 
 
 class ExplainOptions(ToleranceOptions, _OneCase, _Plugin, total=False):
