@@ -47,6 +47,8 @@ def test_the_command_leads_with_the_official_scores_and_writes_them(cohort, tmp_
     run = tmp_path / "run"
     status, out, _ = command("evaluate", tmp_path / "labels", tmp_path / "other", "--challenge", "KiTS23", "-o", run)
     assert (status, out.split(".")[0]) == (0, "Official scores of KiTS23")
+    page = (run / "report.html").read_text(encoding="utf-8")
+    assert page.index("Official scores of KiTS23") < page.index('id="overview"')
     rows = csv_rows((run / "official.csv").read_text())
     assert list(rows[0]) == ["method", "case", "structure", "metric", "value"]
     wanted = [expected("kits23", *case, SPACING) for case in cohort]

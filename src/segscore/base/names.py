@@ -9,6 +9,7 @@ from functools import lru_cache
 _SEPARATORS = r"[\s_.,:/\-]+"
 _SIDES = {"l": "left", "lt": "left", "left": "left", "r": "right", "rt": "right", "right": "right"}
 MIN_LIKENESS = 0.75
+MAX_FILE_LETTERS = 60
 
 
 @lru_cache(maxsize=8192)
@@ -29,6 +30,19 @@ def plain_name(name: str) -> str:
 def readable(text: str) -> str:
     """With the bytes of a file's name that are not UTF-8 written like %FC, so that any output can hold it."""
     return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", text)
+
+
+def file_names(names: Iterable[str]) -> dict[str, str]:
+    """Each name as one that any disk can hold, and that differs from the others in more than letter case."""
+    by_name: dict[str, str] = {}
+    taken = set()
+    for name in names:
+        file_name = re.sub(r"[^\w.]+", "-", name)[:MAX_FILE_LETTERS].strip("-.") or "_"
+        while file_name.casefold() in taken:
+            file_name += "_"
+        taken.add(file_name.casefold())
+        by_name[name] = file_name
+    return by_name
 
 
 def natural_order(name: str) -> list[str | int]:

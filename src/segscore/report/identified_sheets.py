@@ -6,6 +6,7 @@ from pathlib import Path
 
 from segscore.base.errors import InputError
 from segscore.base.files import writing
+from segscore.base.names import file_names
 from segscore.base.outputs import Outputs
 from segscore.cases.manifest import PATIENT, Case
 from segscore.readers.dicom.file import read_dataset
@@ -19,7 +20,6 @@ from segscore.runs.record import RECORD
 from segscore.runs.result import Result
 
 _OWNER_ONLY_FOLDER, _OWNER_ONLY_FILE = 0o700, 0o600
-_MAX_STEM_LETTERS = 60
 _ATTRIBUTES = {"Patient": "PatientName", "ID": "PatientID", "Born": "PatientBirthDate", "Study": "StudyDate"}
 Identity = dict[str, str]  # what a sheet says of its patient, by heading
 
@@ -37,7 +37,8 @@ class IdentifiedSheets:
             )
         inputs = cases_by_scan(run.manifest, run.facts)
         self._identities = {case: _identity(run, case, inputs[case]) for case in cases}
-        self._file_names = _file_names(cases)
+        # After the case and not the patient, since others may be able to list the folder.
+        self._file_names = {case: f"review-{name}.html" for case, name in file_names(cases).items()}
         self._outputs = Outputs(folder, overwrite)
         self._outputs.claim(self._file_names.values())
 
@@ -59,19 +60,6 @@ def _refuse_shared_place(folder: Path, shared: Path | None) -> None:
                 f"Identified sheets name the patients, so they cannot go into {above}, which is made to be passed "
                 "on. Give `--identified-sheets=` a folder outside it."
             )
-
-
-def _file_names(cases: list[str]) -> dict[str, str]:
-    """After the case and not the patient, since others may be able to list the folder."""
-    names: dict[str, str] = {}
-    taken = set()
-    for case in cases:
-        stem = "review-" + re.sub(r"[^\w.]+", "-", case)[:_MAX_STEM_LETTERS]
-        while stem.casefold() in taken:
-            stem += "_"
-        taken.add(stem.casefold())
-        names[case] = f"{stem}.html"
-    return names
 
 
 def _identity(run: Result, name: str, case: Case) -> Identity:

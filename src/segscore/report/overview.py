@@ -1,6 +1,7 @@
 """What a reader should see first: the health of the data, the dashboard and the worst contours."""
 
 from collections import Counter
+from collections.abc import Sequence
 from math import isfinite, isnan
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from segscore.analysis.qa.verdicts import tally
 from segscore.analysis.statistics.cube import OVERALL
+from segscore.base.findings import Finding
 from segscore.base.types import Cell, Row, number_of
 from segscore.base.wording import counted
 from segscore.measures.regions import WHOLE
@@ -57,6 +59,11 @@ def health_line(subject: Subject) -> str:
             f" Statistics are by patient: the {scores.scan_word}s come from {counted(cube.patient_count, 'patient')}."
         )
     return line
+
+
+def input_problems(kinds: Sequence[Sequence[Finding]]) -> list[Finding]:
+    """One of each kind. What a challenge's rules do is said beside its official scores."""
+    return [first for first, *_ in kinds if first.severity != "note" and not first.code.startswith("official-")]
 
 
 def opening(subject: Subject) -> list[str]:

@@ -1,10 +1,10 @@
 """Which files an export has, and writing them case by case."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from segscore.base.errors import InputError
+from segscore.base.names import file_names
 from segscore.base.outputs import Outputs
 from segscore.report.export.case_files import markups_text, surface_texts
 from segscore.report.export.error_map import ErrorMap, itk_snap_labels
@@ -15,7 +15,6 @@ from segscore.runs.result import Result
 
 LABELS = "itk-snap-labels.txt"
 MAP_NRRD, MAP_VTI, MARKUPS = "errors.seg.nrrd", "errors.vti", "worst-errors.mrk.json"
-MAX_NAME_LETTERS = 60
 
 
 class ExportPlan:
@@ -29,7 +28,7 @@ class ExportPlan:
         for case, structure in visible_contours(run.results):
             if case in self._structures and (structure in structures or not structures):
                 self._structures[case].append(structure)
-        self._file_names = {kind: _file_names(run.results.names(kind)) for kind in ("case", "method", "structure")}
+        self._file_names = {kind: file_names(run.results.names(kind)) for kind in ("case", "method", "structure")}
         outputs.claim([LABELS, *(name for case in cases for name in self._names(case))])
 
     def _folder(self, case: str, method: str) -> str:
@@ -72,16 +71,3 @@ class ExportPlan:
         for view, panel in shown if first.grid.ndim == 3 else ():
             for role, text in surface_texts(view, panel):
                 yield outputs.write_text(f"{folder}/{self._surface_name(view.structure, role)}", text)
-
-
-def _file_names(names: Iterable[str]) -> dict[str, str]:
-    """Each name as one that any disk can hold, and that differs from the others in more than letter case."""
-    file_names: dict[str, str] = {}
-    taken = set()
-    for name in names:
-        file_name = re.sub(r"[^\w.]+", "-", name)[:MAX_NAME_LETTERS].strip("-.") or "_"
-        while file_name.casefold() in taken:
-            file_name += "_"
-        taken.add(file_name.casefold())
-        file_names[name] = file_name
-    return file_names

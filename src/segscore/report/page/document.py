@@ -10,14 +10,17 @@ from typing import NamedTuple
 from segscore.analysis.qa.saved_verdicts import verdicts_digest
 from segscore.analysis.qa.stages import stage_tables
 from segscore.analysis.qa.verdicts import CATEGORIES, VERDICTS
+from segscore.analysis.statistics.official_board import official_board
 from segscore.base.findings import Finding, by_kind
 from segscore.base.version import __version__
+from segscore.challenges.registry import find_challenge
 from segscore.metrics.citations import cited_in
 from segscore.protocol.tables import protocol_toml
 from segscore.report import colours, overview, systematic
 from segscore.report.charts.topics import topics
 from segscore.report.markup import render
 from segscore.report.methods import methods_paragraph
+from segscore.report.numbers import USUAL
 from segscore.report.page.blobs import Blobs
 from segscore.report.page.embedding import Embedded, embed_views
 from segscore.report.page.pictures_held import PicturesHeld
@@ -26,7 +29,8 @@ from segscore.report.page.row_data import row_data
 from segscore.report.subject import Subject
 from segscore.report.tables.bibliography import bibtex
 from segscore.report.tables.detection import detection_tables
-from segscore.report.tables.paper import paper_tables
+from segscore.report.tables.official import official_board_tables, official_table
+from segscore.report.tables.paper import PaperTable, paper_tables
 from segscore.report.tables.raters import rater_tables
 from segscore.report.tables.text import latex, latex_paragraph, markdown
 from segscore.report.viewer.case_views import why_no_pictures
@@ -74,6 +78,7 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> Page
         version=__version__,
         overview=overview,
         systematic=systematic,
+        official_tables=_official_tables(subject),
         worst=worst_rows(subject.scores, THUMBNAILS),
         embedded=embedded,
         pictures_held=PicturesHeld.of(embedded),
@@ -94,6 +99,17 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> Page
         blobs=blobs,
     )
     return Page(html, PicturesHeld.of(embedded), warnings)
+
+
+def _official_tables(subject: Subject) -> list[PaperTable]:
+    if not subject.run.protocol.challenge:
+        return []
+    comparison, challenge = subject.comparison, find_challenge(subject.run.protocol.challenge)
+    tables = [official_table(subject.run, challenge)]
+    if challenge.ranking:
+        board = official_board(comparison.cube, challenge, comparison.cases.patients if comparison.cases else None)
+        tables = [*official_board_tables(comparison, challenge, board, USUAL), *tables]
+    return tables
 
 
 def _paragraph(subject: Subject) -> dict[str, str]:

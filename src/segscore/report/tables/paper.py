@@ -1,6 +1,5 @@
 """The tables of scores for a paper, as plain text that any format can set."""
 
-from segscore.challenges.own import OWN
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import groupby
@@ -11,6 +10,7 @@ from segscore.analysis.statistics.cube import OVERALL, ScoreCube
 from segscore.analysis.statistics.merge_runs import relevant_differences, setting_text
 from segscore.base.types import Cell, Row, number_of
 from segscore.base.wording import listed
+from segscore.challenges.own import OWN
 from segscore.metrics.columns import headline_metrics
 from segscore.metrics.metric import Metric
 from segscore.protocol.tasks import DEFAULT_METRICS, VOLUMES
