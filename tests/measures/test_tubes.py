@@ -56,7 +56,7 @@ def test_a_lost_side_branch_is_counted_and_located_at_any_width(width, order):
     whole, trunk = (np.ascontiguousarray(mask.transpose(order)) for mask in forked(width))
     result = segscore.evaluate(whole, trunk, spacing=(1, 1, 1), task="vessel")
     row = result.results.rows[0]
-    assert (row["branches"], row["branches_missed"]) == (3, 1)
+    assert (row["branches"], row["branches_missed"]) == (1, 1)
     (lost,) = (branch for branch in result.details["branches"].rows if branch["status"] == "missed")
     assert (whole & ~trunk)[tuple(round(lost[axis]) for axis in ("x_mm", "y_mm", "z_mm"))]
     assert lost["length_mm"] == pytest.approx(25, abs=6)
@@ -81,7 +81,7 @@ def test_spurs_are_pruned_in_millimetres():
     def branches(step_mm):
         return segscore.score("branches", whole, whole, spacing=(1, step_mm, 1))
 
-    assert (branches(1), branches(0.1)) == (3, 1)
+    assert (branches(1), branches(0.1)) == (1, 0)
 
 
 @pytest.mark.parametrize("shape", [(60, 70), (30, 34, 26)])

@@ -55,7 +55,7 @@ def demo(
         {method: folder / method for method in FAULTS},
         output=folder / "run",
         overwrite=overwrite,
-        regions=folder / "regions",
+        settings={"regions.segments": "aorta"},
         task="vessel",
         metrics=["default"],
         labels=["aorta=1"],

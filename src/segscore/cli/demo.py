@@ -10,7 +10,7 @@ from segscore.cli.output import print_table, progress_bar, say_findings
 if TYPE_CHECKING:
     from segscore.runs.result import Result
 
-_SHOWN = ("dice", "hd95", "hd", "signed_distance", "branches_missed", "prediction_components")
+_SHOWN = ("dice", "hd95", "hd", "vessel_diameter_error", "branches_missed", "prediction_components")
 
 
 def demo(
@@ -71,7 +71,7 @@ def _print_medians(run: "Result", methods: list[str]) -> None:
     def by_segment(method: str, region: str) -> list[str]:
         return [medians[method, region, name] for name in ("signed_distance", "hd")]
 
-    print("\nBy segment: the signed distance and HD of each method, in mm:")
+    print("\nBy segment, as found from each reference: the signed distance and HD of each method, in mm:")
     segments = [region for region in run.results.names("region") if region != WHOLE]
     headings = [f"{method} {name}" for method in methods for name in ("signed", "HD")]
     lines = [[region, *(text for method in methods for text in by_segment(method, region))] for region in segments]

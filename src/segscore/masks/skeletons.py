@@ -5,6 +5,9 @@ Thinning favours some directions, so a score takes its skeleton in a pose that d
 
 import numpy as np
 
+from segscore.base.types import Ints
+from segscore.kernels.keys import indices_of
+from segscore.kernels.runs import expand
 from segscore.kernels.thinning import thin
 from segscore.masks.components import cavities, components
 from segscore.masks.grid import as_index
@@ -23,12 +26,19 @@ def centreline(mask: Mask, ndim: int) -> Mask:
     lines = []
     for piece in components(mask.derived(without_cavities, ndim), ndim):
         box = as_index(np.subtract(piece.box[0], 1)), as_index(np.add(piece.box[1], 1))
-        dense, indices = piece.to_dense(box), piece.indices() - box[0]
-        parities = ((indices & 1) * (4, 2, 1)).sum(axis=1).astype(np.uint8)
-        inside = np.ravel_multi_index(tuple(indices.T), dense.shape)[parities.argsort(kind="stable")]
-        thin(dense.reshape(-1), inside, *dense.shape[1:])
+        dense = piece.to_dense(box)
+        thin(dense.reshape(-1), _by_parity(piece.shifted(np.negative(box[0])), dense.shape), *dense.shape[1:])
         lines.append(Mask.from_dense(dense, box[0]))
     return Mask.union(lines)
+
+
+def _by_parity(mask: Mask, shape: tuple[int, ...]) -> Ints:
+    """The voxels' places in a flattened image, grouped by the parity of their three indices."""
+    starts, lengths = indices_of(mask.runs[:, 0]), mask.runs[:, 1] - mask.runs[:, 0]
+    firsts = np.ravel_multi_index(tuple(starts.T), shape)
+    places = expand(np.stack([firsts, firsts + lengths], axis=1))
+    of_rows = np.repeat((starts[:, 0] & 1) * 4 + (starts[:, 1] & 1) * 2, lengths)
+    return places[(of_rows + (mask.keys() & 1)).astype(np.uint8).argsort(kind="stable")]
 
 
 def centreline_in_pose(mask: Mask, pose: Pose, ndim: int) -> Mask:

@@ -46,6 +46,14 @@ def region_pairs(pair: Pair) -> dict[str, RegionPair]:
     return {region: RegionPair(pair, region) for region, share in shares.items() if share}
 
 
+def regions_at(scene: Scene, keys: Ints) -> list[str]:
+    """The region that holds each voxel, or is nearest to it. Without regions the names are empty."""
+    names = np.full(len(keys), "", object)
+    for name, share in _divided(Mask.from_keys(keys), scene).items() if scene.regions else ():
+        names[share.contains(keys)] = name
+    return list(names)
+
+
 def _voxels_by_region(pair: Pair) -> dict[str, Mask]:
     return _divided(pair.reference | pair.prediction, pair.scene)
 

@@ -7,14 +7,16 @@ import numpy as np
 from segscore.base.types import Bools, Floats, Row
 from segscore.masks.grid import HEADER_ROUNDING
 from segscore.measures.pair import Pair
-from segscore.measures.regions import WHOLE
+from segscore.measures.regions import WHOLE, region_pairs
 from segscore.measures.walls import Walls, walls_of
+from segscore.protocol.tasks import VESSEL_DIAMETERS
 
 COLUMNS = ("part", "signed_mm", "area_mm2")
 # For each axis of RAS, the side that faces down it and the one that faces up it.
 OPPOSITE_SIDES = (("left", "right"), ("posterior", "anterior"), ("inferior", "superior"))
 SIDES = tuple(side for both in OPPOSITE_SIDES for side in both)
 SHIFTS = tuple(f"shift {side}" for _, side in OPPOSITE_SIDES)
+CURVES = ("inner curve", "outer curve")
 MAX_RUNS = 1_000_000  # of a mask. More is noise, which has no wall, and would take 1 kB for each.
 _LEAST_AREA = 1e-9  # above what rounding leaves of none
 
@@ -38,8 +40,29 @@ def _sides(pair: Pair, walls: Walls) -> Parts:
     }
 
 
+def _regions(pair: Pair, walls: Walls) -> Parts:
+    """Such as a vessel's segments. A number, or the name of another part, is marked as a region's."""
+    parts = {}
+    for name, region in region_pairs(pair).items():
+        is_unclear = name.isdecimal() or name in (*SIDES, *SHIFTS, *CURVES)
+        parts[f"region {name}" if is_unclear else name] = region.reference.contains(walls.keys)
+    return parts
+
+
+def _is_vessel(pair: Pair) -> bool:
+    return bool(pair.protocol.regions.segments) or VESSEL_DIAMETERS[0] in pair.protocol.metrics
+
+
+def _curves(pair: Pair, walls: Walls) -> Parts:
+    if not _is_vessel(pair):
+        return {}
+    from segscore.measures.vessels.of_pair import curve_sides
+
+    return dict(zip(CURVES, curve_sides(pair, walls.keys), strict=True))
+
+
 # The ways in which a surface is divided. Their parts have different names.
-DIVISIONS: tuple[Callable[[Pair, Walls], Parts], ...] = (_whole, _sides)
+DIVISIONS: tuple[Callable[[Pair, Walls], Parts], ...] = (_whole, _sides, _regions, _curves)
 
 
 def part_rows(pair: Pair) -> list[Row]:
@@ -48,7 +71,7 @@ def part_rows(pair: Pair) -> list[Row]:
     is_noise = max(len(pair.reference.runs), len(pair.prediction.runs)) > MAX_RUNS
     if pair.status != "ok" or not pair.grid.has_lengths or is_sparse or is_noise:
         return []
-    walls = walls_of(pair)
+    walls = _compared_walls(pair)
     parts = {name: _Part(walls, pieces) for divide in DIVISIONS for name, pieces in divide(pair, walls).items()}
     parts = {name: part for name, part in parts.items() if part.area > _LEAST_AREA}
     rows = [_row(name, part.signed_distance, part.area) for name, part in parts.items()]
@@ -59,6 +82,17 @@ def part_rows(pair: Pair) -> list[Row]:
             shift = (parts[second].signed_distance - parts[first].signed_distance) / facing
             rows.append(_row(SHIFTS[axis], shift, parts[first].area + parts[second].area))
     return rows
+
+
+def _compared_walls(pair: Pair) -> Walls:
+    """The stump of a lost branch is no thin wall, although a line from there runs on through the reference."""
+    walls = walls_of(pair)
+    if not _is_vessel(pair):
+        return walls
+    from segscore.measures.vessels.of_pair import on_lost_branches
+
+    kept = ~on_lost_branches(pair, walls.keys)
+    return Walls(*(field[..., kept] for field in walls))
 
 
 class _Part:

@@ -1,11 +1,11 @@
-"""Metrics of centrelines, branches and topology."""
+"""Metrics of centrelines, branches, diameters and topology."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from math import inf, nan
 
 from segscore.base.threads import map_in_threads
-from segscore.base.types import Row
+from segscore.base.types import Cell, Row, number_of
 from segscore.kernels.keys import key_of
 from segscore.kernels.ties import key_in_pose
 from segscore.masks.components import betti_numbers, component_labels
@@ -13,13 +13,13 @@ from segscore.masks.grid import HEADER_ROUNDING
 from segscore.masks.mask import Mask
 from segscore.masks.pose import array_pose
 from segscore.masks.skeletons import centreline_in_pose, cldice_skeleton
-from segscore.measures.centrelines import branches
 from segscore.measures.pair import Pair
 from segscore.measures.places import POSITION_COLUMNS, central_voxel, position_cells, region_at
 from segscore.measures.poses import pair_pose
 from segscore.measures.regions import RegionPair
 from segscore.metrics import citations
 from segscore.metrics.metric import ANY_GRID, Metric, Table
+from segscore.protocol.reading import SIDES
 
 
 def _share_inside(skeleton: Mask, part: Mask, other: Mask) -> float:
@@ -48,24 +48,69 @@ def cldice(pair: Pair) -> float:
 
 def branch_rows(pair: Pair) -> list[Row]:
     """A lost branch is located at the middle of its missing part, and belongs to the region there."""
+    from segscore.measures.vessels.branches import stretches
+    from segscore.measures.vessels.of_pair import vessel_of
+
     if isinstance(pair, RegionPair):
         return [row for row in pair.whole.derived(branch_rows) if row["region"] == pair.region]
     grid, settings, pose = pair.grid, pair.protocol.tubes, pair_pose(pair)
     grid.require_spacing()
-    tree = pair.reference.derived(branches, pose, grid, min_mm=settings.min_branch_mm)
-    tree = sorted(tree, key=lambda branch: key_in_pose(branch.keys, grid.upright.key_steps).min())
+    tree = stretches(vessel_of(pair, pair.reference).tree, settings.min_branch_mm) if pair.reference else []
+    tree.sort(key=lambda own: (own.kind == "branch", key_in_pose(own.keys, grid.upright.key_steps).min()))
     # Where the reference's wall is rough its centreline runs along it, and a voxel's difference is no lost branch.
-    reached = pair.prediction.dilated(grid.ndim, 26)
+    reached = pair.prediction.derived(Mask.dilated, grid.ndim, 26)
     rows = []
-    for number, branch in enumerate(tree, 1):
-        inside, length = reached.contains(branch.keys), float(branch.lengths.sum())
-        share = float(branch.lengths[inside].sum()) / length
+    for number, stretch in enumerate(tree, 1):
+        inside, length = reached.contains(stretch.keys), float(stretch.lengths.sum())
+        share = float(stretch.lengths[inside].sum()) / length
         found = share * HEADER_ROUNDING >= settings.min_found_share
-        place = central_voxel(Mask.from_keys(branch.keys if found else branch.keys[~inside]), grid, pose)
-        row: Row = {"branch": number, "status": "found" if found else "missed", "length_mm": length}
-        row |= {"found_share": share, "region": region_at(pair.scene, key_of(place))}
+        place = central_voxel(Mask.from_keys(stretch.keys if found else stretch.keys[~inside]), grid, pose)
+        row: Row = {"branch": number, "kind": stretch.kind, "status": "found" if found else "missed"}
+        row |= {"length_mm": length, "found_share": share, "region": region_at(pair.scene, key_of(place))}
         rows.append(row | position_cells(grid, place))
     return rows
+
+
+def _branch_statuses(pair: Pair) -> list[Cell]:
+    return [row["status"] for row in pair.derived(branch_rows) if row["kind"] == "branch"]
+
+
+def diameter_rows(pair: Pair) -> list[Row]:
+    """One for each section across the trunk. `widest` marks those that give the two masks' largest diameters."""
+    from segscore.measures.vessels.of_pair import diameter_profile
+
+    if isinstance(pair, RegionPair):
+        return [row for row in pair.whole.derived(diameter_rows) if row["region"] == pair.region]
+    if (profile := diameter_profile(pair)) is None:
+        return []
+    numbers = {"along_mm": profile.along_mm, **profile.diameters}
+    numbers |= zip(POSITION_COLUMNS, profile.positions.T, strict=True)
+    lines = zip(*(column.tolist() for column in numbers.values()), profile.regions, strict=True)
+    rows: list[Row] = [dict(zip((*numbers, "region"), line, strict=True), widest="") for line in lines]
+    for side in SIDES:
+        diameters = profile.diameters[f"{side}_mm"]
+        if diameters.any():
+            row = rows[(diameters * HEADER_ROUNDING >= diameters.max()).argmax()]
+            row["widest"] = "both" if row["widest"] else side
+    return rows
+
+
+def _diameter_metrics(name: str, column: str, title: str, meaning: str) -> Iterator[Metric]:
+    def largest(side: str, pair: Pair) -> float:
+        return max((number_of(row[f"{side}_{column}"]) for row in pair.derived(diameter_rows)), default=nan)
+
+    def error(pair: Pair) -> float:
+        return largest("prediction", pair) - largest("reference", pair)
+
+    metric = partial(_of_skeleton, unit="length", better=None, failure=None, table=DIAMETERS)
+    for side, whose in zip(SIDES, ("Reference", "Predicted"), strict=True):
+        definition = f"The {side}'s {meaning}, across the centreline of the reference's trunk."
+        yield metric(f"{side}_{name}", f"{whose} {title}", definition=definition, compute=partial(largest, side))
+    definition = f"Prediction − reference, of the {meaning}."
+    blind_to = "All of the vessel but its widest place, and whether both masks are widest at the same place."
+    yield metric(
+        f"{name}_error", f"{title.capitalize()} error", definition=definition, compute=error, blind_to=blind_to
+    )
 
 
 def _component_count(pair: Pair, mask: Mask) -> int:
@@ -85,12 +130,19 @@ def _betti_error(order: int) -> Callable[[Pair], float]:
 
 BRANCHES = Table(
     "branches",
-    ("branch", "status", "length_mm", "found_share", *POSITION_COLUMNS, "region"),
+    ("branch", "kind", "status", "length_mm", "found_share", *POSITION_COLUMNS, "region"),
     lambda pair: pair.derived(branch_rows),
     exact_on=ANY_GRID,
 )
+_DIAMETER_COLUMNS = ("reference_mm", "prediction_mm", "reference_by_area_mm", "prediction_by_area_mm")
+DIAMETERS = Table(
+    "diameters",
+    ("along_mm", *_DIAMETER_COLUMNS, "widest", *POSITION_COLUMNS, "region"),
+    lambda pair: pair.derived(diameter_rows),
+    exact_on=("sheared",),
+)
 _exact = partial(Metric, exact_on=ANY_GRID)
-# These count the voxels of a skeleton, which between uneven slices stand for unequal lengths.
+# These count the voxels of a skeleton or a section, which between uneven slices stand for unequal lengths.
 _of_skeleton = partial(Metric, exact_on=("sheared",))
 _RADIUS = "The vessel's radius: a thinned wall keeps its centreline."
 _CONNECTED = "with 26 neighbours for the mask and 6 for the background, unless the protocol swaps them"
@@ -104,12 +156,15 @@ METRICS = (
                  "The share of the reference's centreline that lies inside the prediction.", centreline_found,
                  f"{_RADIUS} Anything predicted in excess."),
     _exact("branches", "Branches", "count", None, None,
-           "Stretches of the reference's centreline between junctions or ends, after spurs are pruned.",
-           lambda pair: len(pair.derived(branch_rows)), table=BRANCHES),
+           "Stretches of the reference's centreline between forks or ends, other than its trunk.",
+           lambda pair: len(_branch_statuses(pair)), table=BRANCHES),
     _exact("branches_missed", "Branches missed", "count", None, None,
            "Branches of which less than half lies in the prediction or within a voxel of it.",
-           lambda pair: sum(row["status"] == "missed" for row in pair.derived(branch_rows)),
+           lambda pair: _branch_statuses(pair).count("missed"),
            "False branches, and a short break in a long branch.", table=BRANCHES),
+    *_diameter_metrics("vessel_diameter", "mm", "vessel diameter", "largest diameter"),
+    *_diameter_metrics("vessel_area_diameter", "by_area_mm", "vessel diameter by area",
+                       "largest diameter of a circle with a section's area"),
     _exact("reference_components", "Reference pieces", "count", None, None, "Connected pieces of the reference.",
            lambda pair: _component_count(pair, pair.reference), by_region=False),
     _exact("prediction_components", "Predicted pieces", "count", None, None, "Connected pieces of the prediction.",

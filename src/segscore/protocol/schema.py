@@ -3,6 +3,7 @@
 A field with a default is all that a new setting needs. It is then validated, saved and reachable by `--set`.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
@@ -50,6 +51,17 @@ class HotspotSettings(Section, frozen=True):
 
 class RegionSettings(Section, frozen=True):
     names: Mapping[str, str] = immutabledict()  # by label, for maps that carry no names
+    segments: str | None = None  # "aorta" or "centreline:N", to find the regions from the reference itself
+
+    def validate(self) -> None:
+        if self.segments is not None and not re.fullmatch(r"aorta|centreline:([1-9][0-9]?|100)", self.segments):
+            raise ValueError(f"segments cannot be {self.segments!r}. Write aorta, or centreline:N with N from 1 to 100")
+
+    @property
+    def segment_count(self) -> int | None:
+        """The N of centreline:N."""
+        count = (self.segments or "").partition(":")[2]
+        return int(count) if count else None
 
 
 class SliceSettings(Section, frozen=True):

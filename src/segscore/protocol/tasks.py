@@ -10,6 +10,7 @@ LESION_METRICS = (
     "lesionwise_dice",
 )
 PIECES = ("reference_components", "prediction_components")
+VESSEL_DIAMETERS = ("reference_vessel_diameter", "prediction_vessel_diameter")
 TASKS: dict[str, tuple[str, ...]] = {
     "lesion": (
         *("dice", "iou", "hd95", "rvd", *LESION_METRICS),
@@ -27,6 +28,7 @@ TASKS: dict[str, tuple[str, ...]] = {
         *("nsd_at_1", "nsd_at_2", "boundary_f1_at_1", "boundary_f1_at_2"),
         *("cldice", "centreline_found", "branches", "branches_missed", *PIECES),
         *("betti0_error", "betti1_error", "betti2_error"),
+        *(*VESSEL_DIAMETERS, "vessel_diameter_error"),
     ),
 }
 TASK_SETTINGS: dict[str, dict[str, dict[str, object]]] = {

@@ -9,7 +9,7 @@ from segscore.analysis.statistics.systematic import LEAST_ERROR_MM
 from segscore.base.types import Row, number_of
 from segscore.base.wording import listed, structure_title
 from segscore.measures.regions import WHOLE
-from segscore.measures.surface_parts import OPPOSITE_SIDES, SHIFTS, SIDES
+from segscore.measures.surface_parts import CURVES, OPPOSITE_SIDES, SHIFTS, SIDES
 from segscore.report.numbers import NOT_AVAILABLE, USUAL, Style, interval_text
 from segscore.report.tables.notes import confidence_text
 from segscore.report.tables.paper import MARK, Entry, PaperTable
@@ -30,6 +30,7 @@ _TOWARDS = {
     **{"inferior": "inferiorly", "superior": "superiorly"},
 }
 _ALIKE_FACTOR = 2  # two errors are about as large as each other if neither is more than this many times the other
+_ACCOUNTING_SHARE = 0.75  # of a side's error; a region or curve with so much of it is named instead
 _LEAST_SHARE = 0.1  # of a structure's largest error, for another to be worth words
 
 _Parts = dict[str, Row]  # the rows of one method and structure, by part
@@ -101,58 +102,95 @@ def _phrases(parts: _Parts, supported: Sequence[str], unit: str) -> Iterator[str
     if shifts:
         yield f"shifted {listed(shifts)}"
     if WHOLE in supported:
-        is_even = local and all(part in supported and _are_alike(_mean(parts[part]), whole) for part in local)
+        # A segment that few patients have need not be supported by itself.
+        are_sides_sure = all(part in supported for part in local if part in SIDES)
+        is_even = local and are_sides_sure and all(_are_alike(_mean(parts[part]), whole) for part in local)
         extent = "all round" if is_even and not shifts else "on average"
         yield f"{amount(WHOLE)} too {'large' if whole > 0 else 'small'} {extent}"
         if is_even:
             return
     places: dict[str, list[str]] = {}
-    for part in sorted((part for part in local if part in supported), key=lambda part: -abs(_mean(parts[part]))):
+    named = _most_telling({part: _mean(parts[part]) for part in local if part in supported})
+    for part in sorted(named, key=lambda part: -abs(_mean(parts[part]))):
         places.setdefault(f"{amount(part)} too {'thick' if _mean(parts[part]) > 0 else 'thin'}", []).append(part)
     for error, own in places.items():
         yield f"{error} {_place_words(own)}"
 
 
+def _most_telling(means: dict[str, float]) -> list[str]:
+    """An error in one segment also shows on the sides that the segment faces, and on both curves if it is bent."""
+    regions = [part for part in means if part not in (*SIDES, *CURVES)]
+    curves = [part for part in CURVES if part in means]
+    if regions and len(curves) == 2 and _are_alike(means[curves[0]], means[curves[1]]):
+        curves = []
+    sides = [
+        side
+        for side in SIDES
+        if side in means and not any(means[part] / means[side] >= _ACCOUNTING_SHARE for part in regions + curves)
+    ]
+    return sides + regions + curves
+
+
 def _place_words(parts: Sequence[str]) -> str:
     sides = [part for part in SIDES if part in parts]
-    places = [f"along the {part}" for part in parts if part not in SIDES]
+    regions = [part for part in parts if part not in (*SIDES, *CURVES)]
+    places = [f"on the {part}" for part in CURVES if part in parts]
+    if regions:
+        places.insert(0, f"along {listed([name if name[-1].isdecimal() else f'the {name}' for name in regions])}")
     if sides:
         places.insert(0, f"on the {listed(sides)} {'side' if len(sides) == 1 else 'sides'}")
     return listed(places)
 
 
 def systematic_tables(comparison: Comparison, style: Style = USUAL) -> list[PaperTable]:
-    """The size and the shifts; the six sides; and any other parts. One patient has no tables."""
+    """The size and the shifts; the six sides; and any regions and curves. One patient has no tables."""
     rows = comparison.systematic.rows
     if not any(number_of(row["patients"]) > 1 for row in rows):
         return []
-    held = dict.fromkeys(str(row["part"]) for row in rows)
-    columns = {
-        "Systematic error in size and position": (WHOLE, *SHIFTS),
-        "Systematic error by side": SIDES,
-        "Systematic error by part": [part for part in held if part not in (WHOLE, *SHIFTS, *SIDES)],
-    }
-    return [
-        _table(comparison, caption, shown, style)
+    held = {row["part"] for row in rows}
+    columns = {"Systematic error in size and position": (WHOLE, *SHIFTS), "Systematic error by side": SIDES}
+    tables = [
+        _with_parts_across(comparison, caption, shown, style)
         for caption, parts in columns.items()
         if (shown := [part for part in parts if part in held])
     ]
+    if others := [row for row in rows if row["part"] not in (WHOLE, *SHIFTS, *SIDES)]:
+        tables.append(_with_parts_down(comparison, others, style))
+    return tables
 
 
-def _table(comparison: Comparison, caption: str, shown: Sequence[str], style: Style) -> PaperTable:
-    unit, lines = comparison.run.results.length_unit, []
+def _with_parts_across(comparison: Comparison, caption: str, shown: Sequence[str], style: Style) -> PaperTable:
+    lines = []
     for (structure, method), parts in _grouped(comparison.systematic.rows).items():
         if not parts.keys().isdisjoint(shown):
             keys = [Entry(structure), Entry(method), Entry(str(parts[WHOLE]["patients"]))]
             lines.append(keys + [_entry(parts.get(part), style) for part in shown])
+    headings = ["Structure", "Method", "Patients", *(part[:1].upper() + part[1:] for part in shown)]
+    return _table(comparison, caption, headings, lines, key_columns=2)
+
+
+def _with_parts_down(comparison: Comparison, rows: Sequence[Row], style: Style) -> PaperTable:
+    """A vessel has a dozen segments, and not every patient has each."""
+    lines = [
+        [*(Entry(str(row[name])) for name in ("structure", "method", "part", "patients")), _entry(row, style)]
+        for row in rows
+    ]
+    headings = ["Structure", "Method", "Part", "Patients", "Signed distance"]
+    return _table(comparison, "Systematic error by part", headings, lines, key_columns=3)
+
+
+def _table(
+    comparison: Comparison, caption: str, headings: list[str], lines: list[list[Entry]], *, key_columns: int
+) -> PaperTable:
+    unit = comparison.run.results.length_unit
     notes = [
         f"Mean signed distance over patients [{confidence_text(comparison.cube)} CI], positive where the prediction is "
         "too large, or is shifted the named way. Missed, spurious and unscored contours have none.",
         f"{MARK} At least {LEAST_ERROR_MM:g} {unit}, and p ≤ {comparison.cube.settings.alpha:g} after Holm's "
         "correction over all methods, structures and parts. The intervals are not corrected.",
     ]
-    headings = ["Structure", "Method", "Patients", *(part[:1].upper() + part[1:] for part in shown)]
-    return PaperTable(NAME, f"{caption} ({unit}).", headings, lines, notes=notes, key_columns=2, analysis=[_ANALYSIS])
+    caption = f"{caption} ({unit})."
+    return PaperTable(NAME, caption, headings, lines, notes=notes, key_columns=key_columns, analysis=[_ANALYSIS])
 
 
 def _entry(row: Row | None, style: Style) -> Entry:

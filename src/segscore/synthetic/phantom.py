@@ -13,7 +13,7 @@ Field = NDArray[np.float32]
 SHAPE, SPACING_MM, ORIGIN_MM = (140, 130, 176), (1.0, 1.0, 2.5), (-75.0, -65.0, -300.0)
 THINNING_MM = 0.8
 LOST_BRANCH = "left carotid"
-REGION_MARGIN_MM = 4
+_MARGIN_MM = 4  # how far outside a wall its distance is known
 
 # The points of each centreline, as (x, y, z, radius).
 _SEGMENTS = {
@@ -24,6 +24,8 @@ _SEGMENTS = {
     "left subclavian": [(-13, -10, 47, 5.5), (-23, -11, 78, 5), (-44, -6, 104, 4.5)],
     "descending aorta": [(-25, -32, 22, 13), (-24, -36, -30, 12.5), (-16, -32, -80, 12), (-8, -22, -120, 11.5)],
     "abdominal aorta": [(-8, -22, -120, 11.5), (-4, -14, -155, 10.5), (-3, -8, -195, 10), (-2, -6, -230, 9)],
+    "coeliac trunk": [(-8, -21, -123, 4), (-6, 2, -129, 3.8), (-2, 16, -124, 3.5)],
+    "superior mesenteric": [(-6, -18, -139, 4), (-4, 10, -146, 3.8), (0, 34, -164, 3.3)],
     "iliac arteries": [
         (36, -6, -285, 5.5),
         (17, -2, -255, 6),
@@ -32,7 +34,6 @@ _SEGMENTS = {
         (-38, -8, -285, 5.5),
     ],
 }
-REGION_NAMES = dict(enumerate(_SEGMENTS, 1))
 
 
 @dataclass
@@ -40,7 +41,6 @@ class Phantom:
     """Label maps in NIfTI's axis order."""
 
     reference: NDArray[np.uint8]
-    regions: NDArray[np.uint8]
     predictions: dict[str, NDArray[np.uint8]]
 
 
@@ -53,30 +53,28 @@ def phantom_affine() -> Floats:
 def aortic_phantom(seed: int) -> Phantom:
     """One case. The seed varies its size, its aneurysm, and each method's small errors."""
     random = np.random.default_rng(seed)
-    depth, spared, regions = _vessels(random)
+    depth, spared = _vessels(random)
     faulty = {"thinned": depth + THINNING_MM, "lost-branch": spared, "island": _with_island(depth, random)}
     predictions = {name: (field < _ripple(random)).astype(np.uint8) for name, field in faulty.items()}
-    return Phantom((depth < 0).astype(np.uint8), regions, predictions)
+    return Phantom((depth < 0).astype(np.uint8), predictions)
 
 
-def _vessels(random: np.random.Generator) -> tuple[Field, Field, NDArray[np.uint8]]:
-    """The signed distance to the wall, the same without the lost branch, and the map of regions."""
+def _vessels(random: np.random.Generator) -> tuple[Field, Field]:
+    """The signed distance to the wall, and the same without the lost branch."""
     scale = np.array([*random.uniform(0.9, 1.08, 2), random.uniform(0.92, 1), random.uniform(0.9, 1.1)])
     depth, spared = (np.full(SHAPE, 99, np.float32) for _ in range(2))
-    regions = np.zeros(SHAPE, np.uint8)
-    for label, name in REGION_NAMES.items():
-        points = np.array(_SEGMENTS[name]) * scale
+    for name, course in _SEGMENTS.items():
+        points = np.array(course) * scale
         tubes = list(pairwise(points))
         if name == "abdominal aorta":
             middle = np.array([*points[2, :3] + (2, 5, 4), random.uniform(17, 26)])
             tubes.append((middle + np.array([0, 0, 6, 0]), middle - np.array([0, 0, 6, 0])))
         for start, end in tubes:
             box, tube = _tube(start, end)
-            regions[box][(tube < depth[box]) & (tube < REGION_MARGIN_MM)] = label
             np.minimum(depth[box], tube, out=depth[box])
             if name != LOST_BRANCH:
                 np.minimum(spared[box], tube, out=spared[box])
-    return depth, spared, regions
+    return depth, spared
 
 
 def _with_island(depth: Field, random: np.random.Generator) -> Field:
@@ -95,7 +93,7 @@ def _axes() -> list[Floats]:
 
 def _tube(start: Floats, end: Floats) -> tuple[tuple[slice, ...], Field]:
     """The box around a tapering tube with round ends, and the signed distance to its wall there."""
-    reach = max(start[3], end[3]) + REGION_MARGIN_MM
+    reach = max(start[3], end[3]) + _MARGIN_MM
     low, high = np.minimum(start, end) - reach, np.maximum(start, end) + reach
     box = tuple(slice(*np.searchsorted(axis, (low[n], high[n]))) for n, axis in enumerate(_axes()))
     offsets = np.ix_(*(axis[box[n]] - start[n] for n, axis in enumerate(_axes())))

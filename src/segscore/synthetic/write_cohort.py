@@ -8,7 +8,7 @@ from zlib_ng import gzip_ng
 from segscore.base.errors import InputError
 from segscore.base.outputs import Outputs
 from segscore.base.threads import map_in_threads, usable_cores
-from segscore.synthetic.phantom import LOST_BRANCH, REGION_NAMES, THINNING_MM, aortic_phantom, phantom_affine
+from segscore.synthetic.phantom import LOST_BRANCH, THINNING_MM, aortic_phantom, phantom_affine
 
 CASE_COUNT = 12
 FAULTS = {
@@ -20,9 +20,9 @@ NOTICE = "SYNTHETIC.txt"
 
 
 def write_cohort(outputs: Outputs) -> None:
-    """The references, their regions, and a folder for each fault."""
+    """The references, and a folder for each fault."""
     folder, numbers = outputs.folder, range(1, CASE_COUNT + 1)
-    sources = ("reference", "regions", *FAULTS)
+    sources = ("reference", *FAULTS)
     taken = [name for name in (*sources, "run") if (folder / name).exists()]
     if taken and not (folder / NOTICE).is_file():
         raise InputError(f"{folder / taken[0]} exists and is not the demo's. Choose another folder with `--output=`.")
@@ -39,17 +39,11 @@ def _mask_file(source: str, number: int) -> str:
 
 def _write_case(outputs: Outputs, number: int) -> None:
     phantom = aortic_phantom(seed=number)
-    for name, voxels in {"reference": phantom.reference, "regions": phantom.regions, **phantom.predictions}.items():
-        _save(outputs, _mask_file(name, number), voxels, REGION_NAMES if name == "regions" else {})
+    for name, voxels in {"reference": phantom.reference, **phantom.predictions}.items():
+        _save(outputs, _mask_file(name, number), voxels)
 
 
-def _save(outputs: Outputs, name: str, voxels: NDArray[np.uint8], names: dict[int, str]) -> None:
+def _save(outputs: Outputs, name: str, voxels: NDArray[np.uint8]) -> None:
     image = nibabel.Nifti1Image(voxels, phantom_affine())
-    if names:
-        labels = "".join(f'<Label Key="{label}">{name}</Label>' for label, name in names.items())
-        table = (
-            f"<CaretExtension><VolumeInformation><LabelTable>{labels}</LabelTable></VolumeInformation></CaretExtension>"
-        )
-        image.header.extensions.append(nibabel.nifti1.Nifti1Extension(0, table.encode()))
     packed = gzip_ng.compress(image.to_bytes(), 2, mtime=0)  # type: ignore[no-untyped-call]
     outputs.write(name, lambda path: path.write_bytes(packed))

@@ -1,4 +1,4 @@
-"""How well predicted volumes and ejection fractions agree with the reference's: Bland-Altman limits and the ICC."""
+"""How well predicted volumes, diameters and ejection fractions agree with the reference's: Bland-Altman and the ICC."""
 
 from itertools import product
 from math import isnan
@@ -13,24 +13,32 @@ from segscore.analysis.statistics.estimates import count_of, mean_interval, mean
 from segscore.base.sheet import Sheet
 from segscore.base.types import Floats, Ints, Row, number_in
 from segscore.metrics.registry import find_metric
-from segscore.protocol.tasks import VOLUMES
+from segscore.protocol.tasks import VESSEL_DIAMETERS, VOLUMES
 from segscore.runs.time_series import EJECTION
 
 COLUMNS = ("n", "error", "bias", "bias_low", "bias_high", "lower_limit", "upper_limit", "icc", "icc_low", "icc_high")
+# The reference's metric and the prediction's, of each quantity that a run may hold.
+QUANTITIES = {"volume": VOLUMES, "vessel_diameter": VESSEL_DIAMETERS}
 
 
 def agreement_sheet(cube: ScoreCube) -> Sheet:
-    """One row per method and structure. A missed or spurious structure has volume 0 on its empty side."""
-    measured = cube.is_any("ok", "missed", "spurious") & ~np.isnan(cube.column(VOLUMES[1]))
-    reference, prediction = (np.where(measured, cube.column(name), np.nan) for name in VOLUMES)
+    """One row per quantity, method and structure. A missed or spurious structure has size 0 on its empty side."""
+    held = [quantity for quantity, names in QUANTITIES.items() if set(names) <= set(cube.scores.metric_names)]
+    rows = [row for quantity in held for row in _quantity_rows(cube, quantity)]
+    return Sheet(("method", *cube.part_columns, *COLUMNS, "unit", "quantity"), rows)
+
+
+def _quantity_rows(cube: ScoreCube, quantity: str) -> list[Row]:
+    names = QUANTITIES[quantity]
+    measured = cube.is_any("ok", "missed", "spurious") & ~np.isnan(cube.column(names[1]))
+    reference, prediction = (np.where(measured, cube.column(name), np.nan) for name in names)
     numbers = _agreement(cube, reference, prediction) | {"error": cube.is_any("error").sum(-1)}
-    unit: Row = {"unit": cube.scores.unit(find_metric(VOLUMES[0]))}
-    rows = [
-        {"method": method} | cube.part_cells(part) | cells | unit
+    labels: Row = {"unit": cube.scores.unit(find_metric(names[0])), "quantity": quantity}
+    return [
+        {"method": method} | cube.part_cells(part) | cells | labels
         for (method, part), cells in zip(product(cube.methods, cube.measured_parts), cells_of(numbers), strict=True)
         if cells["n"]
     ]
-    return Sheet(("method", *cube.part_columns, *COLUMNS, "unit"), rows)
 
 
 def ejection_agreement_sheet(cube: ScoreCube) -> Sheet:

@@ -1,15 +1,18 @@
-"""Charts of the parts of structures: slices, lesions and doses."""
+"""Charts of the parts of structures: slices, diameters, lesions and doses."""
+
+from itertools import groupby
 
 import numpy as np
 
 from segscore.base.types import Row, numbers_in
 from segscore.base.wording import structure_title
-from segscore.report.charts.chart import Axis, Chart, Mark
+from segscore.report.charts.chart import Axis, Chart, Mark, label, rectangle, strokes
 from segscore.report.charts.scale import Scale
-from segscore.report.colours import REFERENCE, method_colour, method_symbol
-from segscore.report.subject import Subject
+from segscore.report.colours import FAINT, REFERENCE, method_colour, method_symbol
+from segscore.report.subject import Subject, region_title
 from segscore.runs.scores import Contour, key_of
 
+_MAX_REGION_NAMES = 12  # more would overlap
 _LESION_LANES = {"missed": -0.14, "false": -0.3}
 _LESION_SYMBOLS = {"missed": "x", "false": "circle-open"}
 
@@ -50,6 +53,40 @@ def slice_chart(subject: Subject, contour: Contour, metric: str) -> Chart:
     caption = "A cross is a slice with a contour in only the reference, or only the prediction."
     title = f"{subject.heading(metric)} by slice: {contour_title(contour)}"
     return Chart(title, across.axis, up.axis, marks, caption=caption, height=360)
+
+
+def diameter_chart(subject: Subject, contour: Contour, *, by_area: bool) -> Chart:
+    profiles = [subject.run.details_by_key("diameters").get((method, *contour), []) for method in subject.methods]
+    longest, unit, ending = max(profiles, key=len), subject.unit("hd"), "by_area_mm" if by_area else "mm"
+    curves = [("reference", REFERENCE, "circle", longest, f"reference_{ending}")]
+    for code, (method, profile) in enumerate(zip(subject.methods, profiles, strict=True)):
+        if profile:
+            curves.append((method, method_colour(code), method_symbol(code), profile, f"prediction_{ending}"))
+    what = "Diameter by area" if by_area else "Largest diameter"
+    across = Scale(f"Distance along the centreline ({unit})", numbers_in(longest, "along_mm"), include=[0], even=True)
+    everything = np.concatenate([numbers_in(rows, column) for *_, rows, column in curves])
+    up = Scale(f"{what} ({unit})", everything, even=True, levels=2)
+    marks, peaks = _region_bands(longest, up), []
+    for name, colour, symbol, rows, column in curves:
+        x, y = numbers_in(rows, "along_mm"), numbers_in(rows, column)
+        widest = [y.argmax()]
+        peaks.append(f"{name} {y.max():.1f} {unit} at {x[y.argmax()]:.0f} {unit}")
+        marks.append(Mark("lines", x, y, colour, name=name, size=3 if colour == REFERENCE else 1.5))
+        marks.append(Mark("points", x[widest], y[widest], colour, name=name, size=9, symbol=symbol, texts=peaks[-1:]))
+    caption = f"All masks are cut across the reference's centreline. Points are the widest places: {'; '.join(peaks)}."
+    return Chart(f"{what} along the vessel: {contour_title(contour)}", across.axis, up.axis, marks, caption=caption)
+
+
+def _region_bands(profile: list[Row], up: Scale) -> list[Mark]:
+    """Each region's name above its stretch of a profile. Every other one is shaded, and its name stands lower."""
+    stretches = [list(rows) for region, rows in groupby(profile, lambda row: row["region"]) if region]
+    starts = numbers_in([*(rows[0] for rows in stretches), profile[-1]], "along_mm").tolist()
+    bands = (rectangle(starts[number : number + 2], up.limits) for number in range(1, len(stretches), 2))
+    names = [
+        label(starts[number], up.above(1 - number % 2), region_title(rows[0]["region"]), FAINT, "bottom left")
+        for number, rows in enumerate(stretches[:_MAX_REGION_NAMES])
+    ]
+    return [Mark("areas", *strokes(bands), FAINT, opacity=0.1), *(names if len(names) == len(stretches) else [])]
 
 
 def lesion_chart(subject: Subject, structure: str) -> Chart:

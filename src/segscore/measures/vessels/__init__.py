@@ -1,0 +1,1 @@
+"""Vessels and other tubes: trunk and branches, the centreline, diameters across it, and segments."""

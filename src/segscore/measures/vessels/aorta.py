@@ -1,0 +1,134 @@
+"""The segments of an aorta, from the origins of its branches. What has no landmark gets no name."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from segscore.measures.vessels.segments import Division, Origin, origins_of
+from segscore.measures.vessels.vessel import Trunk
+
+RIGHT, ANTERIOR, SUPERIOR = range(3)
+_ASCENDING, _ARCH, _DESCENDING, _ABDOMINAL, _END = range(5)
+# By the first of the four segments that a part of the trunk may hold, and the one after its last.
+_PART_NAMES = {
+    (_ASCENDING, _ARCH): "ascending aorta",
+    (_ARCH, _DESCENDING): "arch",
+    (_DESCENDING, _ABDOMINAL): "descending aorta",
+    (_ABDOMINAL, _END): "abdominal aorta",
+    (_ASCENDING, _ABDOMINAL): "thoracic aorta",
+    (_DESCENDING, _END): "descending and abdominal aorta",
+    (_ASCENDING, _END): "trunk",
+}
+_MOST_USUAL_MM, _MOST_ANEURYSM_MM = 70, 150  # of the diameter
+_ARCH_DEPTH_MM = 50  # the arch's branches arise within this of the centreline's top
+_CHEST_MM = 100, 300  # the least and the most that the centreline falls from its top to the diaphragm
+_NEIGHBOUR_MM = 35  # the farthest from the coeliac trunk to the superior mesenteric artery, and from that to a renal
+_LEAST_SHARE = 0.14  # of the aorta's radius; a thinner branch, such as an intercostal, is no landmark
+_VERTEBRAL_SHARE = 0.55  # of the subclavian's radius; a branch before it that is thinner is no carotid
+_FACING_COSINE = 0.6
+
+_NO_ORIENTATION = "The mask is 2D or has no orientation, so no part of the aorta can be named."
+_NO_ARCH = (
+    "The ascending aorta and the arch are not set apart. That takes an arch with its branches, "
+    "from the brachiocephalic trunk to the left subclavian artery."
+)
+_ODD_ARCH = "The arch has {} branches that are not the usual three. They are numbered, and the arch spans them all."
+_NO_COELIAC = (
+    "The abdominal aorta is not set apart. That takes the coeliac trunk, with the superior mesenteric artery below it."
+)
+
+
+def may_be_aorta(trunk: Trunk) -> bool:
+    """A way through a heap of organs has a trunk and branches too, but is far too wide."""
+    diameters_mm = trunk.own_sections.largest_diameters
+    return bool(np.median(diameters_mm) <= _MOST_USUAL_MM and diameters_mm.max() <= _MOST_ANEURYSM_MM)
+
+
+def aortic_division(trunk: Trunk) -> Division:
+    origins = origins_of(trunk)
+    if not (trunk.space.grid.placed and trunk.space.ndim == 3):
+        return Division([], [_PART_NAMES[_ASCENDING, _END]], _with_numbers({}, origins), (_NO_ORIENTATION,))
+    stout = [own for own in origins if own.radius_mm >= _LEAST_SHARE * trunk.usual_radius_mm and not own.ends_trunk]
+    of_arch, of_abdomen = _arch_branches(trunk, stout), _abdominal_branches(trunk, stout)
+    iliacs = _iliacs(trunk, origins)
+    starts_mm: dict[int, float] = {}
+    names, notes = {own.limb: name for name, own in (of_abdomen | iliacs).items()}, []
+    if of_arch:
+        starts_mm[_ARCH] = of_arch[0].along_mm - of_arch[0].radius_mm
+        starts_mm[_DESCENDING] = of_arch[-1].along_mm + of_arch[-1].radius_mm
+        if _is_usual_arch(of_arch):
+            arch_names = ["brachiocephalic trunk", "left carotid", "left subclavian"]
+        else:
+            arch_names = [f"arch branch {number + 1}" for number in range(len(of_arch))]
+            notes.append(_ODD_ARCH.format(len(of_arch)))
+        names |= {own.limb: name for own, name in zip(of_arch, arch_names, strict=True)}
+    else:
+        notes.append(_NO_ARCH)
+    if coeliac := of_abdomen.get("coeliac trunk"):
+        starts_mm[_ABDOMINAL] = coeliac.along_mm - coeliac.radius_mm
+    else:
+        notes.append(_NO_COELIAC)
+
+    first = _DESCENDING if (of_abdomen or iliacs) and not trunk.is_arched else _ASCENDING
+    is_branched_below = bool(origins) and origins[-1].course[0, SUPERIOR] < _top_mm(trunk) - _CHEST_MM[0]
+    ends_in_chest = of_arch and not is_branched_below and np.ptp(trunk.positions[:, SUPERIOR]) <= _CHEST_MM[1]
+    bounds = [first, *starts_mm, _ABDOMINAL if ends_in_chest else _END]
+    part_names = [_PART_NAMES[span] for span in pairwise(bounds)]
+    return Division(list(starts_mm.values()), part_names, _with_numbers(names, origins), tuple(notes))
+
+
+def _top_mm(trunk: Trunk) -> float:
+    return float(trunk.positions[:, SUPERIOR].max())
+
+
+def _arch_branches(trunk: Trunk, origins: list[Origin]) -> list[Origin]:
+    """Those that rise from the top of an arch, if they can include its first and its last."""
+    rising = [
+        own
+        for own in origins
+        if own.course[0, SUPERIOR] >= _top_mm(trunk) - _ARCH_DEPTH_MM
+        and own.course[:, SUPERIOR].max() > own.course[0, SUPERIOR] + own.radius_mm
+    ]
+    # Of two, the first is the wider if it is the brachiocephalic trunk or a bovine arch's common trunk.
+    are_enough = len(rising) > 2 or (len(rising) == 2 and rising[0].radius_mm > rising[1].radius_mm)
+    return rising if trunk.is_arched and are_enough else []
+
+
+def _is_usual_arch(branches: list[Origin]) -> bool:
+    if len(branches) != 3:
+        return False
+    first, second, third = branches
+    is_first_rightmost = first.course[:, RIGHT].max() > max(own.course[:, RIGHT].max() for own in (second, third))
+    is_first_widest = first.radius_mm >= second.radius_mm
+    return bool(is_first_rightmost and is_first_widest and second.radius_mm >= _VERTEBRAL_SHARE * third.radius_mm)
+
+
+def _abdominal_branches(trunk: Trunk, origins: list[Origin]) -> dict[str, Origin]:
+    """The first two that leave forwards, if they are close. Just below them, a lone one on a side is a renal."""
+    highest_mm = _top_mm(trunk) - _CHEST_MM[0] if trunk.is_arched else np.inf
+    below = [own for own in origins if own.course[0, SUPERIOR] < highest_mm]
+    forwards = [own for own in below if own.facing[ANTERIOR] > _FACING_COSINE]
+    if len(forwards) < 2 or forwards[1].along_mm - forwards[0].along_mm > _NEIGHBOUR_MM:
+        return {}
+    found = {"coeliac trunk": forwards[0], "superior mesenteric": forwards[1]}
+    near = [own for own in below if forwards[0].along_mm < own.along_mm <= forwards[1].along_mm + _NEIGHBOUR_MM]
+    for side, sign in (("right", 1), ("left", -1)):
+        renals = [own for own in near if sign * own.facing[RIGHT] > _FACING_COSINE and own is not forwards[1]]
+        if len(renals) == 1:
+            found[f"{side} renal"] = renals[0]
+    return found
+
+
+def _iliacs(trunk: Trunk, origins: list[Origin]) -> dict[str, Origin]:
+    """The two limbs of a fork at the trunk's lower end."""
+    limbs = [own for own in origins if own.ends_trunk and own.along_mm > trunk.length_mm / 2]
+    if len(limbs) != 2 or any(own.course[-1, SUPERIOR] > own.course[0, SUPERIOR] for own in limbs):
+        return {}
+    left, right = sorted(limbs, key=lambda own: own.course[:, RIGHT].mean())
+    return {"right iliac": right, "left iliac": left}
+
+
+def _with_numbers(names: dict[int, str], origins: list[Origin]) -> dict[int, str]:
+    """A name for every branch, in the order of their origins."""
+    unnamed = [own.limb for own in origins if own.limb not in names]
+    return {own.limb: names.get(own.limb) or f"branch {unnamed.index(own.limb) + 1}" for own in origins}

@@ -1,0 +1,131 @@
+"""A mask seen as a vessel, with all that is derived from it computed once and on demand."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segscore.base.lazy import lazy
+from segscore.base.types import Floats, Ints
+from segscore.kernels.tubes import nearest_balls
+from segscore.masks.grid import Grid
+from segscore.masks.mask import Mask
+from segscore.masks.pose import Pose
+from segscore.measures.vessels.centreline import fitted_centreline
+from segscore.measures.vessels.find_trunk import tree_of
+from segscore.measures.vessels.sections import Line, Sections
+from segscore.measures.vessels.skeleton import Skeleton
+from segscore.measures.vessels.space import Space
+from segscore.measures.vessels.tree import TRUNK, Tree
+
+_END_RADII, _END_PROBES = 3, 120
+_RUN_DECIMALS = 3  # so that a header's rounding does not decide which end is the start
+
+
+class Vessel:
+    """Of a mask that is not empty. Get it as `mask.derived(Vessel, ...)`, so that all methods share one."""
+
+    def __init__(self, mask: Mask, pose: Pose, grid: Grid, min_branch_mm: float) -> None:
+        self.space, self.min_branch_mm = Space(mask, pose, grid), min_branch_mm
+        self.skeleton = Skeleton(mask, self.space)
+        self.tree = tree_of(self.skeleton, min_branch_mm)
+
+    @lazy
+    def trunk(self) -> "Trunk | None":
+        """None if the mask is no tube."""
+        line = fitted_centreline(self.tree)
+        return line and Trunk(line, self.tree, self.min_branch_mm)
+
+
+class Voxels(NamedTuple):
+    """Those of the pieces that hold a trunk and its branches."""
+
+    keys: Ints
+    points: Floats
+    limbs: Ints
+
+
+class Trunk:
+    """The centreline of a vessel's trunk, and what is measured along it."""
+
+    def __init__(self, line: Line, tree: Tree, min_branch_mm: float) -> None:
+        self.line, self.tree, self.space, self._min_branch_mm = line, tree, tree.skeleton.space, min_branch_mm
+
+    @lazy
+    def positions(self) -> Floats:
+        """The line in RAS."""
+        return self.space.to_world(self.line.centres)
+
+    @lazy
+    def usual_radius_mm(self) -> float:
+        return float(np.median(self.line.radii))
+
+    @lazy
+    def _ends_mm(self) -> tuple[float, float]:
+        """The places on the line at which, drawn on straight, it leaves the mask."""
+        line, beyond_mm = self.line, np.arange(1, _END_PROBES) * _END_RADII * self.usual_radius_mm / _END_PROBES
+        outwards = line.frames[[0, -1], 0] * [[-1], [1]]
+        inside = self.tree.skeleton.holds(line.centres[[0, -1], None] + beyond_mm[:, None] * outwards[:, None])
+        before, after = np.logical_and.accumulate(inside, axis=1).sum(axis=1) * beyond_mm[0]
+        return -before, line.places[-1] + after
+
+    @property
+    def length_mm(self) -> float:
+        return self._ends_mm[1] - self._ends_mm[0]
+
+    def from_start(self, places: Floats) -> Floats:
+        """How far places on the line are from the vessel's start."""
+        return self._ends_mm[1] - places if self._starts_at_last else places - self._ends_mm[0]
+
+    @lazy
+    def is_arched(self) -> bool:
+        """Whether both ends lie well below the top."""
+        heights = self.positions[:, 2]
+        return self.space.grid.placed and bool(heights.max() - heights[[0, -1]].max() > self.usual_radius_mm / 2)
+
+    @lazy
+    def _starts_at_last(self) -> bool:
+        """An arch starts with its anterior leg. Any other vessel starts at its superior, anterior or right end."""
+        first, last = self.positions[[0, -1]]
+        if self.is_arched:
+            legs = self.positions[self.positions[:, 2] >= max(first[2], last[2])]
+            if abs(forwards_mm := legs[-1, 1] - legs[0, 1]) > self.usual_radius_mm:
+                return bool(forwards_mm > 0)
+        run = (last - first).round(_RUN_DECIMALS)[::-1]
+        is_higher = bool(run[np.abs(run).argmax()] > 0)
+        return is_higher == self.space.grid.placed  # with no orientation, the start has the lower index
+
+    @lazy
+    def own_sections(self) -> Sections:
+        return self._sections(self.tree.skeleton)
+
+    def sections_of(self, mask: Mask) -> Sections:
+        """Those of another mask of the same vessel, in the same planes."""
+        return self._sections(Skeleton(mask, self.space)) if mask else self._sections_through(np.empty((0, 3)))
+
+    def _sections(self, skeleton: Skeleton) -> Sections:
+        """Whatever leaves the line as a branch would is left out, be it a branch or more of the vessel."""
+        nearest, gaps = nearest_balls(self.line.centres, skeleton.points, skeleton.radii)
+        on_line = np.array(list(dict.fromkeys(nearest[gaps < self.line.radii].tolist())))
+        if not len(on_line):
+            return self._sections_through(np.empty((0, 3)))
+        voxels = self.voxels_of(Tree(skeleton, [on_line], self._min_branch_mm))
+        return self._sections_through(voxels.points[voxels.limbs == TRUNK])
+
+    def _sections_through(self, voxels: Floats) -> Sections:
+        return Sections(self.line, voxels, self.space.widest_steps, self.space.ndim)
+
+    def voxels_of(self, tree: Tree) -> Voxels:
+        own = [tree.body_of(limb) for limb in range(len(tree.limbs)) if tree.lineage(limb)[-1] == TRUNK]
+        keys = tree.skeleton.pieces_with(np.concatenate(own)).keys()
+        points = self.space.points(keys)
+        if len(tree.limbs) == 1:
+            return Voxels(keys, points, np.full(len(keys), TRUNK))
+        return Voxels(keys, points, self._cut_at_wall(tree, points))
+
+    def _cut_at_wall(self, tree: Tree, points: Floats) -> Ints:
+        """The limb of each point. Where a branch arises, the trunk ends at the largest balls around the line."""
+        skeleton, centres, limbs = tree.skeleton, self.line.centres, np.full(len(points), TRUNK)
+        depths = nearest_balls(centres, skeleton.outside, np.zeros(len(skeleton.outside)))[1] * skeleton.holds(centres)
+        beyond = np.flatnonzero(nearest_balls(points, centres, depths)[1] >= 0)
+        limbs[beyond] = tree.limbs_on_wall(points[beyond])
+        return limbs
