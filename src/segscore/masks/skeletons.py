@@ -38,7 +38,8 @@ def _by_parity(mask: Mask, shape: tuple[int, ...]) -> Ints:
     firsts = np.ravel_multi_index(tuple(starts.T), shape)
     places = expand(np.stack([firsts, firsts + lengths], axis=1))
     of_rows = np.repeat((starts[:, 0] & 1) * 4 + (starts[:, 1] & 1) * 2, lengths)
-    return places[(of_rows + (mask.keys() & 1)).astype(np.uint8).argsort(kind="stable")]
+    grouped: Ints = places[(of_rows + (mask.keys() & 1)).astype(np.uint8).argsort(kind="stable")]
+    return grouped
 
 
 def centreline_in_pose(mask: Mask, pose: Pose, ndim: int) -> Mask:

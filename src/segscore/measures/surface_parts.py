@@ -92,7 +92,7 @@ def _compared_walls(pair: Pair) -> Walls:
     from segscore.measures.vessels.of_pair import on_lost_branches
 
     kept = ~on_lost_branches(pair, walls.keys)
-    return Walls(*(field[..., kept] for field in walls))
+    return Walls(walls.keys[kept], walls.normals[:, kept], walls.areas[kept], walls.signed_distances[kept])
 
 
 class _Part:

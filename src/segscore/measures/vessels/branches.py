@@ -46,4 +46,5 @@ def _length_shares(skeleton: Skeleton, nodes: Ints) -> Floats:
     points = skeleton.points[nodes[corners]]
     points[[0, -1]] = skeleton.space.points(skeleton.keys[nodes[[0, -1]]])
     halves = np.diff(np.interp(np.arange(len(nodes)), corners, lengths_along(points))) / 2
-    return np.append(halves, 0) + np.append(0, halves)
+    shares: Floats = np.append(halves, 0) + np.append(0, halves)
+    return shares

@@ -71,7 +71,9 @@ def _thin_start_count(skeleton: Skeleton, way: Ints) -> int:
 def _forks(tree: Tree) -> tuple[int | None, int | None]:
     """The places at which the trunk starts and ends in a fork, as the aorta does at the iliac arteries."""
     skeleton, trunk = tree.skeleton, tree.limbs[TRUNK].nodes
-    usual_mm, starts, ends = float(np.median(skeleton.radii[trunk])), [], []
+    usual_mm = float(np.median(skeleton.radii[trunk]))
+    starts: list[int] = []
+    ends: list[int] = []
     for limb in tree.children_of(TRUNK):
         place = int(np.flatnonzero(trunk == skeleton.clearances(tree.limbs[limb].nodes[:1], trunk)[0])[0])
         sides = trunk[place::-1], trunk[place:]

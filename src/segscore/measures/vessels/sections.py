@@ -72,7 +72,8 @@ class Sections:
             return self.areas
         chords = (self._extents[1] - self._extents[0]).max(axis=1)
         least, most = (chords + share * self._finest_mm for share in _BEYOND_CENTRES)
-        return np.maximum(np.clip(np.sqrt(self.areas * 4 / np.pi), least, most), 0)
+        diameters: Floats = np.maximum(np.clip(np.sqrt(self.areas * 4 / np.pi), least, most), 0)
+        return diameters
 
     @lazy
     def area_diameters(self) -> Floats:
@@ -81,7 +82,8 @@ class Sections:
 
     @property
     def centroids(self) -> Floats:
-        return self._line.centres + np.einsum("ni,nij->nj", self._means[:, :2], self._line.frames[:, 1:])
+        centroids: Floats = self._line.centres + np.einsum("ni,nij->nj", self._means[:, :2], self._line.frames[:, 1:])
+        return centroids
 
     @property
     def elongations(self) -> Floats:

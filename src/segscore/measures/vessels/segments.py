@@ -37,7 +37,7 @@ def origins_of(trunk: Trunk) -> list[Origin]:
     for limb in tree.children_of(TRUNK):
         points = tree.skeleton.points[tree.limbs[limb].nodes]
         radius_mm = tree.radius_of(limb)
-        clear = min(np.searchsorted(lengths_along(points), 2 * radius_mm), len(points) - 1)  # of the trunk's wall
+        clear = int(np.searchsorted(lengths_along(points)[:-1], 2 * radius_mm))  # a node that is clear of the wall
         nearest, places = trunk.line.project(points[[0, clear]])
         course = trunk.space.to_world(points)
         outwards = course[clear] - trunk.positions[nearest[1]]

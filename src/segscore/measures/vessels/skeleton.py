@@ -56,7 +56,8 @@ class Skeleton:
             apart_mm >= self.radii[nodes] + self.radii[beyond] - self.space.finest_mm
         )
         is_lumen_too = self.radii[beyond] >= self.radii[nodes] / 2
-        return np.stack([nodes, beyond], axis=1)[is_other & is_lumen_too & (nodes != beyond)]
+        links: Ints = np.stack([nodes, beyond], axis=1)[is_other & is_lumen_too & (nodes != beyond)]
+        return links
 
     def holds(self, points: Floats) -> Bools:
         return self.solid.contains(self.space.keys_at(points.reshape(-1, 3))).reshape(points.shape[:-1])
@@ -149,7 +150,8 @@ def _cuts_to_cubes(space: Space) -> Ints:
     """
     ratios = np.linalg.norm(space.steps, axis=1) / space.finest_mm
     ratios[: 3 - space.ndim] = 1
-    return np.minimum(2 * ((ratios + 0.25) // 2) + 1, _MOST_CUTS).astype(np.int64)
+    cuts: Ints = np.minimum(2 * ((ratios + 0.25) // 2) + 1, _MOST_CUTS).astype(np.int64)
+    return cuts
 
 
 def _cut_up(mask: Mask, cuts: Ints) -> Mask:

@@ -52,7 +52,8 @@ class Space:
         return keys_of(np.floor(self._indices(points).round(DECIMALS) + 0.5).astype(np.int64))
 
     def stored_keys(self, keys: Ints) -> Ints:
-        return key_in_pose(keys, self.pose.inverse.key_steps)
+        stored: Ints = key_in_pose(keys, self.pose.inverse.key_steps)
+        return stored
 
     def stored_indices(self, points: Floats) -> Floats:
         back = self.pose.inverse
@@ -67,7 +68,8 @@ class Space:
 
     def points_at(self, indices: Floats) -> Floats:
         """The points of fractional indices."""
-        return np.einsum("ni,ij->nj", (self._places(indices) - self._corner).round(DECIMALS), self.steps)
+        points: Floats = np.einsum("ni,ij->nj", (self._places(indices) - self._corner).round(DECIMALS), self.steps)
+        return points
 
     def _places(self, indices: Floats) -> Floats:
         if uneven := self.grid.uneven:

@@ -33,7 +33,7 @@ class Vessel:
     def trunk(self) -> "Trunk | None":
         """None if the mask is no tube."""
         line = fitted_centreline(self.tree)
-        return line and Trunk(line, self.tree, self.min_branch_mm)
+        return Trunk(line, self.tree, self.min_branch_mm) if line else None
 
 
 class Voxels(NamedTuple):
