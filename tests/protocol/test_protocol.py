@@ -59,7 +59,8 @@ def test_a_faulty_protocol_is_refused_with_what_to_write(tmp_path, pair, command
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_task_gives_its_metrics(task):
-    row = segscore.evaluate(ORGAN, np.roll(ORGAN, 1, 0), spacing=(1, 1, 1), task=task).results.rows[0]
+    organ = ORGAN.repeat(3, axis=2)  # a ball has no centreline
+    row = segscore.evaluate(organ, np.roll(organ, 1, 0), spacing=(1, 1, 1), task=task).results.rows[0]
     assert all(np.isfinite(row[name]) for name in TASKS[task])
 
 

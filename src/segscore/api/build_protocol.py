@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from segscore.api.declare import settings_among
 from segscore.api.options import EvaluateOptions
 from segscore.api.parse_names import alias_table, label_names, split_nomenclature
+from segscore.api.parse_regions import segments_named
 from segscore.api.parse_sources import source_changes
 from segscore.api.plugins import load_plugins
 from segscore.base.errors import InputError
@@ -80,6 +81,8 @@ def _built(options: Mapping[str, Any], options_type: type) -> Protocol:
     changes = source_changes(options, base.get("reading", {}).get("sources", {})) | given_changes(options, options_type)
     if options.get("names") is not None:
         changes = _name_changes(options["names"], changed_tables(base, changes).get("reading", {})) | changes
+    if (regions := options.get("regions")) is not None:  # a map replaces the segments that a protocol asks for
+        changes["regions.segments"] = segments_named(regions)
     tolerances = parse_tolerances(options.get("tolerance"))
     if "metrics" in changes or "task" in changes:
         base = _without_unloaded_metrics(base)

@@ -32,6 +32,7 @@ from segscore.protocol.changes import Changes
 from segscore.report.held import held_sentences
 from segscore.report.methods import conclusions, methods_paragraph
 from segscore.report.numbers import Style
+from segscore.report.systematic import NO_SIGNED_DISTANCES, systematic_sentences, systematic_tables
 from segscore.report.tables import designs
 from segscore.report.tables.analysis import analysis_tables
 from segscore.report.tables.bibliography import bibtex
@@ -95,7 +96,7 @@ class ComparisonResult(Remembering):
         return self.comparison.ranking.to_frame()
 
     def agreement(self) -> "pd.DataFrame":
-        """The bias, limits of agreement and ICC of the volumes."""
+        """The bias, limits of agreement and ICC of the volumes, and of a vessel's diameters."""
         return self.comparison.agreement.to_frame()
 
     def ejection(self) -> "pd.DataFrame":
@@ -105,6 +106,15 @@ class ComparisonResult(Remembering):
     def detection(self) -> "pd.DataFrame":
         """Lesion detection over the cohort: one row per structure, lesion size and method."""
         return self.sheet("detection").to_frame()
+
+    def systematic(self) -> "pd.DataFrame":
+        """The mean signed distance over patients: one row per structure, method and part of the surface."""
+        return self.sheet("systematic").to_frame()
+
+    def systematic_errors(self) -> list[str]:
+        """The systematic errors that the data support, in sentences."""
+        self.tables_named(["systematic"])  # a run without them is refused
+        return systematic_sentences(self.comparison)
 
     def subgroups(self) -> "pd.DataFrame":
         """The summary within each group of the covariates that `by` named."""
@@ -195,6 +205,7 @@ class ComparisonResult(Remembering):
             *designs.friedman_tables(comparison),
             *designs.non_inferiority_tables(comparison, self.margins, self.sheet("non-inferiority"), style),
             *analysis_tables(comparison, style),
+            *systematic_tables(comparison, style),
             *designs.leaderboard_tables(comparison, self.rules, self.sheet("leaderboard"), style),
             *(rater_tables(self.comparison.run) if self.comparison.cube.run.of_raters else ()),
         ]
@@ -203,6 +214,8 @@ class ComparisonResult(Remembering):
         if "detection" in names and not self.comparison.detection.rows:
             raise InputError(NO_LESIONS)
         held = list(dict.fromkeys(table.name for table in self.tables))
+        if "systematic" in names and "systematic" not in held:
+            raise InputError(NO_SIGNED_DISTANCES)
         for name in names:
             if name not in held:
                 raise InputError(f"This comparison has no {name} table. Choose from: {', '.join(held)}.")
@@ -216,6 +229,7 @@ class ComparisonResult(Remembering):
         comparison = self.comparison
         makers: dict[str, Callable[[], Sheet]] = {
             "differences": lambda: comparison.tests,
+            "systematic": lambda: comparison.systematic,
             "robustness": self._robustness_sheet,
             "test-sets": lambda: drops_sheet(self.test_sets) if self.test_sets else Sheet((), []),
             "leaderboard": lambda: leaderboard_sheet(comparison.cube, self.rules),

@@ -31,6 +31,7 @@ def evaluate(
     *,
     batched: bool = False,
     hotspots: bool = False,
+    signed_distances: bool = False,
     vary: Settings = None,
     **options: Unpack[EvaluateOptions],
 ) -> Result:
@@ -44,6 +45,8 @@ def evaluate(
         Whether the first axis, or a list, holds the cases.
     hotspots : bool
         Whether `details["hotspots"]` should say where the worst errors are.
+    signed_distances : bool
+        Whether `details["signed_distances"]` should say how far each side of a structure is off.
     vary : mapping or list of str, optional
         Other settings under which to score as well, such as {"tolerance": [1, 3]}. They give `variants`.
     **options
@@ -70,7 +73,7 @@ def evaluate(
     0     liver     ok   0.9   1.6
     """
     study = pair_study(reference, prediction, options, batched=batched)
-    scoring = Scoring.of(study.protocol, strict=True, with_hotspots=hotspots)
+    scoring = Scoring.of(study.protocol, strict=True, with_hotspots=hotspots, with_signed_distances=signed_distances)
     variants = varied_protocols(study, vary)
     if batched and not variants:
         scored = score_batch(study.manifest.cases, (reference, prediction), scoring, study.jobs)
@@ -89,6 +92,7 @@ def evaluate_cohort(
     predictions: Methods = (),
     *,
     hotspots: bool = False,
+    signed_distances: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Unpack[CohortOptions],
@@ -106,6 +110,8 @@ def evaluate_cohort(
         One file, folder or pattern per method. "NAME=PATH" also names a method.
     hotspots : bool
         Whether `details["hotspots"]` should say where the worst errors are. A run folder always has them.
+    signed_distances : bool
+        Whether to measure how far each side of a structure is off, for systematic error. A run folder always has that.
     executor : concurrent.futures.Executor, optional
         Where the cases are scored, such as on a cluster.
     progress : callable, optional
@@ -141,7 +147,12 @@ def evaluate_cohort(
     if not cases[0].predictions:
         raise InputError("There is no prediction to score. Give at least one file or folder right after the reference.")
     is_one_pair = len(cases) == len(cases[0].predictions) == 1
-    scoring = Scoring.of(study.protocol, strict=is_one_pair, with_hotspots=hotspots or output is not None)
+    scoring = Scoring.of(
+        study.protocol,
+        strict=is_one_pair,
+        with_hotspots=hotspots or output is not None,
+        with_signed_distances=signed_distances or output is not None,
+    )
     workers = Workers(study.jobs, progress, executor, may_fork=not scoring.user_metrics)
     if output is None:
         return score_varied(study.manifest, scoring, variants, workers)

@@ -51,8 +51,8 @@ def chart(
     run : Result or path
         A result, or a run folder.
     kind : str
-        "box", "dice-distance", "regions", "differences", "ranking", "bland-altman", "lesions", "slices", "dvh"
-        or "raters".
+        "box", "dice-distance", "regions", "differences", "ranking", "bland-altman", "lesions", "slices",
+        "diameters", "dvh" or "raters".
     of : str, optional
         A metric, a structure, or for a chart of one contour "case/structure". By default the first.
     case_table : path or data frame, optional

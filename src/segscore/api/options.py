@@ -246,7 +246,12 @@ class ScoringOptions(ToleranceOptions, _OneCase, _Plugin, total=False):
 
 class EvaluateOptions(ScoringOptions, _Dose, total=False):
     regions: Annotated[
-        object, _scoring("A label map, or a folder of them, that divides each structure into regions.", Path)
+        object,
+        _scoring(
+            "A label map, or a folder of them, that divides each structure into regions. "
+            "aorta or centreline:N finds a vessel's segments from the reference itself.",
+            str,
+        ),
     ]
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from segscore.api.build_protocol import build_protocol
 from segscore.api.declare import declared
 from segscore.api.options import EvaluateOptions
+from segscore.api.parse_regions import segments_named
 from segscore.api.parse_sources import source_changes
 from segscore.base.errors import InputError, SegscoreWarning, unknown_choice
 from segscore.base.files import PathLike
@@ -122,7 +123,8 @@ def _with_axes_of_one_case(protocol: Protocol, batches: Mapping[str, object]) ->
 
 
 def _companions(options: Mapping[str, Any]) -> Companions:
-    return Companions(*map(options.get, Companions.__struct_fields__))
+    companions = Companions(*map(options.get, Companions.__struct_fields__))
+    return replace(companions, regions=None) if segments_named(companions.regions) else companions
 
 
 def _with_export_inputs(reference: object, options: Mapping[str, Any], options_type: type) -> Mapping[str, Any]:

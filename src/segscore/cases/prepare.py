@@ -191,13 +191,17 @@ def _prepare_sides(placed: Sides, context: _Context) -> PreparedMethod:
     )
 
     scene = preprocess.on_isotropic_grid(scene, protocol.preprocessing.isotropic_mm)
-    regions = context.companions.regions(stored, scene.grid)
+    regions, segment_findings = context.companions.regions(stored, scene.grid), list[Finding]()
+    if protocol.regions.segments and not regions:
+        from segscore.cases.find_segments import found_segments
+
+        regions, segment_findings = found_segments(scene, protocol)
     before_cleaning = preprocess.with_regions(scene, regions, ignored)
     after_cleaning = preprocess.cleaned(before_cleaning, protocol.preprocessing)
     scene = preprocess.on_annotated_slices(after_cleaning, protocol.slices)
     scene = with_contours_required(preprocess.without_unknown_voxels(scene), placed, protocol)
 
-    findings = [*aligned.reference.findings, *aligned.prediction.findings, *matcher.findings]
+    findings = [*aligned.reference.findings, *aligned.prediction.findings, *matcher.findings, *segment_findings]
     findings += spacing_findings(aligned.reference if has_borrowed else placed.reference, placed.prediction)
     if context.is_inspected:
         findings += confusion_findings(matcher, matches)

@@ -29,6 +29,7 @@ Part = Literal[
     "leaderboard",
     "agreement",
     "ejection",
+    "systematic",
     "methods",
 ]
 _SHOWN = (
@@ -100,6 +101,8 @@ def _print_for_people(result: "ComparisonResult", format: str, show: list[Part])
         sys.stdout.write(markdown(tables, paragraph))
     elif show:
         print_paper_tables(tables)
+        for sentence in result.systematic_errors() if "systematic" in show else ():
+            print(fill(sentence, _TEXT_WIDTH, subsequent_indent="  "))
         print(fill(paragraph, _TEXT_WIDTH))
     else:
         is_weighted = bool(result.rules.weights)

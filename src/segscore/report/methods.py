@@ -254,6 +254,8 @@ def _detail_settings(protocol: Protocol, names: list[str]) -> list[str]:
             f"A branch of at least {tubes.min_branch_mm:g} mm counted as found if {tubes.min_found_share:.0%} of its "
             "centreline lay in the prediction."
         )
+    if uses("vessel_", "reference_vessel_", "prediction_vessel_"):
+        sentences.append("Diameters were measured across the centreline of the reference, without its branches.")
     if uses("betti"):
         sentences.append(f"Topology was counted with {tubes.neighbours}-connected foreground.")
     if uses("slice"):

@@ -41,7 +41,7 @@ def assemble(manifest: Manifest, results: Sequence[CaseResult], scoring: Scoring
     findings = checked_findings(manifest, notes, protocol)
     results = _with_lent_names(results)
     structures = _structures(results, protocol)
-    by_region = manifest.cases[0].companions.regions is not None
+    by_region = manifest.cases[0].companions.regions is not None or protocol.regions.segments is not None
 
     rows = list(_completed(results, structures, scoring, by_region))
     if left_out := unscored_statuses(rows, notes, protocol):

@@ -155,7 +155,7 @@ class _Scorer(Struct, frozen=True):
 
     def _row(self, method: str, pair: Pair, region: str = WHOLE) -> Row:
         keys: Row = {"method": method, "case": self.prepared.title}
-        if self.prepared.case.companions.regions is not None:
+        if self.prepared.case.companions.regions is not None or self.protocol.regions.segments:
             keys["region"] = region
         try:
             if region == WHOLE:

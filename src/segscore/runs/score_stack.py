@@ -37,10 +37,11 @@ def can_be_stacked(scoring: Scoring) -> bool:
     protocol, reading, metrics = scoring.protocol, scoring.protocol.reading, scoring.metrics()
     keeps_masks = protocol.preprocessing == Preprocessing(ignore=protocol.preprocessing.ignore)
     scores_all = protocol.slices.annotated_only == "off" and not protocol.lesions.instances
+    is_undivided = not protocol.regions.segments
     # What comes of these depends on the labels that a case holds, and on its spacing.
     pairs_alike = not (reading.aliases or reading.nomenclature or any(own.spacing for own in reading.sources.values()))
     are_reductions = all(metric.made_of for metric in metrics) and not scoring.tables(metrics)
-    return keeps_masks and scores_all and pairs_alike and are_reductions
+    return keeps_masks and scores_all and is_undivided and pairs_alike and are_reductions
 
 
 def score_stack(cases: Sequence[Case], sides: Sequence[StackedSide], scoring: Scoring, jobs: int) -> list[CaseResult]:

@@ -11,6 +11,7 @@ from segscore.analysis.statistics.ranking import friedman_sheet, ranking_sheet
 from segscore.analysis.statistics.spread import spread_sheet
 from segscore.analysis.statistics.subgroups import subgroup_sheet
 from segscore.analysis.statistics.summary import summary_sheet
+from segscore.analysis.statistics.systematic import systematic_sheet
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.lazy import Remembering, lazy
 from segscore.base.sheet import Sheet
@@ -117,6 +118,10 @@ class Comparison(Remembering):
     @lazy
     def detection(self) -> Sheet:
         return detection_sheet(self.run, self.cases.patients if self.cases else None)
+
+    @lazy
+    def systematic(self) -> Sheet:
+        return systematic_sheet(self.run, self.cases.patients if self.cases else None)
 
     @lazy
     def subgroups(self) -> Sheet:

@@ -22,7 +22,9 @@ def bland_altman_chart(subject: Subject, structure: str) -> Chart:
     agreements = [
         row
         for row in subject.comparison.agreement.rows
-        if row["structure"] == structure and is_whole(row) and np.isfinite(number_of(row["lower_limit"]))
+        if (row["structure"], row["quantity"]) == (structure, "volume")
+        and is_whole(row)
+        and np.isfinite(number_of(row["lower_limit"]))
     ]
     unit = subject.unit(volume)
     across = Scale(f"Mean of reference and prediction ({unit})", means, even=True)

@@ -10,7 +10,7 @@ from segscore.report.charts.agreement import bland_altman_chart, rater_chart
 from segscore.report.charts.boxes import box_chart
 from segscore.report.charts.chart import Chart, Topic
 from segscore.report.charts.comparisons import difference_chart, ranking_chart
-from segscore.report.charts.details import dvh_chart, lesion_chart, slice_chart
+from segscore.report.charts.details import diameter_chart, dvh_chart, lesion_chart, slice_chart
 from segscore.report.charts.overlap_distance import overlap_distance_chart
 from segscore.report.subject import Subject
 from segscore.runs.scores import Contour
@@ -47,6 +47,11 @@ def topics(subject: Subject, contours: Sequence[Contour]) -> list[Topic]:
         for contour in having("slices")
         for metric in ("dice", "hd")
     }
+    diameters: dict[str, Callable[[], Chart]] = {
+        "/".join([*contour, kind]): partial(diameter_chart, subject, contour, by_area=kind == "area")
+        for contour in having("diameters")
+        for kind in ("largest", "area")
+    }
     doses: dict[str, Callable[[], Chart]] = {
         "/".join(contour): partial(dvh_chart, subject, contour) for contour in having("dvh")
     }
@@ -60,6 +65,7 @@ def topics(subject: Subject, contours: Sequence[Contour]) -> list[Topic]:
         Topic("bland-altman", "Volume agreement", "Structure", for_each(measured, bland_altman_chart)),
         Topic("lesions", "Lesions", "Structure", for_each(values("lesions", "structure"), lesion_chart)),
         Topic("slices", "Slice by slice", "Contour", slices),
+        Topic("diameters", "Diameter along the vessel", "Contour", diameters),
         Topic("dvh", "Dose", "Contour", doses),
     ]
     return [topic for topic in found if topic.charts]

@@ -12,7 +12,7 @@ from segscore.analysis.qa.verdicts import CATEGORIES
 from segscore.base.findings import Finding, by_kind
 from segscore.base.version import __version__
 from segscore.protocol.tables import protocol_toml
-from segscore.report import colours, overview
+from segscore.report import colours, overview, systematic
 from segscore.report.charts.topics import topics
 from segscore.report.markup import render
 from segscore.report.methods import methods_paragraph
@@ -68,6 +68,7 @@ def report_html(subject: Subject, named_cases: Sequence[str], jobs: int) -> Page
         run=run,
         version=__version__,
         overview=overview,
+        systematic=systematic,
         conclusions=overview.verdicts(subject),
         worst=worst_rows(subject.scores, THUMBNAILS),
         embedded=embedded,

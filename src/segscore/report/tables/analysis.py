@@ -2,13 +2,13 @@
 
 from math import isnan
 
+from segscore.analysis.statistics.agreement import QUANTITIES
 from segscore.analysis.statistics.comparison import Comparison
 from segscore.analysis.statistics.paired_tests import DIFFERENCE_COLUMNS
 from segscore.base.sheet import Sheet
 from segscore.base.types import Row, number_of
 from segscore.metrics.metric import Metric
 from segscore.metrics.registry import find_metric
-from segscore.protocol.tasks import VOLUMES
 from segscore.report.numbers import USUAL, Style, interval_text, metric_heading, number_text, p_text, points_text
 from segscore.report.tables import notes
 from segscore.report.tables.paper import Entry, PaperTable, key_entry, main_metrics
@@ -20,7 +20,8 @@ _AGREEMENT = "The agreement of {} is given as Bland–Altman limits and as the i
 
 def analysis_tables(comparison: Comparison, style: Style = USUAL) -> list[PaperTable]:
     """Those that have rows. They cover whole structures and the main table's metrics."""
-    tables = _differences(comparison, style), _ranking(comparison), _agreement(comparison), _ejection(comparison)
+    agreements = (_agreement(comparison, quantity) for quantity in QUANTITIES)
+    tables = _differences(comparison, style), _ranking(comparison), *agreements, _ejection(comparison)
     return [table for table in tables if table.rows]
 
 
@@ -112,30 +113,31 @@ def _ranking(comparison: Comparison) -> PaperTable:
     )
 
 
-def _agreement(comparison: Comparison) -> PaperTable:
-    cube, volume = comparison.cube, find_metric(VOLUMES[0])
+def _agreement(comparison: Comparison, quantity: str) -> PaperTable:
+    cube, size, plural = comparison.cube, find_metric(QUANTITIES[quantity][0]), f"{quantity.replace('_', ' ')}s"
     order = {part.structure: place for place, part in enumerate(cube.parts)}
     rows = [
         [
             key_entry(row["structure"]),
             Entry(str(row["method"])),
             Entry(str(row["n"])),
-            Entry(interval_text(volume, row["bias"], row["bias_low"], row["bias_high"])),
-            Entry(" to ".join(dict.fromkeys(number_text(volume, row[end]) for end in ("lower_limit", "upper_limit")))),
+            Entry(interval_text(size, row["bias"], row["bias_low"], row["bias_high"])),
+            Entry(" to ".join(dict.fromkeys(number_text(size, row[end]) for end in ("lower_limit", "upper_limit")))),
             Entry(interval_text(None, row["icc"], row["icc_low"], row["icc_high"])),
         ]
         for row in sorted(main_rows(comparison, comparison.agreement), key=lambda row: order[str(row["structure"])])
+        if row["quantity"] == quantity
     ]
-    unit, level = cube.scores.unit(volume), notes.confidence_text(cube)
+    unit, level = cube.scores.unit(size), notes.confidence_text(cube)
     headings = ["Structure", "Method", "n", f"Bias ({unit})", f"Limits of agreement ({unit})", "ICC"]
     note = (
         f"Bias: mean of prediction − reference [{level} CI]. Limits: Bland–Altman, {level}. ICC: two-way, absolute "
         f"agreement, single measures [{level} CI]. A missed or spurious structure has size 0 on its empty side; "
         "predictions that could not be read are left out."
     )
-    analysis = [*notes.interval_notes(cube, ["mean"], cited=True), _AGREEMENT.format("volumes")]
+    analysis = [*notes.interval_notes(cube, ["mean"], cited=True), _AGREEMENT.format(plural)]
     return PaperTable(
-        "agreement", "Agreement of volumes.", headings, rows, notes=[note], key_columns=2, analysis=analysis
+        "agreement", f"Agreement of {plural}.", headings, rows, notes=[note], key_columns=2, analysis=analysis
     )
 
 

@@ -19,7 +19,7 @@ from segscore.report.tables.text import latex, latex_document, latex_paragraph, 
 SUFFIXES = (".tex", ".md", ".docx", ".xlsx")
 SHEETS = (
     *("estimates", "differences", "ranking", "agreement", "ejection", "subgroups", "robustness"),
-    *("spread", "test-sets", "leaderboard", "friedman", "non-inferiority", "detection"),
+    *("spread", "test-sets", "leaderboard", "friedman", "non-inferiority", "detection", "systematic"),
 )
 _FIRST_RECORD = ".segscore-tables.json"  # where release 0.1 kept its checksums
 

@@ -93,8 +93,10 @@ def paper_tables(comparison: Comparison, style: Style = USUAL) -> list[PaperTabl
 def segment_tables(comparison: Comparison, style: Style) -> list[PaperTable]:
     rows, keys = [row for row in comparison.summary.rows if not is_whole(row)], ("structure", "region")
     tables = _Builder(comparison, style).tables("segments", "Accuracy by segment", keys, rows, main_metrics(comparison))
+    is_found = comparison.run.protocol.regions.segments
+    where = "segment, cut across the reference's centreline" if is_found else "region of a region map"
     for table in tables:
-        table.analysis.append("Each structure was also scored within each region of a region map.")
+        table.analysis.append(f"Each structure was also scored within each {where}.")
     return tables
 
 

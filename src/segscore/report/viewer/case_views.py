@@ -51,7 +51,10 @@ class CaseViews:
     def _read_again(self) -> Mapping[str, Scene]:
         if masks := [role for role in self._changed if role != "image"]:
             raise InputError(f"The input files have moved or changed since they were scored ({', '.join(masks)}).")
-        frames = prepare_frames(self._case, self._run.protocol, self._run.facts[self._title].value_rules)
+        protocol = self._run.protocol
+        if not protocol.preprocessing.ignore:  # then no picture needs a vessel's segments, which take long to find
+            protocol = replace(protocol, regions=replace(protocol.regions, segments=None))
+        frames = prepare_frames(self._case, protocol, self._run.facts[self._title].value_rules)
         return next((Sketch(frame).scenes for frame in frames if frame.title == self._title), {})
 
     @property
