@@ -108,7 +108,7 @@ class ComparisonResult(Remembering):
         return self.comparison.ranking.to_frame()
 
     def agreement(self) -> "pd.DataFrame":
-        """The bias, limits of agreement and ICC of the volumes."""
+        """The bias, limits of agreement and ICC of the volumes, and of a vessel's diameters."""
         return self.comparison.agreement.to_frame()
 
     def ejection(self) -> "pd.DataFrame":

@@ -261,7 +261,12 @@ class EvaluateOptions(ScoringOptions, _Dose, total=False):
         ),
     ]
     regions: Annotated[
-        object, _scoring("A label map, or a folder of them, that divides each structure into regions.", Path)
+        object,
+        _scoring(
+            "A label map, or a folder of them, that divides each structure into regions. "
+            "aorta or centreline:N finds a vessel's segments from the reference itself.",
+            str,
+        ),
     ]
 
 

@@ -19,6 +19,7 @@ from segscore.runs.scores import Contour
 
 # None of these limits counts the cases that were asked for by name.
 MAX_BYTES = 20_000_000  # of all masks
+MAX_VIEWS = 5000  # each case is read again, which takes about as long as scoring it
 MAX_VIEW_RUNS = 2_000_000  # of one view, so that noise cannot fill the file; a whole body has about 150,000
 MAX_LAYERED_VIEWS, MAX_LAYER_BYTES = 120, 15_000_000  # of scans and doses
 TYPICAL_VIEWS = 12  # drawn at random, and counted among the worst
@@ -52,8 +53,9 @@ class Embedded:
     @property
     def left_out_text(self) -> str:
         return (
-            f"To stay within {MAX_BYTES / 1e6:g} MB of masks, the report keeps the worst contours and has no pictures "
-            f"of {counted(self.left_out_count, 'other structure')}. Each of their rows gives the command that adds it."
+            f"The report holds at most {MAX_VIEWS:,} contours and {MAX_BYTES / 1e6:g} MB of masks. It keeps the worst, "
+            f"and has no pictures of {counted(self.left_out_count, 'other structure')}. Each of their rows gives the "
+            "command that adds it."
         )
 
 
@@ -88,7 +90,7 @@ class _Packer:
         named_count = sum(contour.case in named_cases for contour in self.ordered)
         self.layered = set(self.ordered[: named_count + MAX_LAYERED_VIEWS])
         self.packed: dict[Contour, _Packed] = {}
-        self.left_out: set[Contour] = set()
+        self.left_out = set(self.ordered[named_count + MAX_VIEWS :])
 
     def pack_all(self, jobs: int) -> None:
         by_case: dict[str, list[Contour]] = {}
