@@ -246,3 +246,14 @@ def test_text_as_other_programs_save_it(tmp_path, ending):
 def test_a_mesh_between_the_voxels_is_empty_with_a_warning(tmp_path):
     speck = save_mesh(tmp_path / "speck.stl", sphere(CENTRE, 0.1, 12))
     assert "mesh-too-small" in codes(segscore.evaluate(save_mask(tmp_path / "mask.nii"), speck))
+
+
+def test_methods_on_voxels_of_different_sizes_are_warned_of_unless_the_scan_gives_one_grid(tmp_path):
+    mesh, fine = save_mesh(tmp_path / "ball.stl", BALL), save_mask(tmp_path / "fine.nii")
+    coarse = save_nifti(tmp_path / "coarse.nii", inside(BALL)[::2], affine=AFFINE @ np.diag([2, 1, 1, 1]))
+    assert "mesh-grids-differ" in codes(segscore.evaluate_cohort(mesh, [fine, coarse]))
+    on_scan = segscore.evaluate_cohort(mesh, [fine, coarse], image=fine, resample=True)
+    assert "mesh-grids-differ" not in codes(on_scan)
+    first, second = on_scan.results.rows
+    assert first["reference_volume_ml"] == second["reference_volume_ml"]
+    assert second["dice"] < first["dice"] == 1

@@ -95,3 +95,10 @@ def test_the_sign_is_right_where_both_surfaces_pass_the_same_cells(spacing, grow
     masks = [ball(shape, centre, 24 + grown, spacing) for grown in (0, growth_mm)]
     signed = scores(masks, spacing, "smooth", ["signed_distance"])["signed_distance"]
     assert signed == pytest.approx(growth_mm, abs=0.06)
+
+
+@pytest.mark.parametrize("kept", [slice(None, 5), slice(4, None), slice(4, 6)])
+def test_the_sign_is_right_where_an_open_border_cuts_the_surfaces(kept):
+    masks = [ball((9, 60, 60), (20, 24, 24), radius, THICK)[kept] for radius in (15, 17)]
+    found = scores(masks, THICK, "smooth(border=open)", ["signed_distance", "assd"])
+    assert found["signed_distance"] == pytest.approx(found["assd"], abs=0.01)

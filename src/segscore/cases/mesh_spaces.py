@@ -39,12 +39,12 @@ def pair_fits(reference: object, prediction: object) -> tuple[str, ...] | None:
     return ()
 
 
-def settled_space(meshes: Meshes, role: str, fits: Sequence[str], reading: SourceReading) -> str:
-    """Raises InputError unless the fits of all the method's pairs name one space."""
+def settled_space(meshes: Meshes, role: str, other: str, fits: Sequence[str], reading: SourceReading) -> str:
+    """Raises InputError unless the fits of all the method's pairs name one space. `other` names the other side."""
     spaces = [space for space in SPACES if f"{role} {space}" in fits]
     if len(spaces) == 1:
         return spaces[0]
-    doubt = "some cases fit the one and some the other" if spaces else "the other side does not settle it"
+    doubt = "some cases fit the one and some the other" if spaces else f"{other} does not settle it"
     raise InputError(
         f"{meshes.source} does not say whether its coordinates are RAS or LPS, and {doubt}. "
         f"If it was made on DICOM's or ITK's coordinates, pass {reading.option('mesh-space', 'lps')}. "

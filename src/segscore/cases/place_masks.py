@@ -82,9 +82,21 @@ class CasePlacer:
         if not isinstance(side, Meshes) or side.is_ras:
             return side
         reading = self._protocol.reading.of_source(role, method if role == "prediction" else None)
-        space = settled_space(side, role, self._read.mesh_fits.get(method or "", ()), reading)
+        other = "the reference" if role == "prediction" else f"the method {method}" if method else "the other side"
+        space = settled_space(side, role, other, self._read.mesh_fits.get(method or "", ()), reading)
         text = f"{side.source} was taken to be in {space.upper()}, since only then do the two sides fit."
         return replace(side.taken_as(space), findings=(*side.findings, Finding("mesh-space", "note", text)))
+
+    def _noting_other_grids(self, filled: Segmentation) -> Segmentation:
+        """Coarse voxels would flatter a method, since the reference loses the same detail."""
+        predictions = [own for own in self._read.predictions.values() if isinstance(own, Segmentation)]
+        if len({tuple(sorted(round(size, 3) for size in own.grid.spacing)) for own in predictions}) < 2:
+            return filled
+        text = (
+            f"{filled.source} was filled on each method's own voxels, which differ in size, so coarse ones hide a "
+            "method's errors. To compare the methods on one grid, pass `--image=` with the scan, and `--resample`."
+        )
+        return filled.noting(Finding("mesh-grids-differ", "warning", text))
 
     def _placer_for(self, method: str | None) -> Placer:
         """A series that lies beside one method's file serves that method alone."""
@@ -97,7 +109,8 @@ class CasePlacer:
             return placer.stacked(reference, other)
         if isinstance(reference, Meshes):
             voxels = other if isinstance(other, Segmentation) else None
-            return self._finished(placer.filled_meshes(reference, placer.scan, voxels))
+            filled = self._finished(placer.filled_meshes(reference, placer.scan, voxels))
+            return filled if placer.scan else self._noting_other_grids(filled)
         if placer is not self._shared:  # without a scan, each prediction may lend another grid
             return self._finished(placer.filled(reference, other))
         if self._filled_reference is None:

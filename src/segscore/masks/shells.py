@@ -44,8 +44,8 @@ def closed_shells(points: Floats, triangles: Ints) -> Shells:
     all_points, lids = np.concatenate([points, centres]), np.column_stack([rims, len(points) + lid_of])
     if not len(triangles) or _area(all_points, lids) > MAX_OPEN_SHARE * _area(points, triangles):
         raise InputError(
-            "is too open a surface to have an inside. Close it, as with Fill holes in 3D Slicer's Surface Toolbox; "
-            "if the file was cut short, copy it again."
+            "is too open a surface to have an inside. Merge its nearby points and fill its holes, as with Clean and "
+            "Fill holes in 3D Slicer's Surface Toolbox. If the file was cut short, copy it again."
         )
     return Shells(all_points, np.concatenate([triangles, lids]), np.append(numbers, shell_of[rims[:, 0]]), len(centres))
 

@@ -11,13 +11,14 @@ from segscore.measures.regions import WHOLE, region_pairs
 from segscore.measures.walls import Walls, walls_of
 from segscore.protocol.tasks import VESSEL_DIAMETERS
 
-COLUMNS = ("part", "signed_mm", "area_mm2")
+COLUMNS = ("part", "signed_mm", "unshifted_mm", "area_mm2")
 # For each axis of RAS, the side that faces down it and the one that faces up it.
 OPPOSITE_SIDES = (("left", "right"), ("posterior", "anterior"), ("inferior", "superior"))
 SIDES = tuple(side for both in OPPOSITE_SIDES for side in both)
 SHIFTS = tuple(f"shift {side}" for _, side in OPPOSITE_SIDES)
 CURVES = ("inner curve", "outer curve")
 MAX_RUNS = 1_000_000  # of a mask. More is noise, which has no wall, and would take 1 kB for each.
+_LEAST_FACING = 0.02  # of the most; a shift along a direction that less of the surface faces cannot be seen
 _LEAST_AREA = 1e-9  # above what rounding leaves of none
 
 Parts = Mapping[str, Bools]  # by name, which pieces of the walls each part has
@@ -74,14 +75,24 @@ def part_rows(pair: Pair) -> list[Row]:
     walls = _compared_walls(pair)
     parts = {name: _Part(walls, pieces) for divide in DIVISIONS for name, pieces in divide(pair, walls).items()}
     parts = {name: part for name, part in parts.items() if part.area > _LEAST_AREA}
-    rows = [_row(name, part.signed_distance, part.area) for name, part in parts.items()]
+    shift = _best_shift(walls) if pair.grid.placed and parts else np.zeros(3)
+    unshifted = walls.signed_distances - np.einsum("a,an->n", shift, walls.normals)
+    rows = [
+        _row(name, part.mean(walls.signed_distances), part.mean(unshifted), part.area) for name, part in parts.items()
+    ]
     for axis, (first, second) in enumerate(OPPOSITE_SIDES):
         if first in parts and second in parts:
-            # A shift moves each piece by only as much as the piece faces that way.
-            facing = parts[second].mean(walls.normals[axis]) - parts[first].mean(walls.normals[axis])
-            shift = (parts[second].signed_distance - parts[first].signed_distance) / facing
-            rows.append(_row(SHIFTS[axis], shift, parts[first].area + parts[second].area))
+            rows.append(_row(SHIFTS[axis], float(shift[axis]), 0.0, parts[first].area + parts[second].area))
     return rows
+
+
+def _best_shift(walls: Walls) -> Floats:
+    """With an even growth, it fits the signed distances best. A shift moves a piece as far as that faces its way."""
+    shares = walls.areas / walls.areas.sum()
+    normals = walls.normals - np.einsum("an,n->a", walls.normals, shares)[:, None]
+    weighted = normals * shares
+    facing, moved = np.einsum("an,bn->ab", weighted, normals), np.einsum("an,n->a", weighted, walls.signed_distances)
+    return np.asarray(np.linalg.lstsq(facing, moved, rcond=_LEAST_FACING)[0], float)
 
 
 def _compared_walls(pair: Pair) -> Walls:
@@ -100,11 +111,10 @@ class _Part:
         self._pieces = np.flatnonzero(pieces)
         self._areas = walls.areas.take(self._pieces)
         self.area = float(self._areas.sum())
-        self.signed_distance = self.mean(walls.signed_distances)
 
     def mean(self, values: Floats) -> float:
         return float((values.take(self._pieces) * self._areas).sum()) / (self.area or 1)
 
 
-def _row(part: str, signed_distance: float, area: float) -> Row:
-    return {"part": part, "signed_mm": signed_distance, "area_mm2": area}
+def _row(part: str, signed_distance: float, unshifted: float, area: float) -> Row:
+    return {"part": part, "signed_mm": signed_distance, "unshifted_mm": unshifted, "area_mm2": area}

@@ -101,6 +101,10 @@ def _phrases(parts: _Parts, supported: Sequence[str], unit: str) -> Iterator[str
             local = [part for part in local if part not in (first, second)]
     if shifts:
         yield f"shifted {listed(shifts)}"
+        # A shift shows on every slanted part too, so only what it leaves of their errors is put into words.
+        least = max(LEAST_ERROR_MM, _LEAST_SHARE * max(abs(_mean(parts[part])) for part in supported))
+        parts = parts | {part: parts[part] | {"mean": parts[part]["unshifted"]} for part in (WHOLE, *local)}
+        supported, whole = [part for part in supported if abs(_mean(parts[part])) >= least], _mean(parts[WHOLE])
     if WHOLE in supported:
         # A segment that few patients have need not be supported by itself.
         are_sides_sure = all(part in supported for part in local if part in SIDES)

@@ -4,6 +4,7 @@ A vertex never leaves its edge, so the surface separates exactly the same voxels
 branches and holes.
 """
 
+from segscore.kernels.keys import key_of
 from functools import cache
 from itertools import accumulate
 from typing import Self
@@ -40,7 +41,7 @@ class SmoothSurface(PatchSurface):
             _continue_into_the_unknown(slides, axes, corners, starts)
         vertices[np.arange(len(axes)), axes] += slides
         super().__init__(cells, patch_cells, Patches(vertices, corners, starts), grid)
-        self._voxels = Mask(mask.runs)  # not the mask itself, which keeps its surface
+        self._voxels = Mask((mask - unknown if unknown else mask).runs)  # not the mask itself, which keeps its surface
 
     def elements_beside(self, other: Self) -> Elements:
         return _SidedCentres(self.elements, other.elements, other._voxels)
@@ -56,7 +57,9 @@ class _SidedCentres(Centres):
     @lazy
     def inside_other(self) -> Bools:
         """Behind the nearest patch that the other has in the same cell. A cell without one is all inside or outside."""
-        other, inside = self._other, self._other_voxels.contains(self.keys)
+        other = self._other
+        # Any of the cell's voxels may be unknown, so all are asked.
+        inside: Bools = np.logical_or.reduce([self._other_voxels.contains(self.keys + key_of(at)) for at in _VOXELS])
         firsts, stops = (other.keys.searchsorted(self.keys, side) for side in ("left", "right"))
         normals, least = _outward_normals(other.patches), np.full(len(inside), np.inf)
         for step in range((stops - firsts).max(initial=0)):

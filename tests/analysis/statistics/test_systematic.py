@@ -24,10 +24,12 @@ def run_with(errors, patients=20, noise_mm=0.1, seed=0, structures=("liver",)):
         for case in range(patients):
             own = {part: errors.get(part, 0) + random.normal(0, noise_mm) for part in (*SIDES, *errors)}
             own["whole"] = np.mean([own[side] for side in SIDES])
+            unshifted = dict(own)
             for shift, (first, second) in zip(SHIFTS, OPPOSITE_SIDES, strict=True):
-                own[shift] = (own[second] - own[first]) / 2 / FACING
+                own[shift], unshifted[shift] = (own[second] - own[first]) / 2 / FACING, 0
+                unshifted[first] = unshifted[second] = (own[first] + own[second]) / 2
             keys = {"method": "unet", "case": f"{case:03d}", "structure": structure}
-            rows += [keys | {"part": part, "signed_mm": value} for part, value in own.items()]
+            rows += [keys | {"part": part, "signed_mm": own[part], "unshifted_mm": unshifted[part]} for part in own]
     run = made_run({"unet": {structure: [(0.9, 1)] * patients for structure in structures}})
     return replace(run, details={"signed_distances": Sheet(tuple(rows[0]), rows)})
 
@@ -104,3 +106,13 @@ def test_from_files_to_the_terminal_and_the_report(tmp_path, command):
         assert words in printed and words in page
     rows = csv_rows(command("compare", tmp_path / "run", "--show", "systematic", "--format", "csv")[1])
     assert {(row["method"], row["part"]) for row in rows} >= {("moved", "shift superior"), ("grown", "whole")}
+
+
+def test_a_slanted_organ_that_is_only_shifted_has_no_other_error(tmp_path):
+    for case in range(8):
+        x, y, z = np.indices((60, 60, 50)) - np.reshape((29 + case / 8, 30, 25), (3, 1, 1, 1))
+        organ = ((x + z) / 30) ** 2 + ((x - z) / 14) ** 2 + (y / (12 + case)) ** 2 <= 1
+        for name, mask in ("reference", organ), ("unet", np.roll(organ, 2, axis=0)):
+            save_nifti(tmp_path / name / f"{case}.nii.gz", mask.astype(np.uint8), (1.0, 1.0, 1.1))
+    run = segscore.evaluate_cohort(tmp_path / "reference", tmp_path / "unet", signed_distances=True)
+    assert segscore.compare(run).systematic_errors() == ["unet, label 1: shifted 2.0 mm to the right."]

@@ -29,7 +29,7 @@ def reasons(pair: Pair) -> list[str]:
     """One paragraph for each cause that is present."""
     if pair.status != "ok":
         return [f"{_EMPTY[pair.status]} {_OTHERS_ON_EMPTY}"] if pair.status in _EMPTY else ["Both masks are empty."]
-    conventions = [*(PRESETS[name] for name in ("voxel", "medpy", "plastimatch", "surfel", "mesh")), _OPEN]
+    conventions = [*(PRESETS[name] for name in ("voxel", "medpy", "plastimatch", "surfel", "mesh", "smooth")), _OPEN]
     causes = _Causes(list(under_conventions(pair, conventions)))
     if not causes.voxel.distances.sides:
         return ["Neither mask has a surface among the voxels that are scored."]
@@ -139,5 +139,6 @@ class _Causes:
                 f"Counting them gives small faces as much weight as faces {max(spacing) / min(spacing):.1f} times as "
                 f"large, and distances along the long side come in steps of {max(spacing):.3g} mm. HD95 is "
                 f"{self.score('hd95', 'voxel')} by count, and by area {self.score('hd95', 'surfel')} (surfel) or "
-                f"{self.score('hd95', 'mesh')} (mesh). The mesh is the most accurate on such a grid."
+                f"{self.score('hd95', 'mesh')} (mesh). The most accurate on such a grid is the smooth surface, with "
+                f"{self.score('hd95', 'smooth')}."
             )

@@ -15,7 +15,10 @@ from segscore.runs.result import Result
 from segscore.runs.score_case import SIGNED_DISTANCES
 from segscore.runs.scores import key_of
 
-COLUMNS = ("structure", "method", "part", "patients", "mean", "sd", "low", "high", "p", "p_adjusted", "supported")
+COLUMNS = (
+    *("structure", "method", "part", "patients", "mean", "sd", "low", "high"),
+    *("p", "p_adjusted", "supported", "unshifted"),
+)
 # A large cohort shows any error to differ from 0, also one that nobody could see or correct.
 LEAST_ERROR_MM = 0.1
 
@@ -24,7 +27,7 @@ _Series = tuple[str, str, str]  # structure, method and part
 
 def systematic_sheet(run: Result, patients: Mapping[str, str] | None = None) -> Sheet:
     """One row per structure, method and part. `patients` says whose each scan is, where the run does not."""
-    by_series = _patient_means(run, patients)
+    by_series = _patient_means(run, patients, "signed_mm")
     if not by_series:
         return Sheet(COLUMNS, [])
     settings = run.protocol.statistics
@@ -38,7 +41,8 @@ def systematic_sheet(run: Result, patients: Mapping[str, str] | None = None) -> 
     p = np.where(counts >= fewest_for_interval(settings.confidence), _p_of_no_error(values), np.nan)
     p_adjusted = adjusted(p, "holm")
     supported = (p_adjusted <= settings.alpha) & (lows * highs > 0) & (np.abs(means) >= LEAST_ERROR_MM)
-    cells = (own.tolist() for own in (counts, means, sd_of(values), lows, highs, p, p_adjusted, supported))
+    unshifted = np.array(list(map(fmean, _patient_means(run, patients, "unshifted_mm").values())))
+    cells = (own.tolist() for own in (counts, means, sd_of(values), lows, highs, p, p_adjusted, supported, unshifted))
     lines = zip(by_series, zip(*cells, strict=True), strict=True)
     rows: list[Row] = [dict(zip(COLUMNS, (*series, *own), strict=True)) for series, own in lines]
     return Sheet(COLUMNS, rows)
@@ -54,7 +58,7 @@ def _p_of_no_error(values: Floats) -> Floats:
     return np.asarray(2 * special.stdtr(counts - 1, -np.abs(t)))
 
 
-def _patient_means(run: Result, patients: Mapping[str, str] | None) -> dict[_Series, list[float]]:
+def _patient_means(run: Result, patients: Mapping[str, str] | None, column: str) -> dict[_Series, list[float]]:
     """Each patient's mean over their scans and the method's seeds, in the run's order of structures and methods."""
     method_of = methods_of_seeds(run.results)
     found: dict[tuple[str, str], dict[str, dict[object, list[float]]]] = {
@@ -64,7 +68,7 @@ def _patient_means(run: Result, patients: Mapping[str, str] | None) -> dict[_Ser
         seeded, scan, structure = key_of(row)
         by_patient = found[structure, method_of[seeded]].setdefault(str(row["part"]), {})
         patient = patients[scan] if patients else run.patient_of(scan)
-        by_patient.setdefault(patient, []).append(number_of(row["signed_mm"]))
+        by_patient.setdefault(patient, []).append(number_of(row[column]))
     return {
         (structure, method, part): list(map(fmean, by_patient.values()))
         for (structure, method), by_part in found.items()

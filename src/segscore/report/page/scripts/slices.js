@@ -102,7 +102,7 @@ function drawSlice(canvas, view, panel, axis, look) {
   };
 }
 
-const drawSpotNumber = (context, spot, x, y) => writeMark(context, spot.rank, x + 12, y - 12);
+const drawSpotNumber = (context, spot, x, y) => writeMark(context, spot.rank, x + 12, y < 0 ? y : Math.max(y - 12, 10));
 
 function drawScan(context, { pixels, rows, columns, steps, levels }, toCanvas, { width, level }) {
   const shades = Uint8ClampedArray.from(levels, (value) => 255 * ((value - level) / width + 0.5));
