@@ -229,14 +229,25 @@ def test_a_users_metric_gets_only_what_is_true(stack, tmp_path):
 
 def test_isotropic_voxels_keep_the_volume_and_can_be_drawn(stack, tmp_path, command):
     files, series = saved(stack, tmp_path / "masks"), stack.save_series(tmp_path / "ct", 100 * REFERENCE)
-    with pytest.raises(InputError, match=r"preprocessing\.isotropic_mm=1"):
-        segscore.contour_figure(segscore.evaluate(*files))
+    assert segscore.contour_figure(segscore.evaluate(*files)).axes[0].images
     result = segscore.evaluate(*files, image=series, settings="preprocessing.isotropic_mm=0.5")
     true_ml = stack.voxel_ml[REFERENCE].sum()
     assert result.results.rows[0]["reference_volume_ml"] == pytest.approx(true_ml, rel=0.03)
     assert segscore.contour_figure(result).axes[0].images
     assert command("evaluate", *files, "-o", tmp_path / "run")[0] == 0
     assert command("report", tmp_path / "run")[0] == 0
+
+
+def test_an_exported_error_map_lies_where_the_masks_do(stack, tmp_path):
+    run = segscore.evaluate_cohort(*saved(stack, tmp_path / "masks"), output=tmp_path / "run", report=False)
+    image = sitk.ReadImage(segscore.export(run)[0])
+    errors = sitk.GetArrayFromImage(image)
+    in_reference = np.argwhere((errors == 1) | (errors == 2))
+    centre = image.TransformContinuousIndexToPhysicalPoint(in_reference.mean(axis=0)[::-1])
+    true_centre = np.average(stack.lps(np.argwhere(REFERENCE)), 0, stack.voxel_ml[REFERENCE])
+    assert centre == pytest.approx(true_centre, abs=0.3)
+    volume_ml = len(in_reference) * np.prod(image.GetSpacing()) / 1000
+    assert volume_ml == pytest.approx(stack.voxel_ml[REFERENCE].sum(), rel=0.1)
 
 
 def test_clean_up_steps_work_in_millimetres(stack, tmp_path):

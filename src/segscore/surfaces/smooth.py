@@ -4,7 +4,6 @@ A vertex never leaves its edge, so the surface separates exactly the same voxels
 branches and holes.
 """
 
-from segscore.kernels.keys import key_of
 from functools import cache
 from itertools import accumulate
 from typing import Self
@@ -15,6 +14,7 @@ from segscore.base.lazy import lazy
 from segscore.base.types import Bools, Floats, Ints
 from segscore.kernels.circle_fits import add_pulls, contour_rows, mark_thin
 from segscore.kernels.crossings import NONE, CellPolygons, link_crossings, trace_contours
+from segscore.kernels.keys import key_of
 from segscore.kernels.patches import Patches
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask

@@ -105,7 +105,7 @@ def test_every_contour_is_held_and_beyond_the_size_the_worst(run, monkeypatch):
     assert 0 < some.left_out_count == 10 - len(some.views) < 10
     assert list(some.views) == list(everything.views)[: len(some.views)]
     assert next(iter(some.views)) == ("c0", "2")  # which is missed
-    assert f"keeps the worst contours and has no pictures of {some.left_out_count} other" in some.contents_text
+    assert f"keeps the worst, and has no pictures of {some.left_out_count} other" in some.contents_text
     monkeypatch.setattr(embedding, "MAX_BYTES", 0)
     assert set(embedding.embed_views(run, ["c3"], Blobs(), 1).views) == {("c3", "1"), ("c3", "2")}
 

@@ -62,8 +62,9 @@ class ExportPlan:
 
     def _write_method(self, folder: str, shown: Sequence[tuple[View, Panel]]) -> Iterator[Path]:
         outputs, first, panels = self._outputs, shown[0][0], [panel for _, panel in shown]
-        # Resampled masks were scored on voxels that the reference's file does not have.
-        image = first.grid if self._run.protocol.preprocessing.isotropic_mm else first.reference_grid
+        # Resampled masks lie on voxels that the reference's file does not have.
+        is_resampled = self._run.protocol.preprocessing.isotropic_mm or not first.reference_grid.is_regular
+        image = first.grid if is_resampled else first.reference_grid
         errors = ErrorMap.of([(panel.reference, panel.prediction) for panel in panels], first.grid, image)
         yield outputs.write(f"{folder}/{MAP_NRRD}", errors.save_nrrd)
         yield outputs.write_text(f"{folder}/{MAP_VTI}", errors.vti_text())
