@@ -245,7 +245,7 @@ def test_an_exported_error_map_lies_where_the_masks_do(stack, tmp_path):
     in_reference = np.argwhere((errors == 1) | (errors == 2))
     centre = image.TransformContinuousIndexToPhysicalPoint(in_reference.mean(axis=0)[::-1])
     true_centre = np.average(stack.lps(np.argwhere(REFERENCE)), 0, stack.voxel_ml[REFERENCE])
-    assert centre == pytest.approx(true_centre, abs=0.3)
+    assert (np.abs(centre - true_centre) <= np.divide(image.GetSpacing(), 2)).all()
     volume_ml = len(in_reference) * np.prod(image.GetSpacing()) / 1000
     assert volume_ml == pytest.approx(stack.voxel_ml[REFERENCE].sum(), rel=0.1)
 

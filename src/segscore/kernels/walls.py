@@ -3,24 +3,23 @@
 import numpy as np
 
 from segscore.base.types import Floats, Ints
-from segscore.kernels.compile import inlined, kernel
+from segscore.kernels.compile import inlined, kernel, subroutine
 from segscore.kernels.extent import Triple
 from segscore.kernels.keys import count_below
 from segscore.kernels.ties import Index
 
-_CURSORS = 4  # most walls lie within this many voxels of each other
+_CURSORS = 256  # nearly all walls lie within this many voxels of each other
+_FAR_EDGES = 32  # beyond so many, searching is quicker than walking
 
 
-@inlined
-def _holds(edges: Ints, key: int, cursors: Ints, depth: int) -> int:
-    """1 if the flattened runs hold the key. At each depth the keys rise, so a cursor saves the search."""
-    if depth >= len(cursors):
-        return count_below(edges, key + 1) & 1
-    cursor = cursors[depth]
-    while cursor < len(edges) and edges[cursor] <= key:
+@subroutine
+def _place(edges: Ints, key: int, cursor: int) -> int:
+    """How many edges of the flattened runs are at most the key. It is odd inside a run, and `cursor` or more."""
+    if cursor + _FAR_EDGES < len(edges) and edges[np.uint64(cursor + _FAR_EDGES)] <= key:
+        return count_below(edges, key + 1)
+    while cursor < len(edges) and edges[np.uint64(cursor)] <= key:
         cursor += 1
-    cursors[depth] = cursor
-    return int(cursor & 1)
+    return cursor
 
 
 @kernel
@@ -30,12 +29,16 @@ def wall_offsets(keys: Ints, step: int, reference: Ints, prediction: Ints) -> Fl
     It is NaN where the shorter mask begins again, or ends where the other begins: that is a hole, and no wall.
     """
     offsets = np.empty(len(keys))
-    ours, theirs = np.zeros(_CURSORS, np.int64), np.zeros(_CURSORS, np.int64)
+    # At each depth the keys rise, so each has cursors of its own. The last pair serves all greater depths.
+    ours, theirs = np.zeros(_CURSORS + 1, np.int64), np.zeros(_CURSORS + 1, np.int64)
     for line in range(len(keys)):
         depth = lead = 0
         while True:
             key = keys[line] + (depth + 1) * step
-            in_reference, in_prediction = _holds(reference, key, ours, depth), _holds(prediction, key, theirs, depth)
+            slot = np.uint64(min(depth, _CURSORS))
+            ours[_CURSORS] = theirs[_CURSORS] = 0
+            ours[slot], theirs[slot] = _place(reference, key, ours[slot]), _place(prediction, key, theirs[slot])
+            in_reference, in_prediction = ours[slot] & 1, theirs[slot] & 1
             if depth == 0:
                 lead = in_prediction - in_reference
             if lead == 0 or in_prediction - in_reference != lead:
