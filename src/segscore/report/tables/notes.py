@@ -102,7 +102,10 @@ def score_sentences(
         sentences += interval_notes(comparison.cube, [style.statistic.removesuffix("-ci")], cited=True)
     if tested and comparison.is_contest(metrics):
         sentences.append(test_note(comparison, cited=True))
-        sentences += [_empty_in_tests(comparison.cube), too_few_note(comparison, metrics)]
+        sentences.append(_empty_in_tests(comparison.cube))
+        if too_few_note(comparison, metrics):  # with no count, since it is said once for all tables
+            samples = f"{sample_word(comparison.cube)}s"
+            sentences.append(f"Some tests had too few {samples} to reach significance, whatever the scores.")
     return list(filter(None, sentences))
 
 
