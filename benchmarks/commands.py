@@ -16,7 +16,8 @@ def folders(cohort, *names):
 def jobs(scratch):
     abdomen = folders("abdomen-8-organs", "reference", "DiceCE")
     yield "check, 18 CTs", "check", *abdomen
-    for option in ("--convention surfel", "--convention mesh", "--metrics slices", "--task radiotherapy"):
+    conventions = (f"--convention {name}" for name in ("surfel", "mesh", "smooth"))
+    for option in (*conventions, "--challenge synapse", "--metrics slices", "--task radiotherapy"):
         yield f"evaluate {option}, 18 CTs with 8 organs", "evaluate", *abdomen, *option.split()
     liver = folders("liver-tumours", "reference", "DiceCE")
     yield "evaluate --task lesion, 14 CTs", "evaluate", *liver, "--task", "lesion"
@@ -29,6 +30,7 @@ def jobs(scratch):
     yield "raters --consensus staple, 10 CTs", "raters", *raters, "--consensus", "staple"
     yield "demo", "demo", "-o", scratch / "demo"
     yield "compare -o, the demo", "compare", scratch / "demo/run", "-o", scratch / "paper"
+    yield "export, the demo", "export", scratch / "demo/run", "-o", scratch / "export"
     yield "selftest", "selftest"
 
 

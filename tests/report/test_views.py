@@ -6,6 +6,7 @@ import nibabel
 import numpy as np
 import pytest
 from hypothesis import given
+from PIL import ExifTags, Image
 from report_inputs import lopsided_pair
 from scipy import ndimage
 from scipy.spatial import KDTree
@@ -74,6 +75,17 @@ def test_a_photograph_in_memory_keeps_its_colours():
     photograph = np.random.default_rng(0).integers(256, size=(30, 40, 3), dtype=np.uint8)
     mask = ball((30, 40), (15, 20), 12)
     views = CaseViews(with_backgrounds(segscore.evaluate(mask, mask), photograph), "case")
+    view = views.view("1")
+    assert np.array_equal(views.scan(view).shades(view.grid.box)[0], photograph)
+
+
+@pytest.mark.parametrize(("orientation", "stored_turns"), [(1, 0), (3, 2), (6, 1), (6, 0)])
+def test_a_photograph_lies_as_its_masks_do_whatever_its_exif_says(tmp_path, orientation, stored_turns):
+    photograph, exif = np.random.default_rng(0).integers(256, size=(30, 40, 3), dtype=np.uint8), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(np.rot90(photograph, stored_turns)).save(tmp_path / "photo.png", exif=exif)
+    mask = ball((30, 40), (15, 20), 12)
+    views = CaseViews(with_backgrounds(segscore.evaluate(mask, mask), tmp_path / "photo.png"), "case")
     view = views.view("1")
     assert np.array_equal(views.scan(view).shades(view.grid.box)[0], photograph)
 

@@ -14,6 +14,7 @@ from segscore.analysis.qa.pass_rates import pass_rates
 from segscore.analysis.qa.saved_verdicts import VERDICTS_FILE, verdicts_digest
 from segscore.analysis.qa.stages import StageTable, stage_sheet, stage_tables
 from segscore.analysis.qa.verdicts import Judgement, as_sheet, judge, judgements, tally
+from segscore.api.backgrounds import with_own_scans
 from segscore.api.build_protocol import checked_protocol_file, given_changes
 from segscore.api.declare import takes_options
 from segscore.api.load_run import as_run
@@ -150,7 +151,9 @@ def qa(run: Result | PathLike, **options: Unpack[QaOptions]) -> QaResult:
     pictures: Pictures = {}
     if (outputs or identified) and options.get("pictures") is not False:
         listed = [judgement.contour for judgement in judged if is_listed(judgement, decided)]
-        pictures, of_pictures = error_pictures(run, listed, thread_count(None))
+        pictures, of_pictures = error_pictures(
+            with_own_scans(run) if options.get("scans") else run, listed, thread_count(None)
+        )
         findings += of_pictures
     review = Review(
         run=run,

@@ -39,6 +39,11 @@ class IdentifiedSheets:
         self._identities = {case: _identity(run, case, inputs[case]) for case in cases}
         # After the case and not the patient, since others may be able to list the folder.
         self._file_names = {case: f"review-{name}.html" for case, name in file_names(cases).items()}
+        if not overwrite and (earlier := [name for name in self._file_names.values() if (folder / name).exists()]):
+            raise InputError(
+                f"{folder / earlier[0]} is a patient's record, and may hold decisions that a new sheet would lack. "
+                "Give `--identified-sheets=` another folder, or pass `--overwrite`."
+            )
         self._outputs = Outputs(folder, overwrite)
         self._outputs.claim(self._file_names.values())
 

@@ -54,7 +54,7 @@ class Review:
             fixed=fixed,
             outcome=outcome,
             is_disputed=is_disputed,
-            bounds_text=_bounds_text,
+            further_limits={name: _further_limits(own, self.run) for name, own in self._by_structure.items()},
             version=__version__,
             by_structure=self._by_structure,
             **values,
@@ -176,9 +176,10 @@ def fixed(value: float, decimals: int = 1) -> str:
     return "–" if isnan(value) else f"{value:z.{decimals}f}".replace("inf", "∞")
 
 
-def _bounds_text(judgement: Judgement) -> str:
+def _further_limits(judgement: Judgement, run: Result) -> str:
     texts = []
     for name, kind, limit in judgement.limits.bounds:
         metric = judgement.contour.metrics(name)
         texts.append(f"{metric.title} {_BOUND_SIGNS[kind]}{limit:g}{unit_suffix(metric)}")
-    return "; ".join(texts)
+    constraints = run.protocol.clinical.constraints_on(*judgement.contour.structure)
+    return "; ".join([*texts, *(f"the same answer to {constraint.text}" for constraint in constraints)])

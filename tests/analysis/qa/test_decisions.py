@@ -94,6 +94,7 @@ def test_a_file_that_went_through_a_spreadsheet_still_reads(run, saved):
         (["{0},fine"], HEADER, "line 2: 'fine' is no decision"),
         ([",accept,ok"], HEADER, "line 2: this decision has no contour_id"),
         (["000,accept"], "case,decision", "no column named contour_id"),
+        (["{0},accept,auto,1,Parotid_L"], "contour_id,decision,method,case,structure", "names another contour"),
         (["{0},"], HEADER, "holds no decision"),
         (["id00000000000000,accept"], HEADER, "is about another run"),
         (["{0},accept,,Ann,Monday", "{0},edit,,Ann,Tuesday"], HEADER, "line 2 and .*line 3 differ"),
@@ -186,6 +187,9 @@ def test_only_the_identified_sheets_name_the_patients(dicom_run, tmp_path, comma
     [text] = [text for path in sheets if "PX4711" in (text := path.read_text(encoding="utf-8"))]
     assert "Quarrington, Bea" in text and "PX4710" not in text and "data:image/png" in text
     assert "Dr Oak: edit. &lt;b&gt;Quarrington&lt;/b&gt;" in text
+    status, _, said = command("qa", dicom_run, *words[2:])
+    assert (status, "is a patient's record" in said) == (2, True)
+    assert all("Dr Oak" in path.read_text(encoding="utf-8") for path in sheets)
     shared = b"".join(path.read_bytes() for path in dicom_run.rglob("*") if path.is_file())
     shared += everything_in(segscore.write_report(dicom_run)) + " ".join(path.name for path in sheets).encode()
     assert not re.search(rb"Quarrington|PX471|Dr Oak", shared)

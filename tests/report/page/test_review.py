@@ -71,7 +71,6 @@ def test_a_patient_is_reviewed_by_keyboard_in_the_report(browser, tmp_path):
         subject, hint = page.locator(".review-panel .subject"), page.locator(".review-panel .hint")
         page.click("#review .start button")
         expect(subject).to_have_text("Cord by auto (flagged, 1 of 2)")
-        press(page, "a")
         expect(hint).to_contain_text("Type your name")
         page.keyboard.type("Ann Parr")
         press(page, "Enter", "a", "e", "c")
@@ -96,6 +95,25 @@ def test_a_patient_is_reviewed_by_keyboard_in_the_report(browser, tmp_path):
     ]
     first = csv_rows(path.read_text(encoding="utf-8-sig"))[0]
     assert (first["case"], first["comment"]) == (f"'{CASE}", f"'{COMMENT}")
+
+
+def test_a_comment_that_is_typed_before_its_contour_opens_decides_nothing(browser, tmp_path):
+    with opened(browser, report_with_findings(written(tmp_path), {"output": tmp_path})[0], "open") as page:
+        page.fill("#review .reviewer", "Ann")
+        page.click("#review .start button")
+        expect(page.locator(".review-panel .subject")).to_contain_text("Cord")
+        page.evaluate(
+            """async () => {
+                const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+                const viewer = document.querySelector("#viewer");
+                const shown = new Promise((done) => viewer.addEventListener("rowshown", done));
+                [..."nc"].forEach(press);
+                await shown;
+                [..."redraw"].forEach(press);
+            }"""
+        )
+        expect(page.locator(".review-panel .hint")).to_contain_text("these keys are ignored")
+        assert page.locator("#review .progress").text_content() == "0 of 3 flagged decided"
 
 
 def test_decisions_survive_a_reload_but_not_a_change_or_another_run(page, tmp_path):

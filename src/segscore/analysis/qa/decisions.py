@@ -1,6 +1,6 @@
 """What reviewers decided, read from the files that the pages save."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +10,7 @@ from segscore.analysis.qa.contours import Contour
 from segscore.base.csv_text import original_text
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
+from segscore.base.names import name_key
 from segscore.base.sheet import Sheet
 from segscore.base.text_table import read_text_table
 from segscore.base.types import Row
@@ -30,6 +31,7 @@ class Decision(NamedTuple):
     reviewer: str
     time: str
     origin: str  # the file and the line
+    names: tuple[str, ...]  # the method, case and structure that the line gives, as `_spelling` has them
 
 
 Decided = dict[str, list[Decision]]  # by the contour's id: the last word of each reviewer
@@ -42,6 +44,7 @@ def read_decisions(paths: Sequence[Path], contours: Sequence[Contour]) -> tuple[
     findings = []
     for path in paths:
         lines = _read_file(path)
+        _refuse_contradictions(lines, known)
         if strangers := [line for line in lines if line.contour_id not in known]:
             findings.append(_about_strangers(path, strangers, len(lines)))
         for line in lines:
@@ -82,9 +85,8 @@ def _title(contour: Contour) -> str:
 
 
 def _read_file(path: Path) -> list[Decision]:
-    """Names are not read: a spreadsheet turns the case 007 into 7, but leaves a contour's id alone."""
     table = read_text_table(path, _NEEDED)
-    columns = [table.column(name) for name in (*_NEEDED, "comment", "reviewer", "time")]
+    columns = [table.column(name) for name in (*_NEEDED, "comment", "reviewer", "time", *KEY_COLUMNS)]
     if missing := [name for name, column in zip(_NEEDED, columns, strict=False) if column is None]:
         raise InputError(
             f"{path} has no column named {missing[0]}. Give a file that “Save decisions” wrote in the report or the "
@@ -93,7 +95,7 @@ def _read_file(path: Path) -> list[Decision]:
     decisions = []
     for line in table.lines:
         cells = ("" if column is None else original_text(line.cells[column]) for column in columns)
-        contour_id, choice, comment, reviewer, time = cells
+        contour_id, choice, comment, reviewer, time, *names = cells
         if choice.lower() not in ("", *CHOICES):
             raise table.refusal(line, f"{choice!r} is no decision. Write accept, edit or reject, or leave it empty.")
         if choice and not contour_id:
@@ -101,10 +103,29 @@ def _read_file(path: Path) -> list[Decision]:
         # A line with only a time takes a decision back.
         if contour_id and (choice or comment or time):
             origin = f"{path}, line {line.number}"
-            decisions.append(Decision(contour_id.lower(), choice.lower(), comment, reviewer, time, origin))
+            decisions.append(
+                Decision(contour_id.lower(), choice.lower(), comment, reviewer, time, origin, _spelling(names))
+            )
     if not decisions:
         raise InputError(f"{path} holds no decision. Decide on a contour, and save the file again.")
     return decisions
+
+
+def _spelling(names: Iterable[object]) -> tuple[str, ...]:
+    """A spreadsheet turns the case 007 into 7."""
+    return tuple(name_key(str(name)).lstrip("0") for name in names)
+
+
+def _refuse_contradictions(lines: Sequence[Decision], known: Mapping[str, Contour]) -> None:
+    """The id decides, since a spreadsheet may spoil a name. But a row that was copied or sorted can name another."""
+    names = {own: _spelling(contour.row[column] for column in KEY_COLUMNS) for own, contour in known.items()}
+    of_run = set(names.values())
+    for line in lines:
+        if line.names in of_run and line.names != names.get(line.contour_id, line.names):
+            raise InputError(
+                f"In {line.origin}, the contour_id is that of {_title(known[line.contour_id])}, but the line names "
+                "another contour. Copy the right id from qa.csv; if the file was sorted, sort all its columns."
+            )
 
 
 def _about_strangers(path: Path, strangers: Sequence[Decision], line_count: int) -> Finding:

@@ -122,10 +122,10 @@ class CaseViews:
         if source is NO_FILE:
             return InputError("No scan pairs with this case. Give the scans with `--image=`.")
         try:
-            planes = colour_planes(source) if self._display.grid.ndim == 2 else []
+            planes = colour_planes(source, self._reference_grid.shape[1:]) if self._display.grid.ndim == 2 else []
             return list(filter(None, map(self._placed_image, planes or [source])))
         except InputError:
-            return InputError("The scan cannot be read, or cannot be placed on the masks.")
+            return InputError("The scan cannot be read, or has neither the position nor the size of the masks.")
 
     def _placed_image(self, source: Source) -> Volume | None:
         return CompanionReader(Companions(image=source), self._run.protocol).image(self._reference_grid)

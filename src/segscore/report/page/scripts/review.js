@@ -1,6 +1,7 @@
 // The controls of a review, which the report and the review sheet share.
 
 const DECISION_KEYS = { a: "accept", e: "edit", r: "reject", u: "" };
+const PAUSE_MS = 800;
 
 /** The reviewer's name, the progress and the button that saves. `flagged` are the ids that wait for a decision. */
 class ReviewBar {
@@ -99,10 +100,13 @@ class FlaggedCases {
   }
 }
 
-/** `page` has `current()`, `formOf(contour)`, `go(contour)` and `rest()`, which takes the focus out of a text box. */
+/**
+ * `page` has `current()`, `formOf(contour)`, `go(contour)` and `rest()`, which takes the focus out of a text box.
+ * If a contour takes time to open, it also has `isLoading()`.
+ */
 class ReviewSteps {
   constructor(page, flagged, bar) {
-    Object.assign(this, { page, flagged, bar });
+    Object.assign(this, { page, flagged, bar, deafUntil: 0 });
     document.addEventListener("keydown", (event) => this.pressed(event));
   }
 
@@ -117,7 +121,12 @@ class ReviewSteps {
       return;
     }
     const [key, form] = [event.key.toLowerCase(), this.page.formOf(contour)];
-    if (key === "n" || key === "p") this.step(key === "n" ? 1 : -1, event.shiftKey);
+    // If the key for a comment came too early, the comment's letters must not be taken for commands.
+    const isTooEarly = this.page.isLoading?.() && key === "c";
+    if (isTooEarly || event.timeStamp < this.deafUntil) {
+      this.deafUntil = event.timeStamp + PAUSE_MS;
+      this.bar.say("The contour was still opening, so these keys are ignored. Pause, and type them again.");
+    } else if (key === "n" || key === "p") this.step(key === "n" ? 1 : -1, event.shiftKey);
     else if (form && key === "c") form.comment.focus();
     else if (form && Object.hasOwn(DECISION_KEYS, key)) form.decide(DECISION_KEYS[key]);
     else return;

@@ -21,6 +21,7 @@ function enableReview(viewer, report) {
   const page = {
     current: () => (viewer.dialog.open ? viewer.row : undefined),
     formOf: (row) => (row === shown && review.ids[row] ? form : undefined),
+    isLoading: () => viewer.row !== shown,
     go: (row) => viewer.open(row, flagged.beside(row)),
     rest: () => panel.focus(),
   };
@@ -39,7 +40,7 @@ function enableReview(viewer, report) {
   });
   offerCases($("#review .start"), flagged.byCase, decisions, {
     isDecided: (row) => decisions.own(review.ids[row])?.decision,
-    start: (row) => page.go(row).then(page.rest),
+    start: (row) => page.go(row).then(() => bar.hasName() && page.rest()),
   });
 }
 

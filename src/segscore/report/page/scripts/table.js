@@ -64,14 +64,18 @@ class RowTable {
       .filter(([, code]) => code >= 0);
   }
 
-  /** A word that is in a name finds that name alone: "pancreas" does not find an error "next to pancreas". */
+  /**
+   * A whole name finds that name alone, and a part of a name finds only names: "unet" does not find "resunet" beside
+   * it, and "pancreas" does not find an error "next to pancreas".
+   */
   testOf(words) {
-    const hitsIn = (names) =>
+    const hitsIn = (names, matches) =>
       this.columnsNamed(names)
-        .map(({ values, titles }) => [values, titles.map((title) => title.toLowerCase().includes(words))])
+        .map(({ values, titles }) => [values, titles.map((title) => matches(title.toLowerCase()))])
         .filter(([, matching]) => matching.includes(true));
-    const inNames = hitsIn([...NAME_COLUMNS, "category"]);
-    const hits = inNames.length ? inNames : hitsIn(SENTENCE_COLUMNS);
+    const [names, holdsWords] = [[...NAME_COLUMNS, "category"], (title) => title.includes(words)];
+    const tries = [hitsIn(names, (title) => title === words), hitsIn(names, holdsWords)];
+    const hits = tries.find((own) => own.length) ?? hitsIn(SENTENCE_COLUMNS, holdsWords);
     return (row) => hits.some(([values, matching]) => matching[values[row]]);
   }
 
