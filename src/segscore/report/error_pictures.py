@@ -25,6 +25,7 @@ from segscore.runs.result import Result
 SIDE_PIXELS = 200
 MAX_PICTURES = 3000
 MAX_THREADS = 2  # each holds a case's masks
+_MOST_EXTENTS = 4  # of the masks in a picture, or a cochlea would be a dot on paper
 _RING_PIXELS = 9  # the radius of the ring around the error
 
 
@@ -86,7 +87,8 @@ def _of_case(case: CaseViews, contours: Sequence[Contour]) -> Pictures:
 def _picture(view: View, panel: Panel, scan: Scan | None, spot: Row | None) -> Picture:
     """Through the spot, in the plane that shows most of the error. With no spot, of the whole structure."""
     focus = view.index_of(spot) if spot else view.focus(panel)
-    field = view.field_of(spot) if spot else view.longest
+    extent = float((np.subtract(view.masks_box[1], view.masks_box[0]) * view.grid.spacing).max())
+    field = min(view.field_of(spot) if spot else view.longest, _MOST_EXTENTS * extent)
     half = np.minimum(view.sizes, field) / 2
     focus_mm = (focus - view.box[0] + 0.5) * view.grid.spacing
     corner_mm = np.clip(focus_mm, half, view.sizes - half) - field / 2

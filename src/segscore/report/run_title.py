@@ -17,14 +17,14 @@ def settings_digest(run: Result) -> str:
 
 
 def run_title(run: Result) -> str:
-    """Such as "Run pelvis, saved on 2026-03-02". The run's record holds no date, so this is that of its file."""
+    """Such as "Run “pelvis”, saved on 2026-03-02". The run's record holds no date, so this is that of its file."""
     if run.folder is None or not (run.folder / RECORD).is_file():
         return f"A run that was not saved, judged on {date.today()}"
     saved = date.fromtimestamp((run.folder / RECORD).stat().st_mtime)
     name = run.folder.resolve().name
     if _may_name_a_patient(name, run):
         return f"Run of {saved}, whose folder may be named after a patient"
-    return f"Run {name}, saved on {saved}"
+    return f"Run “{name}”, saved on {saved}"
 
 
 def _may_name_a_patient(name: str, run: Result) -> bool:

@@ -167,4 +167,4 @@ def test_a_browser_that_keeps_nothing_says_so_and_still_saves(page, tmp_path, re
 def test_the_sheet_has_every_case_under_the_runs_name_and_date(tmp_path):
     folder = written(tmp_path / "unsaved").save(tmp_path / "spring-audit").folder
     sheet = segscore.qa(folder).review_sheet.read_text(encoding="utf-8")
-    assert len(re.findall(r"Run spring-audit, saved on \d{4}-\d\d-\d\d", sheet)) == 1 + sheet.count("Signature") == 4
+    assert len(re.findall(r"Run “spring-audit”, saved on \d{4}-\d\d-\d\d", sheet)) == 1 + sheet.count("Signature") == 4
