@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from browsing import LAUNCH_ARGUMENTS
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from support import SHARED
 
@@ -34,10 +35,13 @@ def command(capsys):
 
 
 @pytest.fixture(scope="session")
-def demo_folder(tmp_path_factory):
-    """A folder in which `segscore demo -o demo` has been run. Copy it before changing it."""
-    folder = tmp_path_factory.mktemp("demo")
-    assert run(["demo", "-o", str(folder / "demo")]) == 0
+def demo_folder(tmp_path_factory, worker_id):
+    """A folder in which `segscore demo -o demo` has been run. All workers share it, so copy it before changing it."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "shared-demo"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            assert run(["demo", "-o", str(folder / "demo")]) == 0
     return folder
 
 
