@@ -78,6 +78,30 @@ def test_a_bovine_arch_has_its_three_segments_and_numbered_branches():
     assert (list(segments), "2 branches" in said) == ([*CHEST, "arch branch 1", "arch branch 2"], True)
 
 
+def test_a_short_common_trunk_is_no_usual_arch():
+    carotid = course((4, 22, 45, 3.5), (-6, 13, 56, 3.5), (-12, 8, 82, 3.5))
+    segments, _ = found(CANVAS.image(drawn("thoracic", ARCH[0], ARCH[2]) | CANVAS.draw(carotid)))
+    assert list(segments) == [*CHEST, "arch branch 1", "arch branch 2", "arch branch 3"]
+
+
+def test_a_renal_artery_that_leaves_forwards_is_no_mesenteric():
+    renal = course((0, -35, -195, 3), (24, -3, -197, 3))
+    segments, _ = found(CANVAS.image(drawn("abdominal", "superior mesenteric") | CANVAS.draw(renal)))
+    assert list(segments) == ["trunk", "branch 1", "branch 2"]
+
+
+def test_a_lone_iliac_artery_gets_a_note():
+    assert "No fork" in found(CANVAS.image(drawn("abdominal", *VISCERAL, ILIACS[0])))[1]
+
+
+@pytest.mark.parametrize("regions", ["aorta", "centreline:2"])
+def test_the_ascending_aorta_below_the_arch_is_a_detached_piece(regions):
+    segments, said = found(CANVAS.image(drawn("thoracic", "abdominal", *VISCERAL) & (CANVAS.z < 0)), regions)
+    assert "not joined" in said
+    assert segments.pop("detached pieces")[:, 1].min() > 20
+    assert max(own[:, 1].max() for own in segments.values()) < 10
+
+
 def test_lumens_and_branches_with_labels_of_their_own_are_one_vessel():
     labels = drawn("thoracic") * np.where(CANVAS.x > 2, 1, 2)
     labels[(labels == 0) & drawn(*ARCH)] = 3
@@ -119,9 +143,9 @@ def test_the_real_aorta_has_five_branches_and_each_is_its_own_segment(shared):
     whole = nibabel.Nifti1Image(np.any(parts, axis=0).astype(np.uint8), images[0].affine)
     branches = [*ARCH, *VISCERAL[:2]]
     rows = segscore.evaluate(whole, images[-1], regions="aorta", metrics="branches sensitivity").results.rows
-    assert [row["region"] for row in rows] == ["whole", *CHEST, "abdominal aorta", *branches]
-    assert [row["branches"] for row in rows] == [5, 0, 0, 0, 0, 1, 1, 1, 1, 1]
-    assert [row["sensitivity"] > 0.5 for row in rows[1:]] == [True] * 4 + [False] * 5
+    assert [row["region"] for row in rows] == ["whole", *CHEST, "abdominal aorta", *branches, "detached pieces"]
+    assert [row["branches"] for row in rows] == [5, 0, 0, 0, 0, 1, 1, 1, 1, 1, 0]
+    assert [row["sensitivity"] > 0.5 for row in rows[1:]] == [True] * 4 + [False] * 6
 
 
 def test_the_word_is_refused_beside_a_folder_of_that_name_and_both_remedies_work(tmp_path, monkeypatch, command):

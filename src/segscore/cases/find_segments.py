@@ -12,6 +12,7 @@ from segscore.measures.vessels.vessel import Trunk, Vessel
 from segscore.protocol.schema import Protocol
 
 _Found = tuple[dict[str, Mask], list[Finding]]
+_DETACHED = "detached pieces"
 _SELECT = "Choose the vessel, with its branches and lumens, with `--labels=`."
 
 
@@ -34,8 +35,15 @@ def found_segments(scene: Scene, protocol: Protocol) -> _Found:
         return {}, [Finding("no-segments", "warning", f"{message} {_SELECT}")]
     divided = Mask.union(segments.values())
     if apart := [structure_title(name) for name, own in references.items() if not own.shared_count(divided)]:
-        message = f"No segment lies in {listed(apart)}, whose voxels go to the nearest segment. {_SELECT}"
+        message = f"No segment lies in {listed(apart)}, whose voxels count as {_DETACHED}. {_SELECT}"
         findings = [*findings, Finding("beside-segments", "warning", message)]
+    if detached := Mask.union(references.values()) - divided:
+        message = (
+            f'Pieces of the reference that are not joined to its main vessel form the segment "{_DETACHED}", '
+            "because the mask does not show where they belong."
+        )
+        segments = segments | {_DETACHED: detached}
+        findings = [*findings, Finding("detached-pieces", "note", message)]
     return segments, findings
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from math import inf, nan
 
 from segscore.base.threads import map_in_threads
-from segscore.base.types import Cell, Row, number_of
+from segscore.base.types import Cell, Row, number_of, numbers_in
 from segscore.kernels.keys import key_of
 from segscore.kernels.ties import key_in_pose
 from segscore.masks.components import betti_numbers, component_labels
@@ -76,19 +76,19 @@ def _branch_statuses(pair: Pair) -> list[Cell]:
 
 
 def diameter_rows(pair: Pair) -> list[Row]:
-    """One for each section across the trunk. `widest` marks those that give the two masks' largest diameters."""
-    from segscore.measures.vessels.of_pair import diameter_profile
+    """One for each section across a piece's trunk. `widest` marks those that give the two masks' largest diameters."""
+    from segscore.measures.vessels.of_pair import diameter_profiles
 
     if isinstance(pair, RegionPair):
         return [row for row in pair.whole.derived(diameter_rows) if row["region"] == pair.region]
-    if (profile := diameter_profile(pair)) is None:
-        return []
-    numbers = {"along_mm": profile.along_mm, **profile.diameters}
-    numbers |= zip(POSITION_COLUMNS, profile.positions.T, strict=True)
-    lines = zip(*(column.tolist() for column in numbers.values()), profile.regions, strict=True)
-    rows: list[Row] = [dict(zip((*numbers, "region"), line, strict=True), widest="") for line in lines]
+    rows: list[Row] = []
+    for piece, profile in enumerate(diameter_profiles(pair), 1):
+        numbers = {"along_mm": profile.along_mm, **profile.diameters}
+        numbers |= zip(POSITION_COLUMNS, profile.positions.T, strict=True)
+        lines = zip(*(column.tolist() for column in numbers.values()), profile.regions, strict=True)
+        rows += [dict(zip((*numbers, "region"), line, strict=True), widest="", piece=piece) for line in lines]
     for side in SIDES:
-        diameters = profile.diameters[f"{side}_mm"]
+        diameters = numbers_in(rows, f"{side}_mm")
         if diameters.any():
             row = rows[(diameters * HEADER_ROUNDING >= diameters.max()).argmax()]
             row["widest"] = "both" if row["widest"] else side
@@ -137,7 +137,7 @@ BRANCHES = Table(
 _DIAMETER_COLUMNS = ("reference_mm", "prediction_mm", "reference_by_area_mm", "prediction_by_area_mm")
 DIAMETERS = Table(
     "diameters",
-    ("along_mm", *_DIAMETER_COLUMNS, "widest", *POSITION_COLUMNS, "region"),
+    ("along_mm", *_DIAMETER_COLUMNS, "widest", *POSITION_COLUMNS, "region", "piece"),
     lambda pair: pair.derived(diameter_rows),
     exact_on=("sheared",),
 )

@@ -26,6 +26,8 @@ _NEIGHBOUR_MM = 35  # the farthest from the coeliac trunk to the superior mesent
 _LEAST_SHARE = 0.14  # of the aorta's radius; a thinner branch, such as an intercostal, is no landmark
 _VERTEBRAL_SHARE = 0.55  # of the subclavian's radius; a branch before it that is thinner is no carotid
 _FACING_COSINE = 0.6
+_ALIKE_DEGREES = 30  # the most between the coeliac trunk and the superior mesenteric artery, seen from above
+_ABOVE_FORK_MM = 80  # the aorta runs on at least this far below the coeliac trunk
 
 _NO_ORIENTATION = "The mask is 2D or has no orientation, so no part of the aorta can be named."
 _NO_ARCH = (
@@ -35,6 +37,9 @@ _NO_ARCH = (
 _ODD_ARCH = "The arch has {} branches that are not the usual three. They are numbered, and the arch spans them all."
 _NO_COELIAC = (
     "The abdominal aorta is not set apart. That takes the coeliac trunk, with the superior mesenteric artery below it."
+)
+_NO_FORK = (
+    "No fork into two iliac arteries is found. If the mask reaches below the fork, an iliac artery counts as aorta."
 )
 
 
@@ -74,6 +79,9 @@ def aortic_division(trunk: Trunk) -> Division:
     ends_in_chest = of_arch and not is_branched_below and np.ptp(trunk.positions[:, SUPERIOR]) <= _CHEST_MM[1]
     bounds = [first, *starts_mm, _ABDOMINAL if ends_in_chest else _END]
     part_names = [_PART_NAMES[span] for span in pairwise(bounds)]
+    ends_above_fork = ends_in_chest or (coeliac and trunk.length_mm - coeliac.along_mm < _ABOVE_FORK_MM)
+    if starts_mm and not (iliacs or ends_above_fork):
+        notes.append(_NO_FORK)
     return Division(list(starts_mm.values()), part_names, _with_numbers(names, origins), tuple(notes))
 
 
@@ -98,17 +106,26 @@ def _is_usual_arch(branches: list[Origin]) -> bool:
     if len(branches) != 3:
         return False
     first, second, third = branches
+    if _arises_from(second, first):
+        return False
     is_first_rightmost = first.course[:, RIGHT].max() > max(own.course[:, RIGHT].max() for own in (second, third))
     is_first_widest = first.radius_mm >= second.radius_mm
     return bool(is_first_rightmost and is_first_widest and second.radius_mm >= _VERTEBRAL_SHARE * third.radius_mm)
 
 
+def _arises_from(branch: Origin, other: Origin) -> bool:
+    """Whether a branch parts from the other only above the wall, as from a short common trunk."""
+    apart_mm = np.linalg.norm(other.course - branch.course[0], axis=1).min()
+    is_above_wall = branch.from_line_mm - other.from_line_mm > branch.radius_mm
+    return bool(is_above_wall and apart_mm <= branch.radius_mm + other.radius_mm)
+
+
 def _abdominal_branches(trunk: Trunk, origins: list[Origin]) -> dict[str, Origin]:
-    """The first two that leave forwards, if they are close. Just below them, a lone one on a side is a renal."""
+    """The first two that leave forwards, if close and alike. Just below them, a lone one on a side is a renal."""
     highest_mm = _top_mm(trunk) - _CHEST_MM[0] if trunk.is_arched else np.inf
     below = [own for own in origins if own.course[0, SUPERIOR] < highest_mm]
     forwards = [own for own in below if own.facing[ANTERIOR] > _FACING_COSINE]
-    if len(forwards) < 2 or forwards[1].along_mm - forwards[0].along_mm > _NEIGHBOUR_MM:
+    if len(forwards) < 2 or not _are_coeliac_and_mesenteric(*forwards[:2]):
         return {}
     found = {"coeliac trunk": forwards[0], "superior mesenteric": forwards[1]}
     near = [own for own in below if forwards[0].along_mm < own.along_mm <= forwards[1].along_mm + _NEIGHBOUR_MM]
@@ -117,6 +134,13 @@ def _abdominal_branches(trunk: Trunk, origins: list[Origin]) -> dict[str, Origin
         if len(renals) == 1:
             found[f"{side} renal"] = renals[0]
     return found
+
+
+def _are_coeliac_and_mesenteric(upper: Origin, lower: Origin) -> bool:
+    """A renal artery may leave forwards too, just below the mesenteric, but it faces more to its side."""
+    upper_degrees, lower_degrees = (np.degrees(np.arctan2(*own.facing[[RIGHT, ANTERIOR]])) for own in (upper, lower))
+    are_close = lower.along_mm - upper.along_mm <= _NEIGHBOUR_MM
+    return bool(are_close and abs(lower_degrees - upper_degrees) <= _ALIKE_DEGREES)
 
 
 def _iliacs(trunk: Trunk, origins: list[Origin]) -> dict[str, Origin]:

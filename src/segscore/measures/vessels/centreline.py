@@ -18,6 +18,7 @@ _STEPS_PER_RADIUS = 6
 _SMOOTHING_RADII = 0.7  # bends that are much shorter than 2π times this are smoothed away
 _WHOLE_SHARE = 0.88  # of the area half a radius farther in; an end section with less is cut short by the vessel's end
 _ROUND_ELONGATION = 0.1
+_DIRECTION_COUNT, _ACROSS_COSINE = 600, 0.05  # such directions lie about 6° apart
 _THIRD_DIFFERENCE = (-1.0, 3.0, -3.0, 1.0)
 
 
@@ -48,6 +49,33 @@ def fitted_centreline(tree: Tree) -> Line | None:
             break
         centres = _smoothed(sections.centroids[whole], _trust(sections, whole), smoothing_steps)
     return line_through(_at_even_steps(centres, step_mm))
+
+
+def straight_centreline(tree: Tree) -> Line:
+    """For a 3D piece that is too short to show its course. A tube, however short, looks narrowest along its axis."""
+    skeleton, space = tree.skeleton, tree.skeleton.space
+    radius_mm = float(skeleton.radii.max())
+    step_mm = max(radius_mm / _STEPS_PER_RADIUS, space.finest_mm)
+    voxels, steps = _sample_of_trunk(tree, step_mm)
+    middle, directions = voxels.mean(axis=0), _even_directions()
+    widths_mm = np.array([np.ptp(voxels @ direction) for direction in directions])
+    is_across = np.abs(directions @ directions.T) < _ACROSS_COSINE
+    axis = directions[(is_across * widths_mm).max(axis=1).argmin()]
+    places = (voxels - middle) @ axis
+    centres = _at_even_steps(middle + np.outer([places.min(), places.max()], axis), step_mm)
+    radii = np.full(len(centres), radius_mm)
+    whole = _whole_sections(Sections(Line(centres, radii), voxels, steps, space.ndim).areas, 2)
+    if whole.stop - whole.start < 2:
+        return Line(centres, radii)
+    return Line(centres[whole], radii[whole])
+
+
+def _even_directions() -> Floats:
+    """Unit vectors on a golden spiral over half of the sphere."""
+    numbers = np.arange(_DIRECTION_COUNT)
+    heights, angles = (numbers + 0.5) / _DIRECTION_COUNT, numbers * np.pi * (3 - 5**0.5)
+    spans = np.sqrt(1 - heights**2)
+    return np.stack([heights, spans * np.cos(angles), spans * np.sin(angles)], axis=1)
 
 
 def _without_rim_ends(points: Floats, radii: Floats) -> Ints:

@@ -71,15 +71,19 @@ def _thin_start_count(skeleton: Skeleton, way: Ints) -> int:
 def _forks(tree: Tree) -> tuple[int | None, int | None]:
     """The places at which the trunk starts and ends in a fork, as the aorta does at the iliac arteries."""
     skeleton, trunk = tree.skeleton, tree.limbs[TRUNK].nodes
-    usual_mm = float(np.median(skeleton.radii[trunk]))
+    # The stem is the heavier side. Width beyond an ample radius adds no weight, or a limb's aneurysm would decide.
+    usual_mm, ample_mm = np.quantile(skeleton.radii[trunk], [0.5, 0.75]).tolist()
     starts: list[int] = []
     ends: list[int] = []
     for limb in tree.children_of(TRUNK):
         place = int(np.flatnonzero(trunk == skeleton.clearances(tree.limbs[limb].nodes[:1], trunk)[0])[0])
         sides = trunk[place::-1], trunk[place:]
-        before, after = (np.sum(skeleton.radii[side] ** 4) for side in sides)
-        stem_mm, rest_mm = (_radius_beyond(skeleton, side) for side in (sides if before > after else sides[::-1]))
-        narrow_mm, wide_mm = sorted((rest_mm, tree.radius_of(limb)))
+        before, after = (np.sum(np.minimum(skeleton.radii[side], ample_mm) ** 4) for side in sides)
+        stem, rest = (_beyond_first_ball(skeleton, side) for side in (sides if before > after else sides[::-1]))
+        if not (len(stem) and len(rest)):
+            continue
+        stem_mm = skeleton.first_radius_of(stem)
+        narrow_mm, wide_mm = sorted(_limb_radius(skeleton, path) for path in (rest, tree.limbs[limb].nodes))
         # An aneurysm may reach down to the fork, and then the stem is wider than usual.
         least_mm = max(_FORK_LIKENESS * wide_mm, _FORK_SHARES[0] * min(stem_mm, usual_mm))
         if least_mm <= narrow_mm and wide_mm <= _FORK_SHARES[1] * stem_mm:
@@ -87,10 +91,17 @@ def _forks(tree: Tree) -> tuple[int | None, int | None]:
     return max(starts, default=None), min(ends, default=None)
 
 
-def _radius_beyond(skeleton: Skeleton, path: Ints) -> float:
-    """The usual radius of a path's first part outside its first node's ball; 0 if there is none."""
-    free = path[skeleton.clearances(path, path[:1])[1] > 0]
-    return skeleton.first_radius_of(free) if len(free) else 0.0
+def _beyond_first_ball(skeleton: Skeleton, path: Ints) -> Ints:
+    free: Ints = path[skeleton.clearances(path, path[:1])[1] > 0]
+    return free
+
+
+def _limb_radius(skeleton: Skeleton, path: Ints) -> float:
+    """That at its origin, which an aneurysm farther on leaves as it is. A short stenosis there does not count."""
+    radii = skeleton.radii[path]
+    narrow_mm = np.quantile(radii, 0.25)
+    is_at_origin = lengths_along(skeleton.points[path]) <= 2 * max(radii[0], narrow_mm)
+    return float(max(np.quantile(radii[is_at_origin], 0.75), narrow_mm))
 
 
 def _best_of_each(groups: Ints, values: Floats) -> Ints:

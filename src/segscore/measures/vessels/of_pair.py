@@ -22,7 +22,7 @@ _CURVE_COSINE = 0.5  # the inner and the outer curve are each a third of the cir
 
 
 class Profile(NamedTuple):
-    """From the vessel's start to its end."""
+    """From the start of a piece of the vessel to its end."""
 
     along_mm: Floats
     positions: Floats  # (n, 3), in RAS
@@ -35,24 +35,35 @@ def vessel_of(pair: Pair, mask: Mask) -> Vessel:
     return mask.derived(Vessel, pair_pose(pair), pair.grid, pair.protocol.tubes.min_branch_mm)
 
 
-def diameter_profile(pair: Pair) -> Profile | None:
-    """Both masks are cut by the same planes: the reference's, or the prediction's own if the reference is empty."""
+def diameter_profiles(pair: Pair) -> list[Profile]:
+    """One for each piece. Both masks are cut by the reference's planes or, if that is empty, by the prediction's."""
     name = structure_title(pair.match.name)
     if is_noise := pair.prediction.derived(betti_numbers, pair.grid.ndim, 26)[1] > _MAX_LOOPS:
         message = f"The prediction of {name} has over {_MAX_LOOPS:,} loops, as noise has, and gets a diameter of 0."
         pair.findings.append(Finding("no-tube", "warning", message))
     prediction = Mask.empty() if is_noise else pair.prediction
     if not (guide := pair.reference or prediction):
-        return None
-    trunk = vessel_of(pair, guide).trunk
-    if trunk is None:
+        return []
+    trunks = vessel_of(pair, guide).trunks
+    if not trunks:
         message = f"The shape of {name} is no longer than it is wide, so it has no vessel diameter."
         pair.findings.append(Finding("no-tube", "note", message))
-        return None
-    along_mm = trunk.from_start(trunk.line.places)
+    profiles, start_mm = [], 0.0
+    for trunk in trunks:
+        profiles.append(_profile_along(trunk, start_mm, pair, prediction))
+        start_mm += trunk.length_mm
+    return profiles
+
+
+def _profile_along(trunk: Trunk, start_mm: float, pair: Pair, prediction: Mask) -> Profile:
+    guide = pair.reference or prediction
+    piece = guide & trunk.tree.skeleton.solid.in_pose(trunk.space.pose.inverse)
+    along_mm = start_mm + trunk.from_start(trunk.line.places)
     order, diameters = along_mm.argsort(), {}
     for side, mask in (("reference", pair.reference), ("prediction", prediction)):
-        sections = trunk.own_sections if mask is guide else trunk.sections_of(_pieces_meeting(mask, guide, pair))
+        sections = (
+            trunk.own_sections if mask is guide else trunk.sections_of(_pieces_meeting(mask, piece, pair))
+        )
         diameters[f"{side}_mm"] = sections.largest_diameters[order]
         diameters[f"{side}_by_area_mm"] = sections.area_diameters[order]
     keys = trunk.space.stored_keys(trunk.space.keys_at(trunk.line.centres[order]))

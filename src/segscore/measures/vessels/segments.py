@@ -17,6 +17,7 @@ class Origin(NamedTuple):
     limb: int
     along_mm: float
     radius_mm: float
+    from_line_mm: float  # how far the origin lies from the centreline
     facing: Floats  # the unit vector from the centreline to the branch's first part
     course: Floats  # (n, 3), from the origin to the tip
     ends_trunk: bool
@@ -45,6 +46,7 @@ def origins_of(trunk: Trunk) -> list[Origin]:
             limb,
             along_mm=float(trunk.from_start(places)[0]),
             radius_mm=radius_mm,
+            from_line_mm=float(np.linalg.norm(course[0] - trunk.positions[nearest[0]])),
             facing=outwards / (np.linalg.norm(outwards) or 1),
             course=course,
             ends_trunk=tree.limbs[limb].ends_trunk,

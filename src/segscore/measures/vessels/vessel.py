@@ -5,19 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from segscore.base.lazy import lazy
-from segscore.base.types import Floats, Ints
+from segscore.base.types import Bools, Floats, Ints
 from segscore.kernels.tubes import nearest_balls
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.masks.pose import Pose
-from segscore.measures.vessels.centreline import fitted_centreline
+from segscore.measures.vessels.centreline import fitted_centreline, straight_centreline
 from segscore.measures.vessels.find_trunk import tree_of
 from segscore.measures.vessels.sections import Line, Sections
 from segscore.measures.vessels.skeleton import Skeleton
 from segscore.measures.vessels.space import Space
-from segscore.measures.vessels.tree import TRUNK, Tree
+from segscore.measures.vessels.tree import NO_LIMB, TRUNK, Tree
 
 _END_RADII, _END_PROBES = 3, 120
+_PIECE_SHARE = 0.6  # of the vessel's usual width; a piece that is nowhere as wide is a loose branch or a speck
+_SHORT_DIAMETERS = 1.5
+_FOOT_SPAN_RADII = 3  # of the trunk; the feet of neighbouring branches together are no longer
+_RUN_IN_RADII = 0.5  # a way that runs less far in the trunk has only met the steps of its wall
 _RUN_DECIMALS = 3  # so that a header's rounding does not decide which end is the start
 
 
@@ -29,11 +33,39 @@ class Vessel:
         self.skeleton = Skeleton(mask, self.space)
         self.tree = tree_of(self.skeleton, min_branch_mm)
 
-    @lazy
+    @property
     def trunk(self) -> "Trunk | None":
-        """None if the mask is no tube."""
-        line = fitted_centreline(self.tree)
-        return Trunk(line, self.tree, self.min_branch_mm) if line else None
+        """That of the longest piece. None if the mask is no tube."""
+        return self.trunks[0] if self.trunks else None
+
+    @lazy
+    def trunks(self) -> "list[Trunk]":
+        """One for each wide piece, if any is a tube. A scan that ends below the arch holds the aorta as two."""
+        trees = [self.tree, *(tree_of(Skeleton(own, self.space), self.min_branch_mm) for own in self._other_pieces())]
+        fitted = {tree: Trunk(line, tree, self.min_branch_mm) for tree in trees if (line := fitted_centreline(tree))}
+        if not fitted or len(trees) == 1:
+            return list(fitted.values())
+        main = max(fitted.values(), key=lambda trunk: trunk.length_mm)
+        others = [self._trunk_of_piece(tree, fitted.get(tree)) for tree in trees if tree is not main.tree]
+        # A flat lumen's balls are as small as a branch's, so only the sections tell the two apart.
+        least_mm = _PIECE_SHARE * np.median(main.own_sections.largest_diameters)
+        return [main, *(own for own in others if own and own.widest_mm >= least_mm)]
+
+    def _trunk_of_piece(self, tree: Tree, fitted: "Trunk | None") -> "Trunk | None":
+        """The skeleton of a short piece may run across the vessel, and then a straight line gives narrower sections."""
+        if self.space.ndim == 2 or (fitted and fitted.length_mm > _SHORT_DIAMETERS * fitted.widest_mm):
+            return fitted
+        straight = Trunk(straight_centreline(tree), tree, self.min_branch_mm)
+        return fitted if fitted and fitted.widest_mm <= straight.widest_mm else straight
+
+    def _other_pieces(self) -> list[Mask]:
+        """In storage indices, the largest first: those that lie apart from the tree's trunk and are about as wide."""
+        skeleton, parts = self.skeleton, self.skeleton.parts()
+        ways = [limb.nodes for limb in self.tree.limbs if limb.parent == NO_LIMB]
+        is_wide = skeleton.radii >= _PIECE_SHARE * np.median(skeleton.radii[np.concatenate(ways)])
+        others = np.setdiff1d(parts[is_wide], parts[ways[TRUNK]])
+        pieces = [skeleton.pieces_with(np.flatnonzero(parts == part)) for part in others]
+        return [own.in_pose(self.space.pose.inverse) for own in sorted(pieces, key=lambda own: -own.count)]
 
 
 class Voxels(NamedTuple):
@@ -98,6 +130,10 @@ class Trunk:
     def own_sections(self) -> Sections:
         return self._sections(self.tree.skeleton)
 
+    @property
+    def widest_mm(self) -> float:
+        return float(self.own_sections.largest_diameters.max())
+
     def sections_of(self, mask: Mask) -> Sections:
         """Those of another mask of the same vessel, in the same planes."""
         return self._sections(Skeleton(mask, self.space)) if mask else self._sections_through(np.empty((0, 3)))
@@ -120,7 +156,25 @@ class Trunk:
         points = self.space.points(keys)
         if len(tree.limbs) == 1:
             return Voxels(keys, points, np.full(len(keys), TRUNK))
-        return Voxels(keys, points, self._cut_at_wall(tree, points))
+        limbs = self._cut_at_wall(tree, points)
+        is_cut = limbs != TRUNK
+        is_between = self._lie_between(points[is_cut], Mask.from_keys(keys[~is_cut]), tree.skeleton)
+        limbs[is_cut] = np.where(is_between, TRUNK, limbs[is_cut])
+        return Voxels(keys, points, limbs)
+
+    def _lie_between(self, points: Floats, trunk: Mask, skeleton: Skeleton) -> Bools:
+        """From which points the mask leads into the trunk both ways along the line. No ball fills a flat lumen."""
+        alongs, step_mm = self.line.frames[self.line.project(points)[0], 0], self.space.finest_mm
+        least_mm = _RUN_IN_RADII * self.usual_radius_mm
+        in_trunk_mm = np.zeros((2, len(points)))
+        for sign, run_mm in zip((-1, 1), in_trunk_mm, strict=True):
+            on_way = np.arange(len(points))
+            for distance_mm in np.arange(step_mm, _FOOT_SPAN_RADII * self.usual_radius_mm, step_mm):
+                keys = self.space.keys_at(points[on_way] + sign * distance_mm * alongs[on_way])
+                run_mm[on_way] += step_mm * trunk.contains(keys)
+                on_way = on_way[skeleton.solid.contains(keys) & (run_mm[on_way] < least_mm)]
+        is_between: Bools = np.asarray((in_trunk_mm >= least_mm).all(axis=0))
+        return is_between
 
     def _cut_at_wall(self, tree: Tree, points: Floats) -> Ints:
         """The limb of each point. Where a branch arises, the trunk ends at the largest balls around the line."""
