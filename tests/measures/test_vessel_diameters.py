@@ -8,6 +8,9 @@ from support import ball
 from vessel_support import Canvas, bend, course, swollen, turned
 
 import segscore
+from segscore.report.charts.topics import topics
+from segscore.report.subject import Subject
+from segscore.runs.scores import Contour
 
 METRICS = "branches branches_missed reference_vessel_diameter prediction_vessel_diameter vessel_diameter_error"
 FINE, THICK, THICKEST = (1.3, 1.3, 1.3), (0.9, 0.9, 3), (0.9, 0.9, 5)
@@ -70,6 +73,52 @@ def test_two_lumens_are_one_trunk_however_they_are_joined(flap_mm):
     flap = (abs(0.96 * canvas.x + 0.28 * canvas.y - 2) < 1.2) & (flap_mm[0] < canvas.z) & (canvas.z < flap_mm[1])
     row, _ = scored(canvas, canvas.draw(balls, renal) & ~flap)
     assert (row["reference_vessel_diameter"], row["branches"]) == (pytest.approx(28, abs=1.3), 1)
+
+
+@pytest.mark.parametrize("length_mm", [20, 45, 70])
+def test_every_wide_piece_is_measured_however_short(length_mm):
+    canvas = Canvas(course((0, 0, 0, 10), (50, 0, 100, 24)), (1.5, 1.5, 2))
+    tube, loose_branch = canvas.draw(TUBE), canvas.draw(course((25, -14, 0, 3), (60, -14, 0, 3)))
+    from_axis, is_held = np.hypot(canvas.x - 48, canvas.y), abs(canvas.z - 60) < length_mm / 2
+    reference, prediction = (tube | loose_branch | ((from_axis < radius) & is_held) for radius in (22, 18))
+    row, profile = scored(canvas, reference, prediction)
+    assert (row["reference_vessel_diameter"], row["prediction_vessel_diameter"]) == pytest.approx((44, 36), abs=1.5)
+    assert {(own["piece"], own["x_mm"] > 24) for own in profile} == {(1, False), (2, True)}
+    assert (np.diff([own["along_mm"] for own in profile]) > 0).all()
+
+
+@pytest.mark.parametrize("radius", [6, 17])
+def test_an_aneurysm_of_one_limb_leaves_a_fork_and_is_not_the_trunks_diameter(radius):
+    limbs = [course((0, 0, 0, 6), (x, 0, -85, 6)) for x in (-38, 38)]
+    balls = np.concatenate([course((0, 0, 0, 9.5), (0, 0, 75, 9.5)), swollen(limbs[0], 0.6, radius, 11), limbs[1]])
+    canvas = Canvas(balls, (1.5, 1.5, 1.5))
+    row, _ = scored(canvas, canvas.draw(balls))
+    assert (row["reference_vessel_diameter"], row["branches"]) == (pytest.approx(19, abs=1.5), 2)
+
+
+def test_a_branch_takes_nothing_from_a_flat_lumen():
+    branch = course((0, 7, 50, 3.5), (0, 40, 50, 3.5))
+    canvas = Canvas(np.concatenate([TUBE, branch]), FINE)
+    tube = canvas.draw(TUBE)
+    _, profile = scored(canvas, tube, (tube & (canvas.y > 3)) | canvas.draw(branch))
+    beside_branch = [own["prediction_mm"] for own in profile if abs(own["z_mm"] - 50) < 15]
+    assert beside_branch == pytest.approx([2 * (10**2 - 3**2) ** 0.5] * len(beside_branch), abs=2)
+
+
+def test_the_charts_show_a_gap_no_peak_of_an_empty_mask_and_the_diameters_agreement(tmp_path):
+    for case in range(3):
+        balls = np.concatenate([course((x, 0, 0, 6 + case), (x, 0, 50, 6 + case)) for x in (0, 35)])
+        canvas = Canvas(balls, (2, 2, 2))
+        voxels = canvas.draw(balls)
+        for source, mask in {"reference": voxels, "same": voxels, "empty": voxels & False}.items():
+            (tmp_path / source).mkdir(exist_ok=True)
+            canvas.image(mask).to_filename(tmp_path / source / f"{case}.nii")
+    run = segscore.evaluate_cohort(tmp_path / "reference", [tmp_path / "same", tmp_path / "empty"], metrics=METRICS)
+    charts = {topic.name: topic.charts for topic in topics(Subject(run), [Contour("0", "1")])}
+    profile = charts["diameters"]["0/1/largest"]()
+    assert [mark.name for mark in profile.marks if mark.kind == "points"] == ["reference", "same"]
+    assert [np.isnan(mark.y).sum() for mark in profile.marks if mark.kind == "lines" and mark.name] == [1, 1, 1]
+    assert "same: bias 0.0" in charts["diameter-agreement"]["1"]().caption
 
 
 def test_gaps_specks_false_branches_and_more_vessel_do_not_widen_a_prediction():

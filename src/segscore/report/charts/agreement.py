@@ -1,10 +1,10 @@
-"""Charts of agreement: between volumes, and between raters."""
+"""Charts of agreement: between volumes or diameters, and between raters."""
 
 import numpy as np
 
+from segscore.analysis.statistics.agreement import QUANTITIES
 from segscore.base.types import Row, number_of, numbers_in
 from segscore.base.wording import structure_title
-from segscore.protocol.tasks import VOLUMES
 from segscore.report.charts.chart import Chart, Mark, rectangle, strokes
 from segscore.report.charts.marks import row_points, rule
 from segscore.report.charts.scale import Groups, Scale
@@ -13,20 +13,20 @@ from segscore.report.subject import Subject
 from segscore.runs.scores import is_whole
 
 
-def bland_altman_chart(subject: Subject, structure: str) -> Chart:
-    scores, volume = subject.scores, VOLUMES[0]
-    reference, prediction = map(scores.numbers, VOLUMES)
+def bland_altman_chart(subject: Subject, structure: str, *, quantity: str) -> Chart:
+    scores, metrics = subject.scores, QUANTITIES[quantity]
+    reference, prediction = map(scores.numbers, metrics)
     own = scores.codes("structure") == subject.structures.index(structure)
     chosen = np.flatnonzero(own & scores.scored & np.isfinite(prediction - reference))
     means, differences = (reference + prediction)[chosen] / 2, (prediction - reference)[chosen]
     agreements = [
         row
         for row in subject.comparison.agreement.rows
-        if (row["structure"], row["quantity"]) == (structure, "volume")
+        if (row["structure"], row["quantity"]) == (structure, quantity)
         and is_whole(row)
         and np.isfinite(number_of(row["lower_limit"]))
     ]
-    unit = subject.unit(volume)
+    unit = subject.unit(metrics[0])
     across = Scale(f"Mean of reference and prediction ({unit})", means, even=True)
     ends = [number_of(row[end]) for row in agreements for end in ("lower_limit", "upper_limit")]
     up = Scale(f"Prediction − reference ({unit})", differences, include=[0, *ends], even=True)
@@ -38,11 +38,11 @@ def bland_altman_chart(subject: Subject, structure: str) -> Chart:
         levels = {name: number_of(row[name]) for name in ("bias", "lower_limit", "upper_limit")}
         for name, level in levels.items():
             marks.append(rule(across.limits, (level, level), colour=colour, name=method, dashed=name != "bias"))
-        bias, low, high = (subject.text(volume, level) for level in levels.values())
+        bias, low, high = (subject.text(metrics[0], level) for level in levels.values())
         caption += f" {method}: bias {bias} {unit} ({low} to {high}), ICC {subject.text('dice', row['icc'])}."
     marks += row_points(subject, chosen, means, differences)
-    title = f"Bland-Altman plot: {structure_title(structure)}"
-    return Chart(title, across.axis, up.axis, marks, caption=caption, metrics=VOLUMES)
+    title = f"Bland-Altman plot of {quantity.replace('_', ' ')}: {structure_title(structure)}"
+    return Chart(title, across.axis, up.axis, marks, caption=caption, metrics=metrics)
 
 
 def rater_chart(subject: Subject, metric: str) -> Chart:

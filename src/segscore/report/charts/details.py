@@ -7,6 +7,7 @@ import numpy as np
 from segscore.base.types import Row, numbers_in
 from segscore.base.wording import structure_title
 from segscore.report.charts.chart import Axis, Chart, Mark, label, rectangle, strokes
+from segscore.report.charts.marks import rule
 from segscore.report.charts.scale import Scale
 from segscore.report.colours import FAINT, REFERENCE, method_colour, method_symbol
 from segscore.report.subject import Subject, region_title
@@ -67,14 +68,32 @@ def diameter_chart(subject: Subject, contour: Contour, *, by_area: bool) -> Char
     everything = np.concatenate([numbers_in(rows, column) for *_, rows, column in curves])
     up = Scale(f"{what} ({unit})", everything, even=True, levels=2)
     marks, peaks = _region_bands(longest, up), []
+    places = numbers_in(longest, "along_mm")
+    seams = [places[start - 1 : start + 1].mean() for start in _piece_starts(longest)]
+    marks += [rule((seam, seam), up.limits) for seam in seams]
     for name, colour, symbol, rows, column in curves:
         x, y = numbers_in(rows, "along_mm"), numbers_in(rows, column)
-        widest = [y.argmax()]
-        peaks.append(f"{name} {y.max():.1f} {unit} at {x[y.argmax()]:.0f} {unit}")
-        marks.append(Mark("lines", x, y, colour, name=name, size=3 if colour == REFERENCE else 1.5))
-        marks.append(Mark("points", x[widest], y[widest], colour, name=name, size=9, symbol=symbol, texts=peaks[-1:]))
+        line_x, line_y = (np.insert(values, _piece_starts(rows), np.nan) for values in (x, y))
+        # The reference is a broad band, so that it shows beneath the methods that agree with it.
+        width, size = (7, 15) if colour == REFERENCE else (1.5, 8)
+        marks.append(Mark("lines", line_x, line_y, colour, name=name, size=width))
+        if y.any():
+            widest = [y.argmax()]
+            peaks.append(f"{name} {y.max():.1f} {unit} at {x[y.argmax()]:.0f} {unit}")
+            point = Mark("points", x[widest], y[widest], colour, name=name, size=size, symbol=symbol, texts=peaks[-1:])
+            marks.append(point)
+        else:
+            peaks.append(f"{name} has none, because it is empty here")
     caption = f"All masks are cut across the reference's centreline. Points are the widest places: {'; '.join(peaks)}."
+    if seams:
+        caption += " A dashed line parts pieces that are not joined."
     return Chart(f"{what} along the vessel: {contour_title(contour)}", across.axis, up.axis, marks, caption=caption)
+
+
+def _piece_starts(profile: list[Row]) -> list[int]:
+    """The rows at which a further piece of the vessel starts."""
+    pieces = [row.get("piece") for row in profile]
+    return [number for number in range(1, len(pieces)) if pieces[number] != pieces[number - 1]]
 
 
 def _region_bands(profile: list[Row], up: Scale) -> list[Mark]:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from segscore.protocol.tasks import VOLUMES
+from segscore.analysis.statistics.agreement import QUANTITIES
 from segscore.report.charts.agreement import bland_altman_chart, rater_chart
 from segscore.report.charts.boxes import box_chart
 from segscore.report.charts.chart import Chart, Topic
@@ -28,9 +28,6 @@ def topics(subject: Subject, contours: Sequence[Contour]) -> list[Topic]:
     compared = [name for name in metrics if name in subject.ranked] if has_rivals else []
     regional = [] if scores.whole.all() else [name for name in metrics if scores.metric(name).by_region]
     distances = [name for name in ("hd", "hd95") if name in boxed and "dice" in boxed]
-    measured = []
-    if set(VOLUMES) <= set(metrics) and len(subject.cases) >= MIN_CASES_FOR_AGREEMENT:
-        measured = [subject.structures[code] for code in np.unique(scores.codes("structure")[scores.status == "ok"])]
 
     def values(sheet: str, column: str) -> list[str]:
         return list(dict.fromkeys(str(row[column]) for row in details[sheet].rows)) if sheet in details else []
@@ -41,6 +38,13 @@ def topics(subject: Subject, contours: Sequence[Contour]) -> list[Topic]:
 
     def for_each(names: Sequence[str], make: Callable[[Subject, str], Chart]) -> dict[str, Callable[[], Chart]]:
         return {name: partial(make, subject, name) for name in names}
+
+    def agreements(quantity: str) -> dict[str, Callable[[], Chart]]:
+        if not set(QUANTITIES[quantity]) <= set(metrics) or len(subject.cases) < MIN_CASES_FOR_AGREEMENT:
+            return {}
+        is_measured = (scores.status == "ok") & np.isfinite(scores.numbers(QUANTITIES[quantity][0]))
+        measured = [subject.structures[code] for code in np.unique(scores.codes("structure")[is_measured])]
+        return for_each(measured, partial(bland_altman_chart, quantity=quantity))
 
     slices: dict[str, Callable[[], Chart]] = {
         "/".join([*contour, metric]): partial(slice_chart, subject, contour, metric)
@@ -62,7 +66,8 @@ def topics(subject: Subject, contours: Sequence[Contour]) -> list[Topic]:
         Topic("regions", "Regions", "Metric", for_each(regional, partial(box_chart, by_region=True))),
         Topic("differences", "Differences between methods", "Metric", for_each(compared, difference_chart)),
         Topic("ranking", "Ranking", "Metric", for_each(compared, ranking_chart)),
-        Topic("bland-altman", "Volume agreement", "Structure", for_each(measured, bland_altman_chart)),
+        Topic("bland-altman", "Volume agreement", "Structure", agreements("volume")),
+        Topic("diameter-agreement", "Diameter agreement", "Structure", agreements("vessel_diameter")),
         Topic("lesions", "Lesions", "Structure", for_each(values("lesions", "structure"), lesion_chart)),
         Topic("slices", "Slice by slice", "Contour", slices),
         Topic("diameters", "Diameter along the vessel", "Contour", diameters),
