@@ -61,9 +61,7 @@ def _profile_along(trunk: Trunk, start_mm: float, pair: Pair, prediction: Mask) 
     along_mm = start_mm + trunk.from_start(trunk.line.places)
     order, diameters = along_mm.argsort(), {}
     for side, mask in (("reference", pair.reference), ("prediction", prediction)):
-        sections = (
-            trunk.own_sections if mask is guide else trunk.sections_of(_pieces_meeting(mask, piece, pair))
-        )
+        sections = trunk.own_sections if mask is guide else trunk.sections_of(_pieces_meeting(mask, piece, pair))
         diameters[f"{side}_mm"] = sections.largest_diameters[order]
         diameters[f"{side}_by_area_mm"] = sections.area_diameters[order]
     keys = trunk.space.stored_keys(trunk.space.keys_at(trunk.line.centres[order]))
