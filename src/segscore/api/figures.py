@@ -52,7 +52,7 @@ def chart(
         A result, or a run folder.
     kind : str
         "box", "dice-distance", "regions", "differences", "ranking", "bland-altman", "lesions", "slices",
-        "diameters", "dvh" or "raters".
+        "diameters", "diameter-agreement", "dvh" or "raters".
     of : str, optional
         A metric, a structure, or for a chart of one contour "case/structure". By default the first.
     case_table : path or data frame, optional
