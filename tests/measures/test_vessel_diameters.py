@@ -131,6 +131,16 @@ def test_gaps_specks_false_branches_and_more_vessel_do_not_widen_a_prediction():
     assert {own["prediction_mm"] for own in profile if abs(own["z_mm"] + 40) < 2} == {0}
 
 
+@pytest.mark.parametrize("radius", [9, 10, 11])
+def test_the_stump_of_a_lost_branch_does_not_widen_a_prediction(radius):
+    balls = np.concatenate(SHAPES["wide branch"][0])
+    canvas = Canvas(balls, FINE)
+    stump = course((0, 0, 50, 5), (11, 0, 54, 5))
+    prediction = canvas.draw(np.concatenate([course((0, 0, 0, radius), (0, 0, 100, radius)), stump]))
+    row, _ = scored(canvas, canvas.draw(balls), prediction)
+    assert row["prediction_vessel_diameter"] == pytest.approx(2 * radius, abs=FINE[0])
+
+
 def test_an_empty_side_has_no_width_and_a_ball_has_no_centreline():
     canvas = Canvas(TUBE, (2, 2, 2))
     tube = canvas.draw(TUBE)

@@ -128,7 +128,11 @@ class Trunk:
 
     @lazy
     def own_sections(self) -> Sections:
-        return self._sections(self.tree.skeleton)
+        return self._sections_through(self._own_voxels.points[self._own_voxels.limbs == TRUNK])
+
+    @lazy
+    def _own_voxels(self) -> Voxels:
+        return self._voxels_along_line(self.tree.skeleton)
 
     @property
     def widest_mm(self) -> float:
@@ -136,16 +140,21 @@ class Trunk:
 
     def sections_of(self, mask: Mask) -> Sections:
         """Those of another mask of the same vessel, in the same planes."""
-        return self._sections(Skeleton(mask, self.space)) if mask else self._sections_through(np.empty((0, 3)))
+        if not mask:
+            return self._sections_through(np.empty((0, 3)))
+        # Without the branch that leads on from it, the stump of a lost branch would pass for a sac.
+        branches = Mask.from_keys(self._own_voxels.keys[self._own_voxels.limbs != TRUNK])
+        lent = branches - mask.derived(Mask.in_pose, self.space.pose)
+        voxels = self._voxels_along_line(Skeleton(mask | lent.in_pose(self.space.pose.inverse), self.space))
+        return self._sections_through(voxels.points[(voxels.limbs == TRUNK) & ~lent.contains(voxels.keys)])
 
-    def _sections(self, skeleton: Skeleton) -> Sections:
-        """Whatever leaves the line as a branch would is left out, be it a branch or more of the vessel."""
+    def _voxels_along_line(self, skeleton: Skeleton) -> Voxels:
+        """Whatever leaves the line as a branch would is a limb, be it a branch or more of the vessel."""
         nearest, gaps = nearest_balls(self.line.centres, skeleton.points, skeleton.radii)
         on_line = np.array(list(dict.fromkeys(nearest[gaps < self.line.radii].tolist())))
         if not len(on_line):
-            return self._sections_through(np.empty((0, 3)))
-        voxels = self.voxels_of(Tree(skeleton, [on_line], self._min_branch_mm))
-        return self._sections_through(voxels.points[voxels.limbs == TRUNK])
+            return Voxels(np.empty(0, np.int64), np.empty((0, 3)), np.empty(0, np.int64))
+        return self.voxels_of(Tree(skeleton, [on_line], self._min_branch_mm))
 
     def _sections_through(self, voxels: Floats) -> Sections:
         return Sections(self.line, voxels, self.space.widest_steps, self.space.ndim)
