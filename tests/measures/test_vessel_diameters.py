@@ -183,3 +183,11 @@ def test_the_real_aorta_has_no_branch_and_the_diameter_of_its_widest_slice(share
     by_area_mm = 1.5 * np.sqrt(4 / np.pi * np.bincount(pieces.ravel())[1:].max())
     assert (row["branches"], row["reference_vessel_area_diameter"]) == (0, pytest.approx(by_area_mm, abs=1.5))
     assert row["reference_vessel_diameter"] == pytest.approx(by_area_mm, abs=4)
+
+
+def test_real_branches_that_merge_when_thickened_do_not_widen_a_prediction(shared):
+    names = ["aorta", "brachiocephalic_trunk", "common_carotid_artery_left", "subclavian_artery_left"]
+    images = [nibabel.load(shared / f"data/aorta-dissection/{name}.nii.gz") for name in names]
+    whole = np.any([np.asanyarray(image.dataobj) > 0 for image in images], axis=0)
+    pair = [nibabel.Nifti1Image(np.uint8(mask), images[0].affine) for mask in (whole, ndimage.binary_dilation(whole))]
+    assert segscore.score("vessel_diameter_error", *pair) == pytest.approx(2 * 1.5, abs=1)

@@ -128,11 +128,7 @@ class Trunk:
 
     @lazy
     def own_sections(self) -> Sections:
-        return self._sections_through(self._own_voxels.points[self._own_voxels.limbs == TRUNK])
-
-    @lazy
-    def _own_voxels(self) -> Voxels:
-        return self._voxels_along_line(self.tree.skeleton)
+        return self._sections(self._own_tree)
 
     @property
     def widest_mm(self) -> float:
@@ -140,32 +136,35 @@ class Trunk:
 
     def sections_of(self, mask: Mask) -> Sections:
         """Those of another mask of the same vessel, in the same planes."""
-        if not mask:
-            return self._sections_through(np.empty((0, 3)))
-        # Without the branch that leads on from it, the stump of a lost branch would pass for a sac.
-        branches = Mask.from_keys(self._own_voxels.keys[self._own_voxels.limbs != TRUNK])
-        lent = branches - mask.derived(Mask.in_pose, self.space.pose)
-        voxels = self._voxels_along_line(Skeleton(mask | lent.in_pose(self.space.pose.inverse), self.space))
-        return self._sections_through(voxels.points[(voxels.limbs == TRUNK) & ~lent.contains(voxels.keys)])
+        return self._sections(self._tree_along_line(Skeleton(mask, self.space)) if mask else None)
 
-    def _voxels_along_line(self, skeleton: Skeleton) -> Voxels:
+    @lazy
+    def _own_tree(self) -> Tree | None:
+        return self._tree_along_line(self.tree.skeleton)
+
+    def _tree_along_line(self, skeleton: Skeleton) -> Tree | None:
         """Whatever leaves the line as a branch would is a limb, be it a branch or more of the vessel."""
         nearest, gaps = nearest_balls(self.line.centres, skeleton.points, skeleton.radii)
         on_line = np.array(list(dict.fromkeys(nearest[gaps < self.line.radii].tolist())))
-        if not len(on_line):
-            return Voxels(np.empty(0, np.int64), np.empty((0, 3)), np.empty(0, np.int64))
-        return self.voxels_of(Tree(skeleton, [on_line], self._min_branch_mm))
+        return Tree(skeleton, [on_line], self._min_branch_mm) if len(on_line) else None
 
-    def _sections_through(self, voxels: Floats) -> Sections:
-        return Sections(self.line, voxels, self.space.widest_steps, self.space.ndim)
+    def _sections(self, tree: Tree | None) -> Sections:
+        points = np.empty((0, 3))
+        if tree and self._own_tree:
+            # Another mask's tree misses a branch of which only a stump is left, or which has merged with the next.
+            voxels = self.voxels_of(tree, self._own_tree)
+            points = voxels.points[voxels.limbs == TRUNK]
+        return Sections(self.line, points, self.space.widest_steps, self.space.ndim)
 
-    def voxels_of(self, tree: Tree) -> Voxels:
+    def voxels_of(self, tree: Tree, *guides: Tree) -> Voxels:
+        """Beyond the wall, the trunk also ends where a guide, which is the tree of a like mask, has a branch."""
         own = [tree.body_of(limb) for limb in range(len(tree.limbs)) if tree.lineage(limb)[-1] == TRUNK]
         keys = tree.skeleton.pieces_with(np.concatenate(own)).keys()
         points = self.space.points(keys)
-        if len(tree.limbs) == 1:
+        branched = {own for own in (tree, *guides) if len(own.limbs) > 1}
+        if not branched:
             return Voxels(keys, points, np.full(len(keys), TRUNK))
-        limbs = self._cut_at_wall(tree, points)
+        limbs = self._cut_at_wall(tree.skeleton, branched, points)
         is_cut = limbs != TRUNK
         is_between = self._lie_between(points[is_cut], Mask.from_keys(keys[~is_cut]), tree.skeleton)
         limbs[is_cut] = np.where(is_between, TRUNK, limbs[is_cut])
@@ -185,10 +184,10 @@ class Trunk:
         is_between: Bools = np.asarray((in_trunk_mm >= least_mm).all(axis=0))
         return is_between
 
-    def _cut_at_wall(self, tree: Tree, points: Floats) -> Ints:
+    def _cut_at_wall(self, skeleton: Skeleton, trees: set[Tree], points: Floats) -> Ints:
         """The limb of each point. Where a branch arises, the trunk ends at the largest balls around the line."""
-        skeleton, centres, limbs = tree.skeleton, self.line.centres, np.full(len(points), TRUNK)
+        centres, limbs = self.line.centres, np.full(len(points), TRUNK)
         depths = nearest_balls(centres, skeleton.outside, np.zeros(len(skeleton.outside)))[1] * skeleton.holds(centres)
         beyond = np.flatnonzero(nearest_balls(points, centres, depths)[1] >= 0)
-        limbs[beyond] = tree.limbs_on_wall(points[beyond])
+        limbs[beyond] = np.max([tree.limbs_on_wall(points[beyond]) for tree in trees], axis=0)
         return limbs
