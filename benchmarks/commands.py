@@ -3,6 +3,7 @@
 python benchmarks/commands.py
 """
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -39,4 +40,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         for title, *words in jobs(Path(temporary)):
             timed_process(segscore_command(*words), 1)  # compiles what this feature needs
+            if "-o" in words:
+                shutil.rmtree(words[-1])  # or the run would be resumed
             print_row(title, *timed_process(segscore_command(*words), 1)[:2])

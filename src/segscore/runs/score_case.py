@@ -27,14 +27,15 @@ from segscore.protocol.schema import Protocol
 from segscore.runs.case_result import CaseResult, Sketch
 from segscore.runs.official_cells import official_cells, official_findings
 from segscore.runs.time_series import VOLUME_CURVE
+from segscore.surfaces.measure import RUNS_PER_THREAD
 
 if TYPE_CHECKING:
     from segscore.challenges.challenge import Challenge
 
 HOTSPOTS = Table("hotspots", hotspots.COLUMNS, hotspots.hotspot_rows, ANY_GRID)
 SIGNED_DISTANCES = Table("signed_distances", surface_parts.COLUMNS, surface_parts.part_rows, ANY_GRID)
-# Below this mean size of a structure, threads spend more time waiting for each other than they save.
-MIN_RUNS_FOR_THREADS = 1000
+# Of `RUNS_PER_THREAD`. Where structures are smaller on average, threads wait for each other longer than they save.
+MIN_SHARE_FOR_THREADS = 0.1
 # A larger prediction, such as noise, does not keep its surface once it is scored. A whole body has about 150,000 runs.
 MAX_KEPT_RUNS = 250_000
 BLANK = Match("", None, Mask.empty(), Mask.empty())
@@ -152,7 +153,7 @@ class _Scorer(Struct, frozen=True):
 
         sizes = [len(match.reference.runs) + len(match.prediction.runs) for match in matches]
         # Slices are small however large the structure is.
-        return map_by_size(score, sizes, self.jobs, in_turn=SLICES in self.tables)
+        return map_by_size(score, sizes, self.jobs, self.protocol.convention.surface, in_turn=SLICES in self.tables)
 
     def blank(self, method: str, prepared: PreparedMethod) -> Row:
         match = BLANK._replace(error=prepared.refusal) if prepared.refusal else BLANK
@@ -196,7 +197,7 @@ def row_of(pair: Pair, keys: Row, metrics: Sequence[Metric]) -> Row:
 
 
 def map_by_size(
-    work: Callable[[int, int], Value], run_counts: Sequence[int], jobs: int, *, in_turn: bool = False
+    work: Callable[[int, int], Value], run_counts: Sequence[int], jobs: int, surface: str, *, in_turn: bool = False
 ) -> list[Value]:
     """`work` on each structure, given its index and its share of the threads. The largest are begun first."""
     total = sum(run_counts)
@@ -205,7 +206,7 @@ def map_by_size(
         # A structure that is most of the work gets most of the threads.
         return work(index, max(1, round(jobs * run_counts[index] / (total or 1))))
 
-    is_large = total > MIN_RUNS_FOR_THREADS * len(run_counts) and not in_turn
+    is_large = total > MIN_SHARE_FOR_THREADS * RUNS_PER_THREAD[surface] * len(run_counts) and not in_turn
     largest_first = sorted(range(len(run_counts)), key=run_counts.__getitem__, reverse=True)
     values = map_in_threads(with_share, largest_first, jobs if is_large else 1)
     by_index = dict(zip(largest_first, values, strict=True))

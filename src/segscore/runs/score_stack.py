@@ -130,7 +130,8 @@ def _rows(
             measured[pair] = row_of(pair, keys[pair.case], metrics)
             pair.forget_surfaces()
 
-    map_by_size(score, sizes, jobs)
+    if groups:
+        map_by_size(score, sizes, jobs, wholes[0].convention.surface)
     rows: list[list[Row]] = [[] for _ in keys]
     for pair in chain.from_iterable(pairs):
         rows[pair.case].append(measured.get(pair) or row_of(pair, keys[pair.case], metrics))

@@ -17,7 +17,7 @@ from segscore.surfaces.smooth import SmoothSurface
 from segscore.surfaces.surfels import surfels
 
 # Below this a thread costs more than it saves.
-RUNS_PER_THREAD = {"voxel": 10_000, "surfel": 5000, "mesh": 300, "smooth": 150, "volume": 1000}
+RUNS_PER_THREAD = {"voxel": 10_000, "surfel": 5000, "mesh": 300, "smooth": 150, "volume": 1000, "contour": 10_000}
 
 
 class Surface(Protocol):

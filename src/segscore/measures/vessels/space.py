@@ -6,6 +6,7 @@ from segscore.base.lazy import lazy
 from segscore.base.types import Floats, Ints
 from segscore.kernels.keys import indices_of, keys_of
 from segscore.kernels.ties import key_in_pose
+from segscore.kernels.tree import build_tree
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.masks.placed_points import DECIMALS
@@ -62,9 +63,15 @@ class Space:
     def to_world(self, points: Floats) -> Floats:
         return self.grid.to_world(self.stored_indices(points))
 
+    def neighbourly_order(self, keys: Ints) -> Ints:
+        """An order in which voxels that follow each other lie close, as `nearest_balls` likes them."""
+        by_key, spacing = np.argsort(keys, kind="stable"), tuple(np.linalg.norm(self.steps, axis=1).tolist())
+        return by_key[build_tree(keys[by_key], spacing, len(keys))[0]]
+
     def points_around(self, mask: Mask) -> Floats:
         """The voxels just outside a mask."""
-        return self.points((mask.dilated(self.ndim) - mask).keys())
+        keys = (mask.dilated(self.ndim) - mask).keys()
+        return self.points(keys[self.neighbourly_order(keys)])
 
     def points_at(self, indices: Floats) -> Floats:
         """The points of fractional indices."""

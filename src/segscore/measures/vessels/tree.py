@@ -47,6 +47,7 @@ class Tree:
     def limbs_at(self, points: Floats) -> Ints:
         """The limb whose body each point lies in, or is nearest to."""
         nodes = np.concatenate(self._bodies)
+        nodes = nodes[self.skeleton.space.neighbourly_order(self.skeleton.keys[nodes])]
         nearest, _ = nearest_balls(points, self.skeleton.points[nodes], self.skeleton.radii[nodes])
         return self._limb_of[nodes[nearest]]
 
