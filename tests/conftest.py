@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from browsing import LAUNCH_ARGUMENTS
+from browsing import LAUNCH_ARGUMENTS, opened
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from support import SHARED
@@ -53,3 +53,10 @@ def browser():
         pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=LAUNCH_ARGUMENTS)
+
+
+@pytest.fixture(scope="module")
+def shared_page(browser, run):
+    """The report of the module's own `run` fixture, opened once for all its tests."""
+    with opened(browser, run.folder / "report.html") as page:
+        yield page

@@ -1,7 +1,7 @@
 """The report as its reader meets it: opened from disk, in a browser."""
 
 import pytest
-from browsing import blue, opened, orange, pixels
+from browsing import blue, orange, pixels
 from playwright.sync_api import expect
 from report_inputs import cohort
 
@@ -17,12 +17,6 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cohort")
     reference, predictions = cohort(folder, CASES, ("good", AWKWARD_METHOD))
     return segscore.evaluate_cohort(reference, predictions, output=folder / "run", labels=["<i>肾</i>=1", "node=2"])
-
-
-@pytest.fixture(scope="module")
-def shared_page(browser, run):
-    with opened(browser, run.folder / "report.html") as page:
-        yield page
 
 
 @pytest.fixture

@@ -259,12 +259,6 @@ def run(tmp_path_factory):
     return segscore.evaluate_cohort(reference, predictions, **companions, settings=settings, output=folder / "run")
 
 
-@pytest.fixture(scope="module")
-def shared_page(browser, run):
-    with opened(browser, run.folder / "report.html") as page:
-        yield page
-
-
 @pytest.fixture
 def page(shared_page):
     yield shared_page
