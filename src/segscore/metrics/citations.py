@@ -66,6 +66,10 @@ DICE = Citation(
 EFRON = Citation(
     ("Efron, Bradley",), 1987, "Better bootstrap confidence intervals",
     _JASA, volume="82", number="397", pages="171–185")
+EISENHAUER = Citation(
+    ("Eisenhauer, E. A.", "Therasse, P.", "Bogaerts, J.", "others"), 2009,
+    "New response evaluation criteria in solid tumours: revised RECIST guideline (version 1.1)",
+    "European Journal of Cancer", volume="45", number="2", pages="228–247", doi="10.1016/j.ejca.2008.10.026")
 FRIEDMAN = Citation(
     ("Friedman, Milton",), 1937,
     "The use of ranks to avoid the assumption of normality implicit in the analysis of variance",
@@ -77,6 +81,9 @@ HEIMANN = Citation(
 HOLM = Citation(
     ("Holm, Sture",), 1979, "A simple sequentially rejective multiple test procedure",
     "Scandinavian Journal of Statistics", volume="6", number="2", pages="65–70")
+HU = Citation(
+    ("Hu, Xiaoling", "Li, Fuxin", "Samaras, Dimitris", "Chen, Chao"), 2019,
+    "Topology-preserving deep image segmentation", "Advances in Neural Information Processing Systems")
 HUTTENLOCHER = Citation(
     ("Huttenlocher, Daniel P.", "Klanderman, Gregory A.", "Rucklidge, William J."), 1993,
     "Comparing images using the Hausdorff distance", "IEEE Transactions on Pattern Analysis and Machine Intelligence",
@@ -84,6 +91,13 @@ HUTTENLOCHER = Citation(
 JACCARD = Citation(
     ("Jaccard, Paul",), 1912, "The distribution of the flora in the alpine zone",
     "New Phytologist", volume="11", number="2", pages="37–50", doi="10.1111/j.1469-8137.1912.tb05611.x")
+KIRILLOV = Citation(
+    ("Kirillov, Alexander", "He, Kaiming", "Girshick, Ross", "Rother, Carsten", "Dollár, Piotr"), 2019,
+    "Panoptic segmentation", _CVPR, pages="9404–9413")
+KUMAR = Citation(
+    ("Kumar, N.", "Verma, R.", "Sharma, S.", "Bhargava, S.", "Vahadane, A.", "Sethi, A."), 2017,
+    "A dataset and a technique for generalized nuclear segmentation for computational pathology",
+    "IEEE Transactions on Medical Imaging", volume="36", number="7", pages="1550–1560", doi="10.1109/TMI.2017.2677499")
 MAIER_HEIN = Citation(
     ("Maier-Hein, L.", "Reinke, A.", "Godau, P.", "others"), 2024,
     "Metrics reloaded: recommendations for image analysis validation",
@@ -91,6 +105,15 @@ MAIER_HEIN = Citation(
 MATTHEWS = Citation(
     ("Matthews, Brian W.",), 1975, "Comparison of the predicted and observed secondary structure of T4 phage lysozyme",
     "Biochimica et Biophysica Acta", volume="405", number="2", pages="442–451", doi="10.1016/0005-2795(75)90109-9")
+MAYO = Citation(
+    ("Mayo, C. S.", "Moran, J. M.", "Bosch, W.", "others"), 2018,
+    "American Association of Physicists in Medicine Task Group 263: standardizing nomenclatures in radiation oncology",
+    "International Journal of Radiation Oncology, Biology, Physics", volume="100", number="4", pages="1057–1066",
+    doi="10.1016/j.ijrobp.2017.12.013")
+MOAWAD = Citation(
+    ("Moawad, Ahmed W.", "Janas, Anastasia", "Baid, Ujjwal", "others"), 2023,
+    "The Brain Tumor Segmentation (BraTS-METS) Challenge 2023: brain metastasis segmentation on pre-treatment MRI",
+    "arXiv", volume="2306.00838", doi="10.48550/arXiv.2306.00838")
 NIKOLOV = Citation(
     ("Nikolov, Stanislav", "Blackwell, Sam", "Zverovitch, Alexei", "others"), 2021,
     "Clinically applicable segmentation of head and neck anatomy for radiotherapy: "
@@ -103,9 +126,20 @@ TAHA = Citation(
     ("Taha, Abdel Aziz", "Hanbury, Allan"), 2015,
     "Metrics for evaluating 3D medical image segmentation: analysis, selection, and tool",
     "BMC Medical Imaging", volume="15", pages="29", doi="10.1186/s12880-015-0068-x")
+VAASSEN = Citation(
+    ("Vaassen, F.", "Hazelaar, C.", "Vaniqui, A.", "others"), 2020,
+    "Evaluation of measures for assessing time-saving of automatic organ-at-risk segmentation in radiotherapy",
+    "Physics and Imaging in Radiation Oncology", volume="13", pages="1–6", doi="10.1016/j.phro.2019.12.001")
 WILCOXON = Citation(
     ("Wilcoxon, Frank",), 1945, "Individual comparisons by ranking methods",
     "Biometrics Bulletin", volume="1", number="6", pages="80–83", doi="10.2307/3001968")
+ZHANG = Citation(
+    ("Zhang, Minghui", "Wu, Yangqian", "Zhang, Hanxiao", "others"), 2023,
+    "Multi-site, multi-domain airway tree modeling", "Medical Image Analysis", volume="90", pages="102957")
+ZOU = Citation(
+    ("Zou, K. H.", "Warfield, S. K.", "Bharatha, A.", "others"), 2004,
+    "Statistical validation of image segmentation quality based on a spatial overlap index",
+    "Academic Radiology", volume="11", number="2", pages="178–189", doi="10.1016/S1076-6332(03)00671-8")
 # fmt: on
 ALL = tuple(work for work in list(globals().values()) if isinstance(work, Citation))
 

@@ -10,9 +10,11 @@ from segscore.measures.pair import Match, Pair
 from segscore.metrics.metric import ANY_GRID, Family, Metric
 from segscore.protocol.clinical import Staging, is_called
 
+_FARTHER_PARTS = "Everything but the closest approach, and how deep an overlap goes."
+_WITHIN_STAGE = "An error in size that crosses no cut-off."
 # The gap between two sheared voxels need not end at a corner of either.
-_margin_metric = partial(Metric, by_region=False, exact_on=("uneven",))
-_stage_metric = partial(Metric, by_region=False, needs="stages", exact_on=ANY_GRID)
+_margin_metric = partial(Metric, blind_to=_FARTHER_PARTS, by_region=False, exact_on=("uneven",))
+_stage_metric = partial(Metric, blind_to=_WITHIN_STAGE, by_region=False, needs="stages", exact_on=ANY_GRID)
 
 
 def _neighbour(pair: Pair, word: str) -> Match | None:
@@ -56,12 +58,12 @@ def _margin_change(name: str, kind: str, word: str) -> Metric:
         change = difference(pair)
         return abs(change) if change == change else lost(pair)
 
-    title, blind_to = f"Margin {kind} to {word}", "Everything but the closest approach, and how deep an overlap goes."
+    title = f"Margin {kind} to {word}"
     if kind == "difference":
-        definition = f"Prediction − reference, of the margin to {word}. Positive looks safer than it is."
-        return _margin_metric(name, title, "length", None, None, definition, difference, blind_to)
+        definition = f"Predicted margin to {word} − reference margin. A positive value looks safer than it is."
+        return _margin_metric(name, title, "length", None, None, definition, difference)
     definition = f"The absolute difference in the margin to {word}; infinite if the prediction lacks either structure."
-    return _margin_metric(name, title, "length", "lower", inf, definition, error, blind_to, on_failure=lost)
+    return _margin_metric(name, title, "length", "lower", inf, definition, error, on_failure=lost)
 
 
 def _staging(pair: Pair) -> Staging | None:
@@ -94,7 +96,7 @@ METRICS = (
                   lambda pair: pair.derived(_stage, "prediction")),
     _stage_metric("stage_changed", "Stage changed", "", "lower", 1.0,
                   "1 if the two stages differ, else 0. Its mean is the rate of change.", _stage_changed,
-                  "An error in size that crosses no cut-off.", on_failure=lambda pair: 1 if _staging(pair) else nan),
+                  on_failure=lambda pair: 1 if _staging(pair) else nan),
 )
 # fmt: on
 FAMILIES = (

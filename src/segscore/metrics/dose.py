@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from segscore.base.types import Row
 from segscore.measures.pair import Pair
+from segscore.metrics import citations
 from segscore.metrics.metric import ANY_GRID, Family, Metric, Table
 from segscore.protocol.dose_terms import Statistic, gray_per, parse_statistic
 
@@ -20,6 +21,7 @@ _DOSE = rf"(?:d(?:mean|max|min)|dc?{_LEVEL}(?:cc|%)?)(?:_cgy|_rel|{_IN_BRACKETS}
 _VOLUME = rf"c?v{_LEVEL}(?:gy|cgy|pct|%)?(?:_?cc|{_IN_BRACKETS})?"
 _STATISTIC = f"({_DOSE}|{_VOLUME})"
 _UNITS = {"Gy": "Gy", "cGy": "cGy", "%": "%", "cc": "volume"}
+_NO_LIMIT = "A change in dose that crosses no limit."
 _SAME_DOSE = "An error where the dose is flat, and how the plan would have changed with the other contour."
 
 
@@ -42,6 +44,7 @@ CONSTRAINTS = Table(
     exact_on=ANY_GRID,
 )
 _dose_metric = partial(Metric, table=DVH, by_region=False, needs="dose", exact_on=ANY_GRID)
+_of_statistic = partial(_dose_metric, blind_to=_SAME_DOSE, citation=citations.MAYO)
 
 
 def _statistic_in(column_part: str) -> Statistic:
@@ -51,13 +54,13 @@ def _statistic_in(column_part: str) -> Statistic:
 
 def _under_contour(name: str, side: str, spelt: str) -> Metric:
     statistic = _statistic_in(spelt)
-    return _dose_metric(
+    return _of_statistic(
         f"{side}_{statistic.name}",
         f"{'Reference' if side == 'reference' else 'Predicted'} {statistic.title}",
         _UNITS[statistic.unit],
         None,
         None,
-        f"Under the {side}, {statistic.meaning}.",
+        f"Within the {side}'s contour, {statistic.meaning}.",
         lambda pair: getattr(_dose(pair).values(statistic), side),
     )
 
@@ -85,15 +88,11 @@ def _between_contours(name: str, spelt: str, kind: str | None) -> Metric:
 
     name, title, unit = statistic.name, statistic.title, _UNITS[statistic.unit]
     if kind != "error":
-        definition = f"Prediction − reference, of {statistic.meaning}."
-        return _dose_metric(
-            f"{name}_difference", f"{title} difference", unit, None, None, definition, difference, _SAME_DOSE
-        )
+        definition = f"The prediction's value minus the reference's, for {statistic.meaning}."
+        return _of_statistic(f"{name}_difference", f"{title} difference", unit, None, None, definition, difference)
     definition = f"The absolute difference in {title}; the largest possible where only one contour gives a figure."
     worst = partial(_largest_error, statistic=statistic)
-    return _dose_metric(
-        f"{name}_error", f"{title} error", unit, "lower", None, definition, error, _SAME_DOSE, on_failure=worst
-    )
+    return _of_statistic(f"{name}_error", f"{title} error", unit, "lower", None, definition, error, on_failure=worst)
 
 
 def _counting(counts: Callable[[Row], bool]) -> Callable[[Pair], float]:
@@ -117,17 +116,17 @@ def _all_constraints(pair: Pair) -> float:
 METRICS = (
     _dose_metric("dose_coverage", "Dose coverage", "", None, None,
                  "The share of the contour that the dose grid covers; the smaller of the two contours' shares.",
-                 lambda pair: _dose(pair).coverage),
+                 lambda pair: _dose(pair).coverage, "Whether the dose is the right one."),
     _dose_metric("constraints_changed", "Constraints changed", "count", "lower", None,
                  "The stated dose constraints for which the prediction does not give the reference's answer.",
-                 _counting(lambda row: bool(row["changed"])), "A change in dose that crosses no limit.",
+                 _counting(lambda row: bool(row["changed"])), _NO_LIMIT,
                  table=CONSTRAINTS, on_failure=_all_constraints),
     _dose_metric("constraints_broken", "Constraints broken", "count", None, None,
                  "The constraints that are met under the reference and broken under the prediction.",
-                 _going("met", "broken"), table=CONSTRAINTS),
+                 _going("met", "broken"), _NO_LIMIT, table=CONSTRAINTS),
     _dose_metric("constraints_hidden", "Constraints hidden", "count", None, None,
                  "The constraints that are broken under the reference but seem met under the prediction.",
-                 _going("broken", "met"), table=CONSTRAINTS),
+                 _going("broken", "met"), _NO_LIMIT, table=CONSTRAINTS),
 )
 # fmt: on
 FAMILIES = (

@@ -5,6 +5,7 @@ from typing import Protocol, Self
 
 from segscore.measures.pair import Pair
 from segscore.measures.slicing import plane_grid, slice_axis
+from segscore.metrics import citations
 from segscore.metrics.metric import ANY_GRID, NUMBER, Family, Metric, NotExact, ratio
 
 
@@ -63,6 +64,7 @@ def _added_path_length(name: str, relative: str | None, digits: str | None) -> M
             definition=definition,
             compute=share,
             blind_to=blind_to,
+            citation=citations.VAASSEN,
             by_region=False,
             exact_on=ANY_GRID,
         )
@@ -79,6 +81,7 @@ def _added_path_length(name: str, relative: str | None, digits: str | None) -> M
         definition=definition,
         compute=total,
         blind_to=blind_to,
+        citation=citations.VAASSEN,
         by_region=False,
         on_failure=_whole_length,
         exact_on=ANY_GRID,

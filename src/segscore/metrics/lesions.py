@@ -23,7 +23,7 @@ from segscore.measures.lesions import (
 )
 from segscore.measures.pair import Pair
 from segscore.measures.places import POSITION_COLUMNS, central_voxel, position_cells
-from segscore.metrics import boundary, overlap
+from segscore.metrics import boundary, citations, overlap
 from segscore.metrics.metric import ANY_GRID, NUMBER, Family, Metric, Table, ratio
 
 _COLUMNS = ("reference_volume_ml", "prediction_volume_ml", "dice", "iou", "hd95")
@@ -91,7 +91,9 @@ def _at_iou(name: str, kind: str, digits: str) -> Metric:
 
     definition = f"{formula}, of lesions that are matched one to one at an IoU of at least {digits}."
     title = f"{title} at IoU {digits}"
-    return Metric(name, title, "", "higher", 0.0, definition, compute, _SIZE, by_region=False, exact_on=ANY_GRID)
+    metric = Metric(name, title, "", "higher", 0.0, definition, compute, _SIZE, by_region=False, exact_on=ANY_GRID)
+    # Lesion accuracy is the Jaccard index of the two sets of lesions.
+    return replace(metric, citation=citations.JACCARD if kind == "lesion_accuracy" else citations.KIRILLOV)
 
 
 def lesionwise_hd95(pair: Pair) -> float:
@@ -166,7 +168,7 @@ def _diameter_metrics(axial: bool) -> Iterator[Metric]:
         ours, theirs = pair.derived(_diameters, axial)
         return ratio(theirs - ours, ours)
 
-    def metric(name: str, unit: str, definition: str, compute: Callable[[Pair], float], blind_to: str = "") -> Metric:
+    def metric(name: str, unit: str, definition: str, compute: Callable[[Pair], float]) -> Metric:
         return Metric(
             name=name,
             title=name.replace("_", " ").capitalize(),
@@ -175,7 +177,8 @@ def _diameter_metrics(axial: bool) -> Iterator[Metric]:
             failure=None,
             definition=definition,
             compute=compute,
-            blind_to=blind_to,
+            blind_to="All lesions but the longest, and every extent but the longest.",
+            citation=citations.EISENHAUER if axial else None,
             by_region=False,
             exact_on=ANY_GRID,
         )
@@ -183,9 +186,8 @@ def _diameter_metrics(axial: bool) -> Iterator[Metric]:
     for side, role in enumerate(("reference", "prediction")):
         definition = f"The longest distance between voxel centres of one lesion of the {role}, {plane}."
         yield metric(f"{role}_{prefix}diameter", unit="length", definition=definition, compute=of_side(side))
-    definition = f"(prediction − reference) / reference, of the longest diameters {plane}."
-    blind_to = "All lesions but the longest."
-    yield metric(f"{prefix}diameter_error", unit="", definition=definition, compute=error, blind_to=blind_to)
+    definition = f"(predicted diameter − reference diameter) / reference diameter, each the longest {plane}."
+    yield metric(f"{prefix}diameter_error", unit="", definition=definition, compute=error)
 
 
 LESIONS = Table(
@@ -218,30 +220,34 @@ _OF_MATCHES = (
            _missed, _SIZE, on_failure=partial(_of_reference, _missed)),
     Metric("lesions_false", "False lesions", "count", None, None, "Predicted lesions with no match.", _false, _SIZE),
     Metric("lesion_f1", "Lesion F1", "", "higher", 0.0, "2 found / (2 found + missed + false).",
-           lesion_f1, f"{_SIZE} How well each is outlined."),
+           lesion_f1, f"{_SIZE} How well each is outlined.", citation=citations.KIRILLOV),
     Metric("panoptic_quality", "Panoptic quality", "", "higher", 0.0, "Lesion F1 times the mean IoU of found lesions.",
-           panoptic_quality, _SIZE),
+           panoptic_quality, _SIZE, citation=citations.KIRILLOV),
     Metric("recognition_quality", "Recognition quality", "", "higher", 0.0,
            "The first factor of panoptic quality, which is lesion F1.",
-           lesion_f1, f"{_SIZE} How well each is outlined."),
+           lesion_f1, f"{_SIZE} How well each is outlined.", citation=citations.KIRILLOV),
     Metric("segmentation_quality", "Segmentation quality", "", "higher", 0.0,
            "The second factor of panoptic quality: the mean IoU of found lesions, or 0 if none is found.",
-           segmentation_quality, "Missed and false lesions: dropping a poor match improves it."),
-    Metric("false_volume_ml", "False volume", "volume", None, None, "The volume of the false lesions.", false_volume),
+           segmentation_quality, "Missed and false lesions: dropping a poor match improves it.",
+           citation=citations.KIRILLOV),
+    Metric("false_volume_ml", "False volume", "volume", None, None, "The volume of the false lesions.",
+           false_volume, "Excess around a lesion that is found."),
     Metric("missed_volume_ml", "Missed volume", "volume", None, None, "The volume of the missed lesions.",
-           missed_volume, on_failure=partial(_of_reference, missed_volume)),
+           missed_volume, "What is missing of a lesion that is found.",
+           on_failure=partial(_of_reference, missed_volume)),
     Metric("lesionwise_dice", "Lesion-wise Dice", "", "higher", 0.0,
            "The mean of Dice over found, missed and false lesions.",
-           lambda pair: fmean(pair.derived(_scores, "dice") or [1]), _SIZE),
+           lambda pair: fmean(pair.derived(_scores, "dice") or [1]), _SIZE, citation=citations.MOAWAD),
     Metric("lesionwise_hd95", "Lesion-wise HD95", "length", "lower", inf,
            "The mean of HD95 over lesions. A missed or false one counts as the image's diagonal, or 374 mm for BraTS.",
-           lesionwise_hd95, "How good the found lesions are, once a penalty is in the mean."),
+           lesionwise_hd95, "How good the found lesions are, once a penalty is in the mean.",
+           citation=citations.MOAWAD),
 )
 _AJI = Metric("aji", "AJI", "", "higher", 0.0,
               "Aggregated Jaccard index. Each reference lesion takes the predicted one that it overlaps best; their "
               "summed intersections are divided by their summed unions plus all lesions left over.",
               lambda pair: aggregated_jaccard_index(pair, pair.derived(lesion_overlaps)),
-              "Small lesions, which weigh little.", by_region=False, exact_on=ANY_GRID)
+              "Small lesions, which weigh little.", citation=citations.KUMAR, by_region=False, exact_on=ANY_GRID)
 # fmt: on
 METRICS = (
     *(replace(_unless_all_are_dropped(own), table=LESIONS, by_region=False, exact_on=ANY_GRID) for own in _OF_MATCHES),

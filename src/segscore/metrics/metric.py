@@ -52,9 +52,9 @@ class Metric:
     failure: float | None  # for missed, spurious and error rows; None: measured as usual where it can be
     definition: str
     compute: Callable[[Pair], float]
-    blind_to: str = ""
+    blind_to: str = ""  # what it cannot see
     _: KW_ONLY
-    citation: Citation | None = None
+    citation: Citation | None = None  # none for a plain count or size, and for a definition of our own
     headline: int | None = None  # its place, from 1, where only a few metrics are shown
     supplementary: bool = False  # whether a paper gives it in the table after the main one
     pooled: bool = False  # whether its mean, weighted by both volumes, is its value over all cases' voxels together

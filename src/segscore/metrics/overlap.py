@@ -79,6 +79,8 @@ def volume_similarity(pair: Pair) -> float:
 _exact = partial(Metric, exact_on=ANY_GRID, made_of="sizes")
 _SMALL_PARTS = "Where the error is; a lost branch or a far island barely moves it. Favours large structures."
 _POSITION = "Position and shape: errors of opposite sign cancel."
+_SHAPE = "Position and shape."
+_COUNT = "Where the voxels lie, and how large they are."
 _BACKGROUND = "Nearly everything: the background keeps it at 0.999."
 _LIKE_DICE = "What Dice cannot see: for a small structure in a large image it is close to Dice."
 
@@ -91,7 +93,7 @@ METRICS = (
     _exact("voe", "VOE", "", "lower", 1.0, "Volumetric overlap error, 1 − IoU.",
            lambda pair: 1 - iou(pair), _SMALL_PARTS, citation=citations.HEIMANN),
     _exact("logit_dice", "Logit Dice", "", "higher", -inf, "ln(Dice / (1 − Dice)).", logit_dice, _SMALL_PARTS,
-           best=inf),
+           citation=citations.ZOU, best=inf),
     _exact("sensitivity", "Sensitivity", "", "higher", 0.0, "TP / (TP + FN), the share of the reference found.",
            lambda pair: pair.sizes.shared / pair.sizes.reference, "Anything predicted in excess.",
            citation=citations.TAHA, supplementary=True),
@@ -110,30 +112,31 @@ METRICS = (
     _exact("kappa", "Cohen's kappa", "", "higher", -1.0,
            "Agreement beyond chance, 2 (TP·TN − FP·FN) / ((TP + FP)(FP + TN) + (TP + FN)(FN + TN)).",
            kappa, _LIKE_DICE, citation=citations.COHEN),
-    _exact("tp", "TP", "count", None, None, "Voxels in both masks.", lambda pair: pair.shared_count),
-    _exact("fp", "FP", "count", None, None, "Voxels in the prediction only.", false_positives),
-    _exact("fn", "FN", "count", None, None, "Voxels in the reference only.", false_negatives),
-    _exact("tn", "TN", "count", None, None, "Voxels in neither mask.", true_negatives),
+    _exact("tp", "TP", "count", None, None, "Voxels in both masks.", lambda pair: pair.shared_count, _COUNT),
+    _exact("fp", "FP", "count", None, None, "Voxels in the prediction only.", false_positives, _COUNT),
+    _exact("fn", "FN", "count", None, None, "Voxels in the reference only.", false_negatives, _COUNT),
+    _exact("tn", "TN", "count", None, None, "Voxels in neither mask.", true_negatives, _COUNT),
     _exact("over_segmentation", "Over-segmentation", "", None, None, "FP / (TP + FP + FN).",
            lambda pair: ratio(pair.sizes.excess, pair.sizes.union), "Anything missing."),
     _exact("under_segmentation", "Under-segmentation", "", None, None, "FN / (TP + FP + FN).",
            lambda pair: ratio(pair.sizes.missing, pair.sizes.union), "Anything predicted in excess."),
     _exact("reference_volume_ml", "Reference volume", "volume", None, None,
            "The reference's volume; in 2D its area, in mm² or pixels.",
-           reference_volume, on_failure=reference_volume),
+           reference_volume, _SHAPE, on_failure=reference_volume),
     _exact("prediction_volume_ml", "Predicted volume", "volume", None, None,
            "The prediction's volume; in 2D its area, in mm² or pixels.",
-           lambda pair: pair.sizes.prediction * pair.grid.voxel_volume),
-    _exact("volume_error_ml", "Volume error", "volume", None, None, "Prediction − reference, of the volumes.",
+           lambda pair: pair.sizes.prediction * pair.grid.voxel_volume, _SHAPE),
+    _exact("volume_error_ml", "Volume error", "volume", None, None, "Predicted volume − reference volume.",
            volume_error, _POSITION),
     _exact("absolute_volume_error_ml", "Absolute volume error", "volume", "lower", inf,
            "The absolute value of the volume error.", lambda pair: abs(volume_error(pair)), _POSITION),
-    _exact("rvd", "RVD", "", None, None, "Relative volume difference, (prediction − reference) / reference.",
+    _exact("rvd", "RVD", "", None, None,
+           "Relative volume difference, (predicted volume − reference volume) / reference volume.",
            rvd, _POSITION, citation=citations.HEIMANN, supplementary=True),
     _exact("ravd", "RAVD", "", "lower", inf, "The absolute value of RVD.", lambda pair: abs(rvd(pair)), _POSITION,
            citation=citations.HEIMANN),
     _exact("volume_similarity", "Volume similarity", "", "higher", 0.0,
-           "1 − abs(prediction − reference) / (prediction + reference), of the volumes.",
+           "1 − abs(predicted volume − reference volume) / (predicted volume + reference volume).",
            volume_similarity, _POSITION, citation=citations.TAHA),
 )
 # fmt: on

@@ -9,7 +9,7 @@ from segscore.base.types import Row
 from segscore.measures.pair import Pair
 from segscore.measures.slices import empty_slice_count, slice_pairs
 from segscore.measures.slicing import slice_axis
-from segscore.metrics import boundary, overlap
+from segscore.metrics import boundary, citations, overlap
 from segscore.metrics.metric import ANY_GRID, Metric, Table
 
 _PER_SLICE = {m.name: m for m in (*overlap.METRICS, *boundary.METRICS) if m.name in ("dice", "hd", "hd95", "assd")}
@@ -54,21 +54,24 @@ SLICES = Table(
     "slices", ("slice", "position_mm", "status", *_PER_SLICE), lambda pair: pair.derived(slice_rows), ANY_GRID
 )
 _exact = partial(Metric, exact_on=ANY_GRID)
+_HOW_MUCH = "How much of the structure those slices hold."
 
 # fmt: off
 METRICS = (
     _exact("slice_dice", "Slice Dice", "", "higher", 0.0,
            "The mean of Dice over slices. Slices that are empty on both sides are left out by default.", slice_dice,
-           "Size: an end slice of ten pixels counts as much as any other.", table=SLICES),
+           "Size: an end slice of ten pixels counts as much as any other.", citation=citations.DICE,
+           table=SLICES),
     # Never ranked: leaving out a hard slice would improve them.
     *(_exact(f"slice_{name}", f"Slice {_PER_SLICE[name].title}", "length", None, inf,
              f"The mean of {_PER_SLICE[name].title} in 2D over the slices that hold both masks.",
-             _mean_where_both(name), "Slices that hold one mask only.", table=SLICES, by_region=False)
+             _mean_where_both(name), "Slices that hold one mask only.", citation=_PER_SLICE[name].citation,
+             table=SLICES, by_region=False)
       for name in ("hd", "hd95", "assd")),
     _exact("slices_missed", "Slices missed", "count", None, None, "Slices that hold the reference only.",
-           _count("missed"), table=SLICES),
+           _count("missed"), _HOW_MUCH, table=SLICES),
     _exact("slices_spurious", "Slices spurious", "count", None, None, "Slices that hold the prediction only.",
-           _count("spurious"), table=SLICES),
+           _count("spurious"), _HOW_MUCH, table=SLICES),
 )
 # fmt: on
 FAMILIES = ()

@@ -105,8 +105,14 @@ def _diameter_metrics(name: str, column: str, title: str, meaning: str) -> Itera
     metric = partial(_of_skeleton, unit="length", better=None, failure=None, table=DIAMETERS)
     for side, whose in zip(SIDES, ("Reference", "Predicted"), strict=True):
         definition = f"The {side}'s {meaning}, across the centreline of the reference's trunk."
-        yield metric(f"{side}_{name}", f"{whose} {title}", definition=definition, compute=partial(largest, side))
-    definition = f"Prediction − reference, of the {meaning}."
+        yield metric(
+            f"{side}_{name}",
+            f"{whose} {title}",
+            definition=definition,
+            compute=partial(largest, side),
+            blind_to="All of the vessel but its widest place.",
+        )
+    definition = f"The prediction's {meaning}, minus the reference's."
     blind_to = "All of the vessel but its widest place, and whether both masks are widest at the same place."
     yield metric(
         f"{name}_error", f"{title.capitalize()} error", definition=definition, compute=error, blind_to=blind_to
@@ -145,6 +151,7 @@ _exact = partial(Metric, exact_on=ANY_GRID)
 # These count the voxels of a skeleton or a section, which between uneven slices stand for unequal lengths.
 _of_skeleton = partial(Metric, exact_on=("sheared",))
 _RADIUS = "The vessel's radius: a thinned wall keeps its centreline."
+_PIECE_SIZE = "Size and place: one stray voxel counts as a piece."
 _CONNECTED = "with 26 neighbours for the mask and 6 for the background, unless the protocol swaps them"
 
 # fmt: off
@@ -154,24 +161,24 @@ METRICS = (
                  _RADIUS, citation=citations.SHIT),
     _of_skeleton("centreline_found", "Centreline found", "", "higher", 0.0,
                  "The share of the reference's centreline that lies inside the prediction.", centreline_found,
-                 f"{_RADIUS} Anything predicted in excess."),
+                 f"{_RADIUS} Anything predicted in excess.", citation=citations.ZHANG),
     _exact("branches", "Branches", "count", None, None,
            "Stretches of the reference's centreline between forks or ends, other than its trunk.",
-           lambda pair: len(_branch_statuses(pair)), table=BRANCHES),
+           lambda pair: len(_branch_statuses(pair)), "The prediction: it describes the reference.", table=BRANCHES),
     _exact("branches_missed", "Branches missed", "count", None, None,
            "Branches of which less than half lies in the prediction or within a voxel of it.",
            lambda pair: _branch_statuses(pair).count("missed"),
-           "False branches, and a short break in a long branch.", table=BRANCHES),
+           "False branches, and a short break in a long branch.", citation=citations.ZHANG, table=BRANCHES),
     *_diameter_metrics("vessel_diameter", "mm", "vessel diameter", "largest diameter"),
     *_diameter_metrics("vessel_area_diameter", "by_area_mm", "vessel diameter by area",
                        "largest diameter of a circle with a section's area"),
     _exact("reference_components", "Reference pieces", "count", None, None, "Connected pieces of the reference.",
-           lambda pair: _component_count(pair, pair.reference), by_region=False),
+           lambda pair: _component_count(pair, pair.reference), _PIECE_SIZE, by_region=False),
     _exact("prediction_components", "Predicted pieces", "count", None, None, "Connected pieces of the prediction.",
-           lambda pair: _component_count(pair, pair.prediction), by_region=False),
+           lambda pair: _component_count(pair, pair.prediction), _PIECE_SIZE, by_region=False),
     *(_exact(f"betti{order}_error", f"Betti-{order} error", "count", "lower", inf,
              f"The absolute difference in the number of {things}, {_CONNECTED}.", _betti_error(order),
-             "Where: errors in different places cancel.", by_region=False)
+             "Where: errors in different places cancel.", citation=citations.HU, by_region=False)
       for order, things in enumerate(("pieces", "loops", "cavities"))),
 )
 # fmt: on
