@@ -23,8 +23,11 @@ Name = int | str  # a structure's label, or its name
 class Staging(Section, frozen=True):
     """Categories by size. A size equal to a cut-off is in the lower one, as in TNM."""
 
+    #: The size that decides the stage.
     by: Literal["volume", "diameter", "axial_diameter"]
-    cutoffs: Annotated[tuple[Positive, ...], Meta(min_length=1)]  # millilitres or millimetres
+    #: The rising limits between the stages, in millilitres or millimetres.
+    cutoffs: Annotated[tuple[Positive, ...], Meta(min_length=1)]
+    #: The names of the stages: one more than there are cut-offs.
     names: tuple[str, ...] = ()
 
     def validate(self) -> None:
@@ -44,16 +47,25 @@ class Staging(Section, frozen=True):
 
 
 class ClinicalSettings(Section, frozen=True):
-    """What dose, margin and stage metrics need to know. The tables are by structure."""
+    """What the metrics of dose, margins and stages need to know."""
 
-    wording: Literal["research", "radiotherapy"] = "research"  # of headings and positions
+    #: `radiotherapy` gives the clinic's headings, and positions in DICOM's coordinates.
+    wording: Literal["research", "radiotherapy"] = "research"
+    #: The figures to compute for each contour, in the terms of TG-263.
     dose_statistics: Texts = ("Dmean", "Dmax", "D95%")
+    #: The dose that counts as 100%.
     prescription_gy: Positive | None = None
-    sum_plans: bool = False  # whether all plans of a scan are delivered, as a plan and its boost are
-    dose_is_total: bool = False  # where no RTPLAN can show that beams or fractions are complete
+    #: Whether all plans of a scan are delivered, as a plan and its boost are, so that their doses add up.
+    sum_plans: bool = False
+    #: Take the dose files as the whole treatment, although no RTPLAN shows that they are.
+    dose_is_total: bool = False
+    #: What holds beyond the dose grid. `undefined` leaves the figures of a contour empty that reaches there.
     outside_dose: Literal["undefined", "zero"] = "undefined"
+    #: By structure, one constraint or a list, as in `{ SpinalCord = "Max[Gy] < 45" }`.
     constraints: Mapping[str, Texts] = immutabledict()
+    #: By structure, those to which its margin is measured, as in `{ tumour = ["portal vein", "artery"] }`.
     margins: Mapping[str, Name | tuple[Name, ...]] = immutabledict()
+    #: By structure, its categories of size.
     stages: Mapping[str, Staging] = immutabledict()
 
     def validate(self) -> None:

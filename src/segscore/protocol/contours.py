@@ -6,6 +6,8 @@ from segscore.protocol.section import Section
 
 
 class ContourSettings(Section, frozen=True):
-    # What a contour through the centres of voxels means: it lists the border `voxels`, or it is a `polygon` like any
-    # other. With `auto`, rt-utils' files list voxels, and others of that kind are refused.
+    """How contours become voxels."""
+
+    #: What a contour means that runs through the centres of voxels: it lists the border `voxels`, or it is a `polygon`
+    #: like any other. With `auto`, the files of rt-utils list voxels, and other such files are refused.
     through_centres: Literal["auto", "voxels", "polygon"] = "auto"

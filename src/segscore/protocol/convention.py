@@ -23,18 +23,38 @@ _SURFACES_OF_PART = {
 
 
 class Convention(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=True):
-    """Which surface is measured, and how its distances are reduced."""
+    """Which surface is measured, and how its distances become one number."""
 
+    #: The preset that the other parts start from. Changed parts show in it, as in `voxel(neighbours=26)`.
     name: str = "voxel"
+    #: `voxel`: the centres of the voxels that have a background neighbour, each counting once. `surfel`: the voxel
+    #: corners between inside and outside, weighted by the area of marching cubes there. `mesh`: the centres of
+    #: marching-cubes triangles, weighted by area and measured to the nearest point anywhere on the other mesh; in 2D,
+    #: marching squares. `smooth`: that mesh, moved onto a smooth surface. `volume`: every voxel, at distance 0 inside
+    #: the other mask. `contour`: the polygons of two structure sets.
     surface: Literal["voxel", "surfel", "mesh", "smooth", "volume", "contour"] = "voxel"
+    #: For `voxel`: which neighbours count. In 2D, 6 means 4 and the others mean 8.
     neighbours: Literal[6, 18, 26] = 6
-    target_neighbours: Literal["same", 6, 18, 26] = "same"  # of the surface that distances run to
+    #: For `voxel`: the same, for the surface that distances run to.
+    target_neighbours: Literal["same", 6, 18, 26] = "same"
+    #: Whether a mask has a surface where the image ends. With `open`, one that fills the image has none: distances to
+    #: it are infinite, and undefined if both masks fill it.
     border: Literal["closed", "open"] = "closed"
+    #: For `mesh`. `symmetric` joins each polygon's sides to its centre, so flipping the files changes nothing.
+    #: `lorensen` is the classic table, which depends on the orientation.
     triangles: Literal["symmetric", "lorensen"] = "symmetric"
-    flat: Literal["outline", "slab"] = "outline"  # what the surface of a 2D mask is
+    #: For `surfel` in 2D. A `slab` is a plate 1 mm thick, whose flat sides count.
+    flat: Literal["outline", "slab"] = "outline"
+    #: Whether a percentile is the larger of the two directions', one over both together, or their mean. `hd` is always
+    #: the largest distance.
     directions: Literal["max", "pooled", "mean"] = "max"
+    #: `linear` interpolates as NumPy does. `index` takes the sorted distance at 0.95 n, rounded half up, and
+    #: `index-floor` rounds down. `area` takes the first at which the summed weight reaches 95%; all surfaces but
+    #: `voxel` and `volume` need it.
     percentile: Literal["linear", "index", "index-floor", "area"] = "linear"
-    means: Literal["surface", "volume"] = "surface"  # what mean distances are taken over
+    #: What mean distances are taken over.
+    means: Literal["surface", "volume"] = "surface"
+    #: Whether NSD is the share of both surfaces together, or the mean of their two shares.
     nsd: Literal["pooled", "mean"] = "pooled"
 
     def __post_init__(self) -> None:
@@ -79,7 +99,7 @@ PRESETS = {
         Convention("plastimatch", directions="mean", percentile="index-floor"),
     )
 }
-_NAMED = PRESETS | {"contour": Convention("contour", surface="contour", percentile="area")}
+NAMED = PRESETS | {"contour": Convention("contour", surface="contour", percentile="area")}
 # The names under which these libraries are installed or imported.
 _SYNONYMS = {
     "metricsreloaded": "metrics-reloaded",
@@ -104,7 +124,7 @@ def with_preset(convention: Any) -> Any:
     # A row's name, such as `voxel(neighbours=26)`, can be given back as it stands.
     own = _parts_in(changes) | own
     own = {part: int(value) if str(value).isdecimal() else value for part, value in own.items()}
-    preset = msgspec.to_builtins(_NAMED[name])
+    preset = msgspec.to_builtins(NAMED[name])
     parts = preset | _following(own.get("surface", preset["surface"]), preset["surface"]) | own
     changed = [f"{part}={value}" for part, value in parts.items() if value != preset.get(part)]
     return parts | {"name": f"{name}({' '.join(changed)})" if changed else name}
@@ -113,8 +133,8 @@ def with_preset(convention: Any) -> Any:
 def _preset_name(written: str) -> str:
     name = "-".join(written.replace("_", " ").split())
     name = _SYNONYMS.get(name, name)
-    if name not in _NAMED:
-        raise unknown_choice("convention", name, _NAMED)
+    if name not in NAMED:
+        raise unknown_choice("convention", name, NAMED)
     return name
 
 

@@ -26,16 +26,25 @@ class Bound(NamedTuple):
 class Limits(Section, frozen=True):
     """What one contour is held to."""
 
+    #: A contour below this Dice has a low overlap.
     min_dice: Share = 0.7
-    max_hd: NonNegative = 20.0  # mm
-    k: NonNegative = 1.3  # the size limit is k·√V, in mm with V in cm³
-    accept_dice: Share = 0.75  # the first of the three steps
-    drift_percent: NonNegative = 15.0  # above the baseline's P90
+    #: A contour above this HD, in mm, has a local error.
+    max_hd: NonNegative = 20.0
+    #: The size limit on HD is k·√V, in mm, with V the reference's volume in cm³.
+    k: NonNegative = 1.3
+    #: The Dice that the gate `three-step` asks for.
+    accept_dice: Share = 0.75
+    #: How far HD may lie above the baseline's 90th percentile.
+    drift_percent: NonNegative = 15.0
+    #: How many pieces a prediction may have beyond the reference's.
     extra_pieces: Count = 0
+    #: Errors beyond this distance are searched for a common cause.
     gross_mm: NonNegative = 50.0
-    # Limits on any metric of the run, by its name. `within` is for signed ones, and holds on both sides of 0.
+    #: Lower limits on any metrics, as in `{ nsd = 0.8 }`. `evaluate` computes every metric that has a limit.
     at_least: Bounds = immutabledict()
+    #: Upper limits, as in `{ hd95 = 5 }`.
     at_most: Bounds = immutabledict()
+    #: Limits on both sides of 0, for signed metrics, as in `{ rvd = 0.2 }`.
     within: Bounds = immutabledict()
 
     @property
@@ -60,10 +69,14 @@ class OwnLimits(Section, frozen=True):
 
 
 class QaSettings(Limits, frozen=True):
-    """The gate, the limits of all structures, and the exceptions."""
+    """The limits that `segscore qa` holds contours to. The defaults are starting points, and no clinical standards."""
 
+    #: What a contour must pass.
     gate: Gate = "category"
+    #: Whether a baseline's k replaces the `k` above.
     use_fitted_k: bool = True
+    #: By a structure's name or label, the limits in which it differs, as in `[qa.structures."Parotid*"]`. A structure's
+    #: own limit comes first, then that of a name with `*`, then a baseline's k.
     structures: Mapping[str, OwnLimits] = immutabledict()
 
     def validate(self) -> None:

@@ -83,25 +83,44 @@ class SourceReading(Struct, frozen=True, kw_only=True):
 
 
 class Reading(Section, frozen=True):
-    """How inputs become aligned masks."""
+    """How inputs become aligned masks. Most of these are also options of the same name."""
 
-    spacing: tuple[Positive, ...] = ()  # in the array's own axis order
+    #: The voxel size of inputs that have none, in mm and in the array's own axis order.
+    spacing: tuple[Positive, ...] = ()
+    #: Where soft masks are cut. `"none"` says that whole numbers are labels, whatever they look like.
     threshold: Threshold | None = None
-    background: Background | None = None  # the value or colour that is no structure
+    #: The value, or the colour such as `#ffffff`, that is no structure.
+    background: Background | None = None
+    #: Resample a prediction on another grid to its reference's, by nearest neighbour.
     resample: bool = False
+    #: Compare voxel by voxel, whatever the headers say.
     same_grid: bool = False
+    #: Read a folder as one case with one binary file per structure.
     one_case: bool = False
-    one_hot: Literal["reference", "prediction", "both", "none"] | None = None  # who has one channel per label
+    #: Which masks have one channel per label.
+    one_hot: Literal["reference", "prediction", "both", "none"] | None = None
+    #: The axis that holds the channels.
     channel_axis: ChannelAxis | None = None
+    #: `softmax` takes each voxel's highest channel. `sigmoid` cuts each channel by itself.
     activation: Activation | None = None
-    first_label: Label | None = None  # of the first channel; 0 makes it the background
-    array: str | None = None  # of an .npz file
-    mesh_space: MeshSpace | None = None  # of meshes whose files do not say
+    #: The label of the first channel. 0 makes it the background.
+    first_label: Label | None = None
+    #: Which array of an `.npz` file is the mask.
+    array: str | None = None
+    #: The coordinates of meshes whose files do not say.
+    mesh_space: MeshSpace | None = None
+    #: The unit of meshes. By default, mm.
     mesh_unit: MeshUnit | None = None
-    ignore_label: int | None = None  # the reference's voxels of this value are not scored
+    #: The reference's voxels of this value are not scored.
+    ignore_label: int | None = None
+    #: Names for labels, as in `{ liver = 6, kidneys = [2, 3] }`.
     names: Mapping[str, Label | UnitedLabels] = immutabledict()
-    aliases: Mapping[str, str] = immutabledict()  # from another spelling to the name that is used
-    nomenclature: Literal["tg263"] | None = None  # whose standard names replace the spellings that it knows
+    #: Other spellings of names, as in `{ Leber = "Liver" }`.
+    aliases: Mapping[str, str] = immutabledict()
+    #: Give organs their standard radiotherapy names, as `--names tg263` does.
+    nomenclature: Literal["tg263"] | None = None
+    #: The settings from `spacing` to `mesh_unit` in which the `reference`, every `prediction` or one method differs, as
+    #: in `[reading.sources.unet]`.
     sources: Mapping[str, SourceSettings] = immutabledict()
     contours: ContourSettings = ContourSettings()
 

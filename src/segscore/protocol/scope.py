@@ -9,13 +9,22 @@ from segscore.protocol.section import Section
 
 
 class Scope(Section, frozen=True):
-    """Each list holds names or labels, in which `*` is any text."""
+    """Which structures are scored, and where the lack of one is a failure.
 
+    Each list holds names or labels, in which `*` is any text.
+    """
+
+    #: Structures that get no row.
     exclude: tuple[str, ...] = ()
-    exclude_helpers: bool = False  # rings, PRVs, the couch and the like, unless `labels` names them
-    not_drawn: tuple[str, ...] = ()  # where the reference lacks one of these, nobody outlined it
-    always_drawn: tuple[str, ...] = ()  # the exceptions: a reference lacks these only if the patient does
-    # With `organs`, a method need not predict a structure that is no known organ and that none of its files names.
+    #: Leave out planning aids, such as rings, PRVs and the couch, unless `labels` names them.
+    exclude_helpers: bool = False
+    #: Where the reference lacks one of these, nobody outlined it. Its row is `not-drawn` for every method, and not
+    #: `spurious` or `absent`. Set this for a partly labelled data set.
+    not_drawn: tuple[str, ...] = ()
+    #: The exceptions to `not_drawn`, such as `["GTV*"]`: the reference lacks these only if the patient does.
+    always_drawn: tuple[str, ...] = ()
+    #: With `organs`, and without `labels`, a method need not predict a structure that is no known organ and that none
+    #: of its files names. That row is `unpaired`. An empty ROI does name it, and so is missed.
     must_predict: Literal["all", "organs"] = "all"
 
     def excludes(self, structure: str, label: int | None) -> bool:

@@ -13,10 +13,14 @@ IntervalKind = Literal["bca-t", "bca", "percentile", "t", "bootstrap-t"]
 
 
 class EmptyPolicy(Section, frozen=True):
-    """How summaries treat rows in which a mask is empty."""
+    """How summaries and tests treat empty masks. No row of `results.csv` changes."""
 
-    failed: Literal["diagonal", "penalty", "exclude"] = "diagonal"  # what stands for an infinite distance
+    #: What stands for an infinite distance in a mean: the diagonal of the reference's image, the `penalty`, or nothing.
+    #: `exclude` leaves it out of means and medians, which lets a miss improve a score. Rank tests always keep it.
+    failed: Literal["diagonal", "penalty", "exclude"] = "diagonal"
+    #: The distance, with `failed = "penalty"`.
     penalty: Positive | None = None
+    #: Whether a structure that neither mask holds is left out, or scores as perfect.
     absent: Literal["exclude", "perfect"] = "exclude"
 
     def validate(self) -> None:
@@ -25,22 +29,42 @@ class EmptyPolicy(Section, frozen=True):
 
 
 class StatisticsSettings(Section, frozen=True):
-    """What changes a summary or a comparison, but no row of results."""
+    """How scores are summarised and compared.
 
-    # Summaries give the share of cases that are better than each of these.
+    No row of `results.csv` changes, so `compare --set` can change these afterwards, all but the last two.
+    """
+
+    #: Summaries give the share of cases that are better than each of these, in the metric's unit.
     limits: Mapping[str, float] = immutabledict(hd95=2.0)
+    #: The level of all intervals.
     confidence: Annotated[float, Meta(ge=0.5, le=0.999)] = 0.95
-    interval: IntervalKind = "bca-t"  # of a mean
+    #: The interval of a mean. `bca-t` is the BCa bootstrap, widened to hold Student's and kept within the range of the
+    #: values; it needs 6 values. `bca` and `percentile` are those of `scipy.stats.bootstrap`, and `t` is Student's.
+    #: `bootstrap-t` is the studentised bootstrap, widened to hold Student's, without the resamples that have no spread.
+    #: These four need 2 values, and are cut only to the values that the metric can take.
+    interval: IntervalKind = "bca-t"
+    #: The number of bootstrap samples.
     resamples: Annotated[int, Meta(ge=200, le=100_000)] = 2000
+    #: The seed of the bootstrap.
     seed: Annotated[int, Meta(ge=0)] = 0
+    #: The paired test: Wilcoxon's signed-rank test, or Student's t.
     test: Literal["wilcoxon", "t"] = "wilcoxon"
+    #: The level below which a corrected p is significant.
     alpha: Annotated[float, Meta(gt=0, le=0.5)] = 0.05
+    #: The correction for multiple tests.
     correction: Literal["holm", "bonferroni", "benjamini-hochberg", "none"] = "holm"
-    family: Literal["metric", "structure", "all"] = "metric"  # which tests are corrected together
+    #: Which tests are corrected together. `metric`: all structures and pairs of one metric, so that adding a metric
+    #: changes no other's p; segments and the mean over structures repeat the same data, and form families of their own.
+    #: `structure`: the pairs of one structure and metric. `all`: every test.
+    family: Literal["metric", "structure", "all"] = "metric"
+    #: Whether methods are ranked by their mean rank in the `cases`, or by their `mean` score.
     rank_by: Literal["cases", "mean"] = "cases"
-    lesion_sizes: tuple[Positive, ...] = (10.0, 20.0)  # the diameters that part the size groups of detection
-    consensus: Literal["majority", "staple"] = "majority"  # of raters
-    tolerance_percentile: Annotated[float, Meta(gt=0, le=100)] = 95.0  # of the distances between raters
+    #: The diameters, in mm or pixels, at which the size groups of lesion detection part. `[]` gives no groups.
+    lesion_sizes: tuple[Positive, ...] = (10.0, 20.0)
+    #: How the raters' masks become one.
+    consensus: Literal["majority", "staple"] = "majority"
+    #: The percentile of the distances between raters that becomes a structure's tolerance.
+    tolerance_percentile: Annotated[float, Meta(gt=0, le=100)] = 95.0
 
     def validate(self) -> None:
         for name, limit in self.limits.items():
