@@ -1,10 +1,11 @@
 """The options of `compare`. Like `options.py`, it imports nothing that is slow to load."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypedDict
 
-from segscore.api.declare import Option
+from segscore.api.declare import Heading, Option
 from segscore.api.options import Settings, output_option, settings_option
 from segscore.base.files import PathLike
 
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 Statistic = Literal["auto", "mean", "median", "mean-ci", "median-ci"]
 Layout = Literal["long", "wide"]
+_tables = partial(Option, group=Heading.TABLES)
+_tests = partial(Option, group=Heading.TESTS)
+_more = partial(Option, group=Heading.MORE_TABLES)
 
 
 class CaseTableOption(TypedDict, total=False):
@@ -39,67 +43,76 @@ class CompareOptions(CaseTableOption, total=False):
         Option("The metrics to tabulate and test. By default the main table has dice, hd95 and assd.", list[str]),
     ]
     test: Annotated[
-        str | None, Option("wilcoxon (the default) or t, both paired and two-sided.", str, setting="statistics.test")
+        str | None, _tests("wilcoxon (the default) or t, both paired and two-sided.", str, setting="statistics.test")
     ]
     correction: Annotated[
         str | None,
-        Option("holm (the default), bonferroni, benjamini-hochberg or none.", str, setting="statistics.correction"),
+        _tests("holm (the default), bonferroni, benjamini-hochberg or none.", str, setting="statistics.correction"),
     ]
     family: Annotated[
         str | None,
-        Option(
+        _tests(
             "What is corrected together: the tests of each metric (the default), of each structure and metric "
             "(structure), or all.",
             str,
             setting="statistics.family",
         ),
     ]
-    baseline: Annotated[str | None, Option("Compare each method with this one only.", str)]
+    baseline: Annotated[
+        str | None, _tests("Compare each method with this one only, which leaves fewer tests to correct for.", str)
+    ]
     by: Annotated[
         str | Iterable[str] | None,
-        Option("Summarise by subgroup: size, slice_thickness, or columns of the case table.", list[str]),
+        _more("Summarise by subgroup: size, slice_thickness, or columns of the case table.", list[str]),
     ]
     robustness: Annotated[
         "Result | PathLike | Sequence[Result | PathLike] | Mapping[str, Result | PathLike] | None",
-        Option(
+        _more(
             "Runs of the same methods under another protocol, as LABEL=FOLDER, to stand beside the first.", list[str]
         ),
     ]
     test_sets: Annotated[
         "Result | PathLike | Sequence[Result | PathLike] | Mapping[str, Result | PathLike] | None",
-        Option("Runs of the same methods on other cases, as LABEL=FOLDER, with the drop from the first.", list[str]),
+        _more("Runs of the same methods on other cases, as LABEL=FOLDER, with the drop from the first.", list[str]),
     ]
     margins: Annotated[
         Mapping[str, float] | str | Iterable[str] | None,
-        Option("Test non-inferiority to the baseline at these margins, such as dice=0.02 hd95=1.", list[str]),
+        _tests("Test non-inferiority to the baseline at these margins, such as dice=0.02 hd95=1.", list[str]),
     ]
     weights: Annotated[
         Mapping[str, float] | str | Iterable[str] | None,
-        Option("The leaderboard's weights of metrics and structures, such as dice=2 liver=0.5.", list[str]),
+        _tests("The leaderboard's weights of metrics and structures, such as dice=2 liver=0.5.", list[str]),
     ]
     tie_break: Annotated[
-        str | None, Option("The metric whose mean breaks ties on the leaderboard. By default, the first.", str)
+        str | None, _tests("The metric whose mean breaks ties on the leaderboard. By default, the first.", str)
     ]
-    methods: Annotated[str | Iterable[str] | None, Option("Only these methods, in this order.", list[str])]
+    methods: Annotated[
+        str | Iterable[str] | None,
+        _tables("Only these methods, in this order. Ranks and corrections cover only them.", list[str]),
+    ]
     structures: Annotated[
-        str | int | Iterable[str | int] | None, Option("Only these structures, in this order.", list[str])
+        str | int | Iterable[str | int] | None,
+        _tables("Only these structures, in this order. The mean over structures covers only them.", list[str]),
     ]
     rename: Annotated[
         Mapping[str, str] | str | Iterable[str] | None,
-        Option("New names for methods and structures, as OLD=NEW.", list[str]),
+        _tables("New names for methods and structures, as OLD=NEW.", list[str]),
     ]
     layout: Annotated[
         Layout | None,
-        Option("long (the default) has a row for each structure and method. wide has structures as columns.", Layout),
+        _tables("long (the default) has a row for each structure and method. wide has structures as columns.", Layout),
     ]
-    percent: Annotated[bool | None, Option("Give Dice and other ratios in percent.", bool)]
-    digits: Annotated[int | None, Option("The decimals of the scores in the tables, from 0 to 8.", int)]
+    percent: Annotated[
+        bool | None, _tables("Give Dice and other ratios in percent. The CSV files keep fractions.", bool)
+    ]
+    digits: Annotated[int | None, _tables("The decimals of the scores in the tables, from 0 to 8.", int)]
     statistic: Annotated[
         Statistic | None,
-        Option(
+        _tables(
             "What the tables show. By default (auto), median [IQR] for distances and mean ± SD otherwise.", Statistic
         ),
     ]
     settings: Annotated[
-        Settings, settings_option("A setting of [statistics] or [empty], such as statistics.rank_by=mean.")
+        Settings,
+        settings_option("A setting of [statistics] or [empty], such as statistics.rank_by=mean.", Heading.TESTS),
     ]

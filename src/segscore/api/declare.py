@@ -8,6 +8,7 @@ import re
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from enum import Enum
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar, get_args
 
@@ -17,6 +18,22 @@ from segscore.base.option_words import as_keywords
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 DOCSTRING_WIDTH = 100
+
+
+class Heading(Enum):
+    """The groups of a command's help, in their order."""
+
+    COMMON = "Common options"
+    CHOOSING = "Choosing cases and structures"
+    FURTHER = "Further scores"
+    GRIDS = "Grids and meshes"
+    VALUES = "Soft masks and channels"
+    TABLES = "The look of the tables"
+    TESTS = "Tests and ranks"
+    MORE_TABLES = "Further tables"
+    FIGURES = "Figures"
+    RUN = "Settings and the run folder"
+    SPEED = "Cores and clusters"
 
 
 @dataclass(frozen=True)
@@ -30,7 +47,7 @@ class Option:
     in_python: str = ""  # more help, on the forms that only Python has
     flags: tuple[str, ...] = ()  # where they are other than its name
     default_on: bool = False  # of a switch
-    group: str = ""  # its heading in a command's help
+    group: Heading = Heading.COMMON
 
 
 @cache

@@ -8,20 +8,23 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
-from segscore.api.declare import Option
+from segscore.api.declare import Heading, Option
 from segscore.base.files import PathLike
 
 if TYPE_CHECKING:
     from segscore.protocol.schema import Protocol
 
-_reading = partial(Option, group="Reading the masks")
-_scoring = partial(Option, group="Scoring")
+_choosing = partial(Option, group=Heading.CHOOSING)
+_further = partial(Option, group=Heading.FURTHER)
+_grids = partial(Option, group=Heading.GRIDS)
+_values = partial(Option, group=Heading.VALUES)
+_run = partial(Option, group=Heading.RUN)
 _BY_SOURCE = 'For one source alone, give a mapping such as {"prediction": ...}.'
 BySource = str | Iterable[Any] | Mapping[str, Any] | None  # a mapping, or texts such as "prediction=128"
 Settings = Mapping[str, Any] | Iterable[str] | None
 
 
-def settings_option(help_text: str, group: str = "") -> Option:
+def settings_option(help_text: str, group: Heading = Heading.COMMON) -> Option:
     in_python = "It may also be a mapping from such dotted names to values."
     return Option(help_text, list[str], in_python=in_python, flags=("--set",), group=group)
 
@@ -35,8 +38,9 @@ class ReadingOptions(TypedDict, total=False):
 
     labels: Annotated[
         int | str | Iterable[int | str] | Mapping[str, int | str | Sequence[int | str]] | None,
-        _reading(
-            "Structures to score: 1 2, liver, liver=6, whole=1+2+4, or liver=6:3 if the prediction says 3.",
+        Option(
+            "Which structures to score, and their names: 1 2, liver, liver=6 or whole=1+2+4. By default, all. "
+            "Write liver=6:3 if the prediction has it as label 3.",
             list[str],
             setting="labels",
             in_python='Give one, a list, or a mapping such as {"kidneys": [2, 3]}.',
@@ -44,7 +48,7 @@ class ReadingOptions(TypedDict, total=False):
     ]
     names: Annotated[
         PathLike | Iterable[str] | Mapping[Any, Any] | None,
-        _reading(
+        _choosing(
             "Names for label numbers: nnU-Net's dataset.json, an ITK-SNAP or Slicer label file, a CSV, or liver=6. "
             "tg263, alone or beside these, gives organs their standard radiotherapy names.",
             list[str],
@@ -53,7 +57,7 @@ class ReadingOptions(TypedDict, total=False):
     ]
     aliases: Annotated[
         PathLike | Iterable[str] | Mapping[str, str] | None,
-        _reading(
+        _choosing(
             "Other spellings of names: a CSV with the columns alias and name, or Leber=Liver.",
             list[str],
             setting="reading.aliases",
@@ -62,13 +66,13 @@ class ReadingOptions(TypedDict, total=False):
     ]
     exclude: Annotated[
         int | str | Iterable[int | str] | None,
-        _reading(
+        _choosing(
             "Structures to leave out, by name or label. * is any text, as in 'z*'.", list[str], setting="scope.exclude"
         ),
     ]
     spacing: Annotated[
         float | Iterable[float] | BySource,
-        _reading(
+        Option(
             "Voxel size in mm, in the array's own axis order, for inputs that have none. For contours, the pixel size.",
             list[str],
             in_python=_BY_SOURCE,
@@ -76,15 +80,16 @@ class ReadingOptions(TypedDict, total=False):
     ]
     threshold: Annotated[
         float | BySource,
-        _reading(
-            "Cut soft masks here: values at or above are inside. It leaves label maps alone; none says that all are.",
+        _values(
+            "Where to cut soft masks: values at or above it are inside. Label maps are not cut, and none reads every "
+            "input as a label map. Write unet=128 for one method alone, here and in the options below.",
             list[str],
             in_python=_BY_SOURCE,
         ),
     ]
     background: Annotated[
         int | BySource,
-        _reading(
+        _values(
             "The value, or the colour such as #ffffff, that is no structure. By default 0.",
             list[str],
             in_python=_BY_SOURCE,
@@ -92,7 +97,7 @@ class ReadingOptions(TypedDict, total=False):
     ]
     resample: Annotated[
         bool | None,
-        _reading(
+        _grids(
             "Resample a prediction on another grid, or resize a picture, to its reference (nearest neighbour).",
             bool,
             setting="reading.resample",
@@ -100,23 +105,23 @@ class ReadingOptions(TypedDict, total=False):
     ]
     same_grid: Annotated[
         bool | None,
-        _reading(
-            "Compare voxel by voxel on the reference's geometry, or on the prediction's if only that is whole.",
+        _grids(
+            "Compare voxel by voxel, although the headers differ. For files that have lost their geometry.",
             bool,
             setting="reading.same_grid",
         ),
     ]
     one_hot: Annotated[
         bool | str | Iterable[str] | Mapping[str, bool] | None,
-        _reading(
-            "Who has one channel per label: reference, prediction, both, a method, or none. Scores take the argmax.",
+        _values(
+            "Which masks have one channel per label: reference, prediction, both, a method's name, or none.",
             list[str],
             in_python="True means both.",
         ),
     ]
     channel_axis: Annotated[
         int | BySource,
-        _reading(
+        _values(
             "The axis that holds the channels, such as -1 for the last. By default the first.",
             list[str],
             in_python=_BY_SOURCE,
@@ -124,15 +129,15 @@ class ReadingOptions(TypedDict, total=False):
     ]
     activation: Annotated[
         BySource,
-        _reading(
-            "softmax takes the argmax of the channels. sigmoid cuts each by itself, so that they may overlap.",
+        _values(
+            "softmax gives each voxel its highest channel. sigmoid cuts each channel, so that they may overlap.",
             list[str],
             in_python=_BY_SOURCE,
         ),
     ]
     first_label: Annotated[
         int | BySource,
-        _reading(
+        _values(
             "The label of the first channel: 0 if it is the background, 1 if it is a structure.",
             list[str],
             in_python=_BY_SOURCE,
@@ -140,7 +145,7 @@ class ReadingOptions(TypedDict, total=False):
     ]
     array: Annotated[
         BySource,
-        _reading(
+        _values(
             "The array of an .npz file that holds several.",
             list[str],
             in_python=_BY_SOURCE,
@@ -148,26 +153,26 @@ class ReadingOptions(TypedDict, total=False):
     ]
     mesh_space: Annotated[
         BySource,
-        _reading("The coordinates of meshes whose files do not say: ras or lps.", list[str], in_python=_BY_SOURCE),
+        _grids("The coordinates of meshes whose files do not say: ras or lps.", list[str], in_python=_BY_SOURCE),
     ]
     mesh_unit: Annotated[
-        BySource, _reading("The unit of meshes: mm (the default), m, cm or um.", list[str], in_python=_BY_SOURCE)
+        BySource, _grids("The unit of meshes: mm (the default), m, cm or um.", list[str], in_python=_BY_SOURCE)
     ]
     ignore_label: Annotated[
         int | None,
-        _reading("Leave the reference's voxels of this value out of scoring.", int, setting="reading.ignore_label"),
+        _choosing("Leave the reference's voxels of this value out of scoring.", int, setting="reading.ignore_label"),
     ]
     instances: Annotated[
         bool | None,
-        _reading("Treat label values as instance IDs and match them by overlap.", bool, setting="lesions.instances"),
+        _choosing("Treat label values as instance IDs and match them by overlap.", bool, setting="lesions.instances"),
     ]
     image: Annotated[
         object,
-        _reading("The scan, or a folder of scans: the grid for contours, and the background of pictures.", Path),
+        _grids("The scan, or a folder of scans: the grid for contours, and the background of pictures.", Path),
     ]
     protocol: Annotated[
         "PathLike | Protocol | Mapping[str, Any] | None",
-        _reading(
+        _run(
             "A TOML file or a run folder whose settings are used. Other options override it.",
             Path,
             in_python="It may also be a result's protocol.",
@@ -175,16 +180,19 @@ class ReadingOptions(TypedDict, total=False):
     ]
     settings: Annotated[
         Settings,
-        settings_option("Any setting of the protocol, such as preprocessing.keep_largest=true.", "Reading the masks"),
+        settings_option("Any setting of the protocol, such as preprocessing.keep_largest=true.", Heading.RUN),
     ]
-    jobs: Annotated[int | None, Option("Threads to use. By default, every core that the process may use.", int)]
+    jobs: Annotated[
+        int | None, Option("Threads to use. By default, every core that the process may use.", int, group=Heading.SPEED)
+    ]
 
 
 class DistanceOptions(ReadingOptions, total=False):
     convention: Annotated[
         str | Mapping[str, Any] | None,
-        _scoring(
-            "Whose definition of distances to use: voxel (the default), smooth, mesh, surfel, contour or a library.",
+        Option(
+            "How distances are defined: voxel (the default), smooth, mesh, surfel, contour, "
+            "or as by a library, such as monai, medpy or deepmind.",
             str,
             setting="convention",
         ),
@@ -194,8 +202,9 @@ class DistanceOptions(ReadingOptions, total=False):
 class ToleranceOptions(DistanceOptions, total=False):
     tolerance: Annotated[
         float | Iterable[float | str] | Mapping[str, float] | None,
-        _scoring(
-            "For NSD and boundary F1, in mm (default 2). Several add columns; liver=5 sets one structure's.",
+        Option(
+            "How far off a boundary may be, in mm, for NSD and boundary F1. By default 2. "
+            "Further values add columns, and liver=5 holds for one structure.",
             list[str],
             in_python="It may also be a mapping from structures to tolerances.",
         ),
@@ -205,7 +214,7 @@ class ToleranceOptions(DistanceOptions, total=False):
 class _Plugin(TypedDict, total=False):
     plugin: Annotated[
         PathLike | Iterable[PathLike] | None,
-        _scoring(
+        _further(
             "Python files with metrics of your own. Unless `--metrics=` chooses, they are added to the usual ones.",
             list[Path],
         ),
@@ -214,21 +223,24 @@ class _Plugin(TypedDict, total=False):
 
 class _Dose(TypedDict, total=False):
     dose: Annotated[
-        object, _scoring("A dose volume, or a folder of them, for dose metrics. none ignores an export's own.", Path)
+        object,
+        _further("A dose volume, or a folder of them, for dose metrics. none leaves out a DICOM export's dose.", Path),
     ]
 
 
 class _OneCase(TypedDict, total=False):
     one_case: Annotated[
         bool | None,
-        _reading("Read a folder as one case with one binary file per structure.", bool, setting="reading.one_case"),
+        _choosing("Read a folder as one case with one binary file per structure.", bool, setting="reading.one_case"),
     ]
 
 
 class _RunFolder(TypedDict, total=False):
-    output: Annotated[PathLike | None, output_option("The run folder to write.")]
+    output: Annotated[
+        PathLike | None, output_option("The run folder to write: all scores, their summary and the report.")
+    ]
     overwrite: Annotated[
-        bool | None, Option("Replace a different run in the run folder, and files that were edited.", bool)
+        bool | None, _run("Replace a different run in the run folder, and files that were edited.", bool)
     ]
 
 
@@ -239,12 +251,12 @@ class ScoreOptions(ToleranceOptions, _Plugin, _Dose, total=False):
 class ScoringOptions(ToleranceOptions, _OneCase, _Plugin, total=False):
     task: Annotated[
         str | None,
-        _scoring("A starting set of metrics: organ, multi-organ, lesion, vessel or radiotherapy.", str, setting="task"),
+        Option("A starting set of metrics: organ, multi-organ, lesion, vessel or radiotherapy.", str, setting="task"),
     ]
     metrics: Annotated[
         str | Iterable[str] | None,
-        _scoring(
-            "The metrics to compute, such as dice hd95 hd99 nsd_at_1. Write default to keep the usual ones.",
+        Option(
+            "The metrics to compute, such as dice hd95 hd99 nsd_at_1. Add default to keep the usual ones too.",
             list[str],
             setting="metrics",
         ),
@@ -254,7 +266,7 @@ class ScoringOptions(ToleranceOptions, _OneCase, _Plugin, total=False):
 class EvaluateOptions(ScoringOptions, _Dose, total=False):
     challenge: Annotated[
         str | None,
-        _scoring(
+        _further(
             "Give a benchmark's official scores too, such as those of brats2023-gli, kits23, synapse or nnunet.",
             str,
             setting="challenge",
@@ -262,7 +274,7 @@ class EvaluateOptions(ScoringOptions, _Dose, total=False):
     ]
     regions: Annotated[
         object,
-        _scoring(
+        _further(
             "A label map, or a folder of them, that divides each structure into regions. "
             "aorta or centreline:N finds a vessel's segments from the reference itself.",
             str,
@@ -273,8 +285,9 @@ class EvaluateOptions(ScoringOptions, _Dose, total=False):
 class _Cases(TypedDict, total=False):
     cases: Annotated[
         PathLike | int | Iterable[PathLike | int] | None,
-        Option(
-            "Which references to score: predicted, names (also with *), a file of names, or splits_final.json:0.",
+        _choosing(
+            "Score only some cases: names (* is any text), a file of names, splits_final.json:0 for a fold of "
+            "nnU-Net, or predicted for those that have a prediction.",
             list[str],
         ),
     ]
@@ -282,7 +295,7 @@ class _Cases(TypedDict, total=False):
 
 class _Inputs(_Cases, total=False):
     manifest: Annotated[
-        PathLike | None, Option("A table of the inputs, in place of the reference and the predictions.", Path)
+        PathLike | None, _choosing("A table of the inputs, in place of the reference and the predictions.", Path)
     ]
 
 
@@ -296,22 +309,20 @@ class CheckOptions(EvaluateOptions, _Inputs, total=False):
     overwrite: Annotated[bool | None, Option("Let `--write-manifest=` or `--write-aliases=` replace a file.", bool)]
 
 
-class CohortOptions(EvaluateOptions, _Inputs, _RunFolder, total=False):
-    add: Annotated[
-        bool | None, Option("Add these methods or cases to the run in `--output=`, under its settings.", bool)
-    ]
+class CohortOptions(_RunFolder, EvaluateOptions, _Inputs, total=False):
+    add: Annotated[bool | None, _run("Add these methods or cases to the run in `--output=`, under its settings.", bool)]
     vary: Annotated[
         Settings,
-        Option(
+        _further(
             "Repeat the run under other settings, such as tolerance=1,3, and say which conclusions hold under all.",
             list[str],
             in_python="It may also be a mapping from settings to lists of values.",
         ),
     ]
     report: Annotated[
-        bool | None, Option("Whether the run folder gets report.html. By default it does.", bool, default_on=True)
+        bool | None, _run("Write report.html into the run folder. This is the default.", bool, default_on=True)
     ]
-    scans: Annotated[bool | None, Option("Show in the report the DICOM series on which contours were filled.", bool)]
+    scans: Annotated[bool | None, _run("Show the DICOM scans beneath the contours in the report.", bool)]
 
 
 class ExplainOptions(ToleranceOptions, _OneCase, _Plugin, total=False):
@@ -326,11 +337,11 @@ class ExplainOptions(ToleranceOptions, _OneCase, _Plugin, total=False):
     ]
     metrics: Annotated[
         str | Iterable[str] | None,
-        _scoring("The metrics to show. By default dice hd hd95 assd masd nsd.", list[str], setting="metrics"),
+        Option("The metrics to show. By default dice hd hd95 assd masd nsd.", list[str], setting="metrics"),
     ]
 
 
-class RatersOptions(ScoringOptions, _Cases, _RunFolder, total=False):
+class RatersOptions(_RunFolder, ScoringOptions, _Cases, total=False):
     model: Annotated[
         PathLike | Sequence[PathLike] | Mapping[str, PathLike] | None,
         Option("One file or folder per model, to place within the raters' range.", list[str]),

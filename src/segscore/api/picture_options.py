@@ -6,26 +6,25 @@ from pathlib import Path
 from typing import Annotated, TypedDict
 
 from segscore.api.compare_options import CaseTableOption
-from segscore.api.declare import Option
+from segscore.api.declare import Heading, Option
 from segscore.api.options import output_option
 from segscore.base.files import PathLike
 
-_figures = partial(Option, group="Figures")
+_figures = partial(Option, group=Heading.FIGURES)
 
 
 class PictureOptions(CaseTableOption, total=False):
     cases: Annotated[
         Sequence[str] | None,
         Option(
-            "Cases to hold with their scans, whatever their size. A report opens at the first.",
+            "Cases that get pictures and scans, whatever their size. A report opens at the first, "
+            "and they are the rows of the qualitative figure.",
             list[str],
             flags=("--case",),
         ),
     ]
     image: Annotated[object, Option("The scan, or a folder of scans, to show beneath the contours.", Path)]
-    scans: Annotated[
-        bool | None, Option("Show the DICOM series on which the contours were filled. It needs no path.", bool)
-    ]
+    scans: Annotated[bool | None, Option("Show the DICOM scans beneath the contours. It needs no path.", bool)]
     overwrite: Annotated[
         bool | None,
         Option("Replace files that were edited or that segscore did not write, and a report with more pictures.", bool),

@@ -40,9 +40,7 @@ class QaOptions(TypedDict, total=False):
         bool | None,
         Option("Whether the review sheet has a picture of each error. By default it does.", bool, default_on=True),
     ]
-    scans: Annotated[
-        bool | None, Option("Draw those pictures on the DICOM series on which the contours were filled.", bool)
-    ]
+    scans: Annotated[bool | None, Option("Draw those pictures on the DICOM scans.", bool)]
     overwrite: Annotated[
         bool | None, Option("Replace a baseline, and files that were edited or that segscore did not write.", bool)
     ]

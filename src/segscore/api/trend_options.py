@@ -22,10 +22,16 @@ class TrendOptions(TypedDict, total=False):
             list[str],
         ),
     ]
-    structures: Annotated[Words, Option("Follow only these structures.", list[str])]
+    structures: Annotated[
+        Words, Option("Follow only these structures. With fewer, a change is found sooner.", list[str])
+    ]
     alpha: Annotated[
         float | None,
-        Option("The chance of any false alarm, over all structures, metrics and runs. By default 0.03.", float),
+        Option(
+            "The chance of any false alarm, over all structures, metrics and runs. "
+            "From 0.005 to 0.5, and by default 0.03.",
+            float,
+        ),
     ]
     output: Annotated[
         PathLike | None, output_option("The folder for trend.csv and trend.html. The command's default is trend.")

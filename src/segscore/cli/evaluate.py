@@ -2,10 +2,13 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Unpack
+from typing import Annotated, Unpack
 
+from cyclopts import Parameter
+
+from segscore.api.declare import Heading
 from segscore.api.options import CohortOptions
-from segscore.cli.options import with_options
+from segscore.cli.options import GROUPS, with_options
 from segscore.cli.output import (
     FINDINGS_SHOWN_PER_KIND,
     Format,
@@ -23,10 +26,12 @@ def evaluate(
     /,
     *predictions: str,
     format: Format = "table",
-    scheduler: str | None = None,
+    scheduler: Annotated[str | None, Parameter(group=GROUPS[Heading.SPEED])] = None,
     **options: Unpack[CohortOptions],
 ) -> int:
     """Score predictions against a reference. With a run folder, the same command resumes an interrupted run.
+
+    For example: segscore evaluate labels unet resunet --labels liver=1 spleen=2 -o run
 
     Parameters
     ----------

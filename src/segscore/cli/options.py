@@ -1,15 +1,17 @@
 """A command's options, made from the declarations that Python's functions share."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
-from segscore.api.declare import Option, declared, options_type_of
+from segscore.api.declare import Heading, Option, declared, options_type_of
 from segscore.base.option_words import as_flags
 
 Command = TypeVar("Command", bound=Callable[..., int])
+GROUPS = {heading: Group(heading.value, sort_key=position) for position, heading in enumerate(Heading)}
 
 
 def with_options(command: Command) -> Command:
@@ -21,15 +23,15 @@ def with_options(command: Command) -> Command:
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    # The help would keep the line breaks within an argument's description.
+    command.__doc__ = re.sub(r"(?m)^(    .+)\n    ", r"\1 ", inspect.cleandoc(command.__doc__ or ""))
     return command
 
 
 def _parameter(name: str, option: Option) -> Parameter:
-    details: dict[str, Any] = {"help": as_flags(option.help)}
+    details: dict[str, Any] = {"help": as_flags(option.help), "group": GROUPS[option.group]}
     if option.flags:
         details["name"] = option.flags
-    if option.group:
-        details["group"] = option.group
     # A switch can be turned off where it may be on: in a protocol, or by default.
     if option.typed_as is bool and (option.setting or option.default_on):
         details["negative"] = f"--no-{name.replace('_', '-')}"
