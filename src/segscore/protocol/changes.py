@@ -19,7 +19,7 @@ def parse_settings(given: Mapping[str, Any] | Iterable[str] | None) -> Changes:
     """From a mapping, or from texts such as `preprocessing.keep_largest=true`."""
     if isinstance(given, Mapping):
         return dict(given)
-    return dict(map(_assignment, as_list(given)))
+    return dict(_assignment(str(text)) for text in as_list(given))
 
 
 def _assignment(text: str) -> tuple[str, Any]:

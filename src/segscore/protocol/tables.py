@@ -10,6 +10,7 @@ import msgspec
 
 from segscore.base.errors import InputError, unknown_choice
 from segscore.base.lists import as_list
+from segscore.protocol.accepted_values import HUGE, accepted, fields_of, setting_words, type_at, value_text, values_at
 from segscore.protocol.convention import with_preset
 from segscore.protocol.former_dose_terms import with_dose_units
 from segscore.protocol.labels import parse_labels
@@ -28,8 +29,13 @@ def read_protocol_tables(path: Path) -> Tables:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the protocol {path}: {error.strerror}. Check the path.") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it there.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: it is not text in UTF-8. Check the path, or save it as UTF-8."
+        ) from error
+    except tomllib.TOMLDecodeError as error:
+        advice = 'Text needs quotation marks, as in task = "organ".' if "Invalid value" in str(error) else ""
+        raise InputError(f"{path} is not valid TOML: {error}. {advice or 'Correct it there.'}") from error
     if not tables:
         raise InputError(
             f"The protocol {path} holds no setting. Restore it, or leave out `--protocol=` for the defaults."
@@ -55,9 +61,10 @@ def _with_labels_apart(tables: Tables) -> Tables:
 def protocol_from_tables(tables: Mapping[str, Any], source: str) -> Protocol:
     """Validate settings. The names of metrics are left as they are, for the registry to check."""
     try:
-        return msgspec.convert(_spelt_out(tables), Protocol, strict=False)
+        whole = _spelt_out(tables)
+        return msgspec.convert(whole, Protocol, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"In {source}: {_explained(str(error))}") from error
+        raise InputError(f"In {source}: {_explained(str(error), whole)}") from error
     except InputError as error:
         raise InputError(f"In {source}: {error.text}") from error
 
@@ -91,32 +98,36 @@ def _names(given: Any) -> list[str]:
     return [str(name) for name in as_list(given)]
 
 
-def _explained(message: str) -> str:
-    """Add to a validation error what would have been accepted there."""
+def _explained(message: str, tables: Tables) -> str:
+    """A validation error, with what was given there and what would have been accepted."""
     cause, _, place = message.partition(" - at `$.")
-    place = place.rstrip("`")
-    expected = _type_at(place)
+    steps = re.findall(r"\w+|\[[^]]*]", place)
+    expected = type_at(Protocol, steps)
+    found = list(values_at(tables, steps))
+    # The error does not say which entry of a table it means.
+    name = ".".join(found[0][0] if len(found) == 1 else setting_words(steps))
     if unknown := re.search(r"unknown field `(.*)`", cause):
-        names = [field.name for field in expected.fields]
+        names = list(fields_of(expected))
         if place:
-            return unknown_choice(f"[{place}] setting", unknown[1], names).text
+            return unknown_choice(f"[{name}] setting", unknown[1], names).text
         if setting := nearest_setting(unknown[1]):
             return f"Unknown setting {unknown[1]!r}. Did you mean {setting!r}?"
         return unknown_choice("setting", unknown[1], [*names, "task"]).text
+    if missing := re.search(r"missing required field `(.*)`", cause):
+        return f"`{name}` lacks the setting `{missing[1]}`. Add it."
     if not place:
         return f"{cause}."
-    if hasattr(expected, "values"):
-        return f"`{place}` is not valid. {cause}. Choose from: {', '.join(map(str, expected.values))}."
-    return f"`{place}` is not valid. {cause}."
-
-
-def _type_at(place: str) -> Any:
-    """msgspec's description of the type at a place such as `qa.structures[...].k`."""
-    expected: Any = msgspec.inspect.type_info(Protocol)
-    for step in re.findall(r"\w+|\[[^]]*]", place):
-        fields = {field.name: field.type for field in getattr(expected, "fields", ())}
-        expected = fields.get(step) or getattr(expected, "value_type", None) or getattr(expected, "item_type", None)
-    return expected
+    if not re.match("Expected `|Invalid enum value|Number out of range", cause):  # a section's own words
+        return f"`{name}` is not valid. {cause}."
+    is_item = steps[-1].strip("[]").isdecimal()
+    demand = f"{'each value must' if is_item else 'must'} be {accepted(expected)}"
+    if len(found) != 1:
+        return f"`{name}` is not valid: {demand if is_item else f'it {demand}'}."
+    value = found[0][1]
+    given = f"it {'holds' if is_item else 'is'} {value_text(value)}"
+    if isinstance(value, int | float) and abs(value) >= HUGE and "got `" not in cause:
+        return f"`{name}` is not valid: {given}, which is out of range."
+    return f"`{name}` is not valid: {given}, but {demand}."
 
 
 def nearest_setting(name: str) -> str | None:
