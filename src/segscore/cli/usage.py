@@ -3,15 +3,37 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import partial
 from inspect import BoundArguments
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
-from cyclopts import App, CoercionError, CycloptsError, MissingArgumentError, UnknownOptionError
+from cyclopts import (
+    App,
+    CoercionError,
+    CycloptsError,
+    MissingArgumentError,
+    RepeatArgumentError,
+    UnknownCommandError,
+    UnknownOptionError,
+    UnusedCliTokensError,
+)
 
+from segscore.base.errors import unknown_choice
 from segscore.base.option_words import as_flags
+from segscore.base.wording import listed
+
+_WORDS_SHOWN = 4  # a shell may have made hundreds of one *
+# Of the commands that take a fixed number of paths, or at least one.
+_PATHS = {
+    "explain": "REFERENCE PREDICTION",
+    "qa": "RUN_FOLDER",
+    "report": "RUN_FOLDER",
+    "export": "RUN_FOLDER",
+    "demo": "-o FOLDER",
+}
 
 
 def parsed(app: App, words: Sequence[str]) -> Callable[[], Any]:
@@ -59,14 +81,59 @@ def _is_path(word: str) -> bool:
 
 
 def explained(error: CycloptsError, words: Sequence[str]) -> str:
-    if isinstance(error, UnknownOptionError) and words[0] == "evaluate":
+    """The parser's own messages are written for programmers."""
+    if isinstance(error, UnknownCommandError) and error.app and error.unused_tokens:
+        commands = [name for name in error.app if not name.startswith("-")]
+        if _is_option(word := error.unused_tokens[0]):
+            return f"Write a command before {word}. Choose from: {', '.join(commands)}."
+        return unknown_choice("command", word, commands).text
+    if isinstance(error, UnknownOptionError):
+        return _unknown_option(error, words[0])
+    if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
+        extra = listed([repr(word) for word in error.unused_tokens], _WORDS_SHOWN)
+        return f"Did not expect {extra}. {_usage(words[0])}"
+    if isinstance(error, MissingArgumentError) and error.argument:
+        name = error.keyword or error.argument.name
+        if _is_option(name):
+            return f"{name} needs a value after it. See `segscore {words[0]} --help`."
+        order = " Options that take several values go after the paths." if any(map(_is_option, words)) else ""
+        lacking = "run folder" if name.lower() == "run" else name.lower()
+        return f"The {lacking} is missing. {_usage(words[0])}{order}"
+    if isinstance(error, RepeatArgumentError):
+        return f"{error.token.keyword} is given more than once. Keep one."
+    if isinstance(error, CoercionError) and error.token and error.token.keyword:
+        return _wrong_value(error.token.keyword, error.token.value, error.target_type) or str(error)
+    return str(error)
+
+
+def _usage(command: str) -> str:
+    if command not in _PATHS:
+        return f"See `segscore {command} --help`."
+    return f"Write `segscore {command} {_PATHS[command]}`; any other value goes after its option."
+
+
+def _unknown_option(error: UnknownOptionError, command: str) -> str:
+    option = error.token.keyword or error.token.value
+    if command == "evaluate":
         from segscore.api.advice import instead_of_flag
 
-        option = error.token.keyword or error.token.value
         if advice := instead_of_flag(option):
             return f"Unknown option: {option}. {as_flags(advice)}"
-    if isinstance(error, MissingArgumentError) and any(map(_is_option, words)):
-        return f"{error} Options that take several values go after the paths."
-    if isinstance(error, CoercionError) and error.token and re.search(r"\d[,x×]\d", error.token.value):
-        return f"{error} Write decimals with a point, and put spaces between values."
-    return str(error)
+    names = [name for argument in error.argument_collection if argument.parse for name in argument.names]
+    if near := get_close_matches(f"--{option.lstrip('-').partition('=')[0]}", filter(_is_option, names), 1, 0.7):
+        return f"Unknown option: {option}. Did you mean {near[0]}?"
+    return f"Unknown option: {option}. See `segscore {command} --help`."
+
+
+def _wrong_value(option: str, value: str, wanted: object) -> str:
+    """Nothing, for a type that has no words here."""
+    if get_origin(wanted) is Literal:
+        return unknown_choice(f"{option} value", value, map(str, get_args(wanted))).text
+    if wanted is bool:
+        return f"{option} takes no value. Write it alone, or leave it out."
+    if wanted not in (int, float):
+        return ""
+    text = f"{option} takes {'a whole number' if wanted is int else 'a number'}, not {value!r}."
+    if re.search(r"\d[,x×]\d", value):
+        return f"{text} Write decimals with a point, and put spaces between values."
+    return text
