@@ -176,7 +176,7 @@ def test_a_name_cannot_hide_another_case_or_epoch():
         scores.merge(other)
     with pytest.raises(InputError, match="some without"):
         scores.update(REFERENCE, PREDICTION)
-    with pytest.raises(InputError, match="must be 7 names"):
+    with pytest.raises(InputError, match="7 cases, so cases= needs as many names"):
         scores.update(REFERENCE, PREDICTION, cases="all")
     with pytest.raises(InputError, match="differ in tolerance"):
         scores.merge(part([2], tolerance=5))

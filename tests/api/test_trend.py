@@ -139,7 +139,7 @@ def test_other_protocols_are_refused_or_named():
         ({"baseline": ["run1", "run2"]}, "names every run"),
         ({"metrics": "apl"}, "run1 has no apl"),
         ({"structures": "lver"}, "Did you mean 'liver'"),
-        ({"alpha": 5}, "Give a chance"),
+        ({"alpha": 5}, "Give a probability"),
     ],
 )
 def test_wrong_options_are_refused(options, message):

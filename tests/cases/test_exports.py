@@ -139,7 +139,8 @@ def test_its_manifest_gives_the_same_scores(export):
 @pytest.mark.parametrize(
     ("reference", "message"),
     [("export", "several structure sets for 2 scans"), ("export[Modality=RTSTRUCT]", "a further condition"),
-     ("export[Manufacturer=Other]", "Manufacturer is 'Acme, Inc.' and 'TPS'"), ("exprt[Manufacturer=TPS]", "no folder"),
+     ("export[Manufacturer=Other]", "Manufacturer is 'Acme, Inc.' and 'TPS'"),
+     ("exprt[Manufacturer=TPS]", "not a folder"),
      ("export[StructureSetLable=AI]", "Did you mean 'StructureSetLabel'")],
 )  # fmt: skip
 def test_refusals(export, reference, message):

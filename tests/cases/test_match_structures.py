@@ -154,7 +154,8 @@ def test_labels_take_names_or_the_references_numbers(named):
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [(["0"], "is the background"), (["1+livr"], "'livr' is named in no"), (["liver"], "named in no"),
+    [(["0"], "is the background"), (["1+livr"], "has a structure named 'livr'"),
+     (["liver"], "has a structure named 'liver'"),
      (["1", "1"], "twice"), (["6=liver"], "name comes first"), (["a="], "Cannot understand")],
 )  # fmt: skip
 def test_labels_that_are_mistakes(plain, labels, cause):

@@ -1,5 +1,6 @@
 """What people type when they have not read the manual."""
 
+import re
 from math import isnan
 from pathlib import Path
 
@@ -72,6 +73,72 @@ def test_a_refusal_says_what_to_write(command, words, advice):
 )
 def test_a_refused_call_says_what_to_write(call, advice):
     with pytest.raises(segscore.InputError, match=advice):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("qa run r2b", "Did not expect 'r2b'. Write `segscore qa RUN_FOLDER`"),
+        ("qa", "The run folder is missing."),
+        ("explain unet/a.nii.gz", "The prediction is missing."),
+        ("qa run -o", "-o needs a value after it."),
+        ("qa run --format xlsx", "Unknown --format value 'xlsx'. Choose from: table, csv, json."),
+        ("qa run --overwrite=maybe", "--overwrite takes no value."),
+        ("qa run --method a --method b", "--method is given more than once."),
+        ("qa run -method a", "Did you mean --method?"),
+        ("qa run", "run does not exist."),
+        ("qa unet/a.nii.gz", "is a file, not a run folder."),
+        ("trend a b --alpha 5%", "--alpha takes a number, not '5%'."),
+        ("evalute", "Did you mean 'evaluate'? Choose from: evaluate, check,"),
+        ("-o run evaluate", "Write a command before -o."),
+        ("evaluate reference unet 0.5", "'0.5' was taken for a file or folder"),
+        ("evaluate reference unet --resample yes", "takes no value."),
+        ("evaluate reference unet \N{EN DASH}resample", "they have become a dash."),
+        ("evaluate reference unet --dose 60", "Check the path that is given to --dose."),
+    ],
+)
+def test_a_slip_on_the_command_line_is_put_in_plain_words(command, line, message):
+    status, _, error = command(*line.split())
+    assert status == 2
+    assert message in error
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("tolerance=-1", "it is -1, but must be a number of at least 0."),
+        ("tolerance=inf", "it is inf, which is out of range."),
+        ("statistics.confidence=95", "it is 95, but must be a number from 0.5 to 0.999."),
+        ("preprocessing.keep_largest=often", "it is 'often', but must be true or false."),
+        ("reading.activation=relu", "it is 'relu', but must be one of sigmoid, softmax."),
+        ("reading.spacing=[1,0,1]", "it holds 0, but each value must be a number above 0."),
+        ("lesions=7", "it is 7, but must be a table with the settings rules, "),
+        ("qa.structures.liver.k=x", "`qa.structures.liver.k` is not valid: it is 'x'"),
+        ("qa.structures={a={k=1},b={k=-1}}", "`qa.structures.NAME.k` is not valid: it must be a number"),
+        ("clinical.stages.tumour.by=diameter", "`clinical.stages.tumour` lacks the setting `cutoffs`."),
+    ],
+)
+def test_a_wrong_setting_shows_what_was_given_and_what_is_accepted(setting, message):
+    with pytest.raises(segscore.InputError, match=re.escape(message)):
+        segscore.evaluate(MASK, MASK, settings=setting)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: segscore.dice(MASK, MASK[1:]), "^The grids of the reference and the prediction differ"),
+        (lambda: segscore.dice(MASK, None), "^The prediction is None. Give a path"),
+        (lambda: segscore.dice(MASK, MASK, jobs="two"), "jobs= cannot be 'two'"),
+        (lambda: segscore.dice(MASK, MASK, settings=3), "Cannot understand the setting '3'"),
+        (lambda: segscore.score(MASK, MASK, "dice"), "one metric's name first"),
+        (lambda: segscore.evaluate([MASK], [MASK, MASK], batched=True), "holds 1 case and"),
+        (lambda: segscore.load_run(None), "path of a run folder, not None"),
+        (lambda: segscore.compare(3), "path of a run folder, not a value of type int"),
+    ],
+)
+def test_a_slip_in_a_call_is_put_in_plain_words(call, message):
+    with pytest.raises(segscore.InputError, match=message):
         call()
 
 

@@ -146,7 +146,7 @@ def test_what_reaches_beyond_the_image_counts(tmp_path):
     assert result.results.rows[0]["dice"] == 0.4 and "mesh-beyond-view" in codes(result)
     with pytest.raises(InputError, match="wholly outside"):
         dice(mask, save_mesh(tmp_path / "far.obj", box((70, 7, 7), (80, 15, 15))))
-    with pytest.raises(InputError, match="no volume with a position"):
+    with pytest.raises(InputError, match="not a volume with a position"):
         dice(np.ones((4, 5, 6), np.uint8), tmp_path / "far.obj", spacing=1)
 
 

@@ -60,7 +60,7 @@ def test_every_kind_of_name_file(tmp_path, name, text):
         ("a.json", b'{"labels": {"a": -1}}', "whole numbers"),
         ("a.json", b'{"labels": ', "not valid JSON"),
         ("a.json", b"[1]", "no table of labels"),
-        ("a.txt", b"1 a 1 2 3 4\n2 b 1 2 3 4\n3 c 1 2", "'3 c 1 2' is no label"),
+        ("a.txt", b"1 a 1 2 3 4\n2 b 1 2 3 4\n3 c 1 2", "'3 c 1 2' is not a label"),
     ],
 )
 def test_unclear_name_files_are_refused(tmp_path, name, data, cause):

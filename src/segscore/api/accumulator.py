@@ -16,6 +16,7 @@ from segscore.api.study import Study, pair_study, warn_of
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding, by_kind
 from segscore.base.lists import as_list
+from segscore.base.wording import counted
 from segscore.cases.case_notes import CaseNotes
 from segscore.cases.declared_structures import declared_structures
 from segscore.cases.manifest import Case, Companions, Manifest
@@ -78,7 +79,7 @@ class Accumulator:
         return True
 
     def __repr__(self) -> str:
-        return f"<segscore.Accumulator: {len(self):,} cases; see .compute() and .result()>"
+        return f"<segscore.Accumulator: {counted(len(self), 'case')}; see .compute() and .result()>"
 
     @property
     def structures(self) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from segscore.base.errors import InputError
+from segscore.base.wording import counted
 from segscore.cases.manifest import NO_FILE, Case, Source
 from segscore.cases.pair_files import scans_for
 from segscore.cases.resolve_inputs import as_source
@@ -27,7 +28,9 @@ def with_backgrounds(run: Result, image: object) -> Result:
         return replace(run, backgrounds={case.name: as_source(own) for case, own in zip(cases, scan, strict=True)})
     if not cases:
         raise InputError("The run has no record of input files on this computer, so no scan can be paired with them.")
-    raise InputError(f"The run has {len(cases)} cases. Give `--image=` a folder of scans for files, or else a list.")
+    raise InputError(
+        f"The run has {counted(len(cases), 'case')}. Give `--image=` a folder of scans for files, or else a list."
+    )
 
 
 def with_own_scans(run: Result) -> Result:

@@ -126,7 +126,7 @@ def _plain(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, Iterable):
         return list(value)
-    raise InputError(f"{value!r} cannot be an option's value. Give numbers, text or lists of them.")
+    raise InputError(f"A {type(value).__name__} cannot be an option's value. Give numbers, text or lists of them.")
 
 
 def _base_tables(protocol: Any) -> Mapping[str, Any]:

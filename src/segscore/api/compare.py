@@ -386,8 +386,8 @@ def _refuse_other_measures(label: str, run: Result, inputs: Inputs) -> None:
     differing = relevant_differences(inputs.scored.protocol, run.protocol)
     if settings := [setting for setting in differing if not setting.startswith(("labels", "reading."))]:
         raise InputError(
-            f"The test sets {inputs.name} and {label} differ in {', '.join(settings)}, which would pass for a drop. "
-            f"Evaluate {label} again with {option('protocol', inputs.scored.folder or inputs.name)}."
+            f"The test sets {inputs.name} and {label} differ in {', '.join(settings)}, which would look like a drop in "
+            f"the scores. Evaluate {label} again with {option('protocol', inputs.scored.folder or inputs.name)}."
         )
 
 

@@ -124,7 +124,7 @@ def _chosen_metrics(given: str | Iterable[str] | None, run: Result) -> list[str]
 
 
 def _assignments(given: Mapping[Any, Any] | Iterable[str] | None, option: str, example: str) -> dict[str, str]:
-    pairs = given.items() if isinstance(given, Mapping) else (text.partition("=")[::2] for text in as_list(given))
+    pairs = given.items() if isinstance(given, Mapping) else (str(text).partition("=")[::2] for text in as_list(given))
     values = {plain_name(str(name).strip()): plain_name(str(value).strip()) for name, value in pairs}
     for name, value in values.items():
         if not (name and value):
@@ -179,11 +179,11 @@ def margins_of(comparison: Comparison, options: CompareOptions) -> dict[Metric, 
         if is_ratio(metric) and metric.failure != inf and margin >= 1:
             raise InputError(
                 f"Every method would meet a margin of {margin:g} in {metric.title}. "
-                f"Give it as a share, even with percentages: `--margins {metric.name}={margin / 100:g}`."
+                f"Give it as a fraction of 1: `--margins {metric.name}={margin / 100:g}`."
             )
         margins[metric] = margin
     if margins and comparison.baseline is None:
-        raise InputError("Non-inferiority needs the method to hold the others against. Name it with `--baseline=`.")
+        raise InputError("Non-inferiority needs a method to compare the others with. Name it with `--baseline=`.")
     return margins
 
 

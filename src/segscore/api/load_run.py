@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from segscore.base.errors import InputError
+from segscore.base.errors import InputError, given_path
 from segscore.base.files import PathLike
 from segscore.base.lists import as_list
 from segscore.cases.name_methods import name_methods
@@ -35,7 +34,7 @@ def load_run(folder: PathLike) -> Result:
     >>> segscore.load_run("demo/run").to_frame()["method"].unique().tolist()
     ['thinned', 'lost-branch', 'island']
     """
-    return read_with_variants(Path(folder))
+    return read_with_variants(given_path(folder, "a run folder"))
 
 
 def as_run(run: Result | PathLike) -> Result:
@@ -58,7 +57,7 @@ def _named(runs: Runs) -> dict[str, Result | PathLike]:
         return {str(name): run for name, run in runs.items()}
     listed = as_list(runs)
     folders = [(run.folder or f"run{n}") if isinstance(run, Result) else run for n, run in enumerate(listed, 1)]
-    if len({Path(folder).resolve() for folder in folders}) < len(folders):
+    if len({given_path(folder, "a run folder").resolve() for folder in folders}) < len(folders):
         raise InputError("The same run is given twice. Give it once: its methods are compared with each other.")
     paths = name_methods(folders).items()
     return {name: run if isinstance(run, Result) else path for (name, path), run in zip(paths, listed, strict=True)}

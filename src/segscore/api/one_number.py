@@ -138,6 +138,11 @@ def score(metric: str, reference: object, prediction: object, **options: Unpack[
     >>> segscore.score("hd99", reference, np.roll(reference, 2, axis=0), spacing=0.5)
     1.0
     """
+    if not isinstance(metric, str):
+        raise InputError(
+            "segscore.score takes one metric's name first, as in score('hd95', reference, prediction). "
+            "For several metrics, call segscore.evaluate."
+        )
     return one_number(metric, reference, prediction, options)
 
 

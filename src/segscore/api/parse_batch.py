@@ -8,6 +8,7 @@ import numpy as np
 
 from segscore.base.errors import InputError
 from segscore.base.lists import as_list
+from segscore.base.wording import counted
 from segscore.readers.tensors import is_tensor
 
 AXIS_COUNTS = (2, 3)
@@ -16,7 +17,7 @@ AXIS_COUNTS = (2, 3)
 def case_names(given: object, count: int) -> list[str]:
     names = [name.tolist() if hasattr(name, "tolist") else name for name in as_list(given)]
     if len(names) != count or not all(isinstance(name, str | int | os.PathLike) and name != "" for name in names):
-        raise InputError(f"The batch holds {count} cases, so cases= must be {count} names or whole numbers.")
+        raise InputError(f"The batch holds {counted(count, 'case')}, so cases= needs as many names or whole numbers.")
     return list(map(str, names))
 
 
@@ -40,6 +41,7 @@ def case_spacings(given: Any, count: int) -> list[tuple[float, ...]]:
         rows = rows[:, None]
     if not rows.size or rows.shape[:-1] not in ((), (count,)) or not ((rows > 0) & (rows < inf)).all():
         raise InputError(
-            f"`--spacing=` must be positive numbers: one for each axis, or such a row for each of the {count} cases."
+            "`--spacing=` must be positive numbers: one for each axis, "
+            f"or such a row for each case (the batch has {count})."
         )
     return [tuple(rows.tolist())] * count if rows.ndim == 1 else list(map(tuple, rows.tolist()))

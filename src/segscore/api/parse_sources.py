@@ -60,7 +60,7 @@ def _value(name: str, words: list[Any]) -> object:
     if len(words) != 1:
         flag = name.replace("_", "-")
         raise InputError(
-            f"`--{flag}=` takes one value, or one for each source, as in {option(flag, f'prediction={words[0]}')}."
+            f"`--{flag}=` takes one value, or one for each input, as in {option(flag, f'prediction={words[0]}')}."
         )
     (word,) = words
     if name == "array" or not isinstance(word, str):
@@ -78,7 +78,7 @@ def _number(word: Any, name: str) -> Any:
         return int(word) if word.strip().lstrip("-").isdecimal() else float(word)
     except ValueError:
         raise InputError(
-            f"`--{name.replace('_', '-')}=` takes numbers, and {word!r} is none. "
+            f"`--{name.replace('_', '-')}=` takes plain numbers, not {word!r}. "
             "Write decimals with a point, and put spaces between values."
         ) from None
 

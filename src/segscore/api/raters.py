@@ -17,7 +17,7 @@ from segscore.analysis.raters.scoring import Panel, RatedCase
 from segscore.api.declare import takes_options
 from segscore.api.options import RatersOptions
 from segscore.api.study import named_study
-from segscore.base.errors import InputError, unknown_choice
+from segscore.base.errors import InputError, given_path, unknown_choice
 from segscore.base.files import PathLike
 from segscore.base.findings import finding_lines
 from segscore.base.lists import as_list
@@ -150,7 +150,7 @@ def _named(sources: Methods, more: tuple[PathLike, ...], case_file: Path) -> dic
     if isinstance(sources, Mapping):
         sources = [f"{name}={os.fspath(path)}" for name, path in sources.items()]
     listed = [*as_list(sources), *more]
-    if len({Path(source).resolve() for source in listed}) < len(listed):
+    if len({given_path(source, "each rater's file or folder").resolve() for source in listed}) < len(listed):
         raise InputError("The same rater or model is given twice. Give each one's file or folder once.")
     file_names = {Path(source).name for source in listed}
     if len(file_names) == 1 < len(listed):  # files of one name, in several folders, are named by their folders

@@ -113,7 +113,11 @@ def report_after_scoring(run: Result, outputs: Outputs, jobs: int, *, scans: boo
     try:
         return _write(run, {"scans": scans}, outputs, REPORT, jobs)
     except Exception as error:
-        cause = error.text if isinstance(error, InputError) else f"{error!r}. This is a fault in segscore."
+        cause = (
+            error.text
+            if isinstance(error, InputError)
+            else f"{type(error).__name__}: {error}. This is a fault in segscore."
+        )
         return [Finding("no-report", "warning", f"The results are saved, but the report is not: {cause}")]
 
 
@@ -136,7 +140,7 @@ def known_cases(run: Result, names: Sequence[str] | None) -> list[str]:
     cases, files = run.results.names("case"), run.file_names().items()
     spellings = {name: case for case, file in files for name in (file, file.removesuffix(image_suffix(Path(file))))}
     spellings |= {case: case for case in cases}
-    return [known_name("case", spellings.get(name, name), cases) for name in as_list(names)]
+    return [known_name("case", spellings.get(name, name), cases) for name in map(str, as_list(names))]
 
 
 def known_name(kind: str, name: str, names: Sequence[str]) -> str:

@@ -104,7 +104,7 @@ def _with_sources_checked(
     known = list(dict.fromkeys([*SIDES, *methods]))
     for name in source_changes(options, {}).get("reading.sources", ()):
         if name not in known:
-            raise unknown_choice("source", name, known)
+            raise unknown_choice("input", name, known)
     if unused := [name for name in protocol.reading.sources if name not in known]:
         message = f"The protocol says how to read {', '.join(unused)}, but no method of the run is called that."
         return replace(manifest, findings=(*manifest.findings, Finding("unused-setting", "warning", message)))

@@ -96,7 +96,7 @@ def trend(runs: Runs, **options: Unpack[TrendOptions]) -> TrendResult:
     """
     alpha = DEFAULT_ALPHA if (given := options.get("alpha")) is None else given
     if not MIN_ALPHA <= alpha <= MAX_ALPHA:
-        raise InputError(f"`--alpha=` is {alpha}. Give a chance from {MIN_ALPHA} to {MAX_ALPHA}.")
+        raise InputError(f"`--alpha=` is {alpha}. Give a probability from {MIN_ALPHA} to {MAX_ALPHA}.")
     if not 2 <= (count := len(as_list(runs))) <= MAX_RUNS:
         raise InputError(
             f"A trend takes 2 to {MAX_RUNS} runs, and got {count:,}. Give the baseline's run folder, and then one for "

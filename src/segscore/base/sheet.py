@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from segscore.base.types import Row
+from segscore.base.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,7 @@ class Sheet:
     rows: list[Row]
 
     def __repr__(self) -> str:
-        return f"<segscore.{type(self).__name__}: {len(self.rows):,} rows of {', '.join(self.columns)}>"
+        return f"<segscore.{type(self).__name__}: {counted(len(self.rows), 'row')} of {', '.join(self.columns)}>"
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows as a pandas data frame."""

@@ -1,5 +1,6 @@
 """Counts, lists and names as they stand in a sentence."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -18,3 +19,8 @@ def listed(words: Sequence[str], most: int | None = None) -> str:
 def structure_title(name: object) -> str:
     """A bare number would be taken for a count."""
     return f"label {name}" if str(name).isdecimal() else str(name)
+
+
+def mid_sentence(source: str) -> str:
+    """An input without a file is called "The reference", to begin a sentence. A file's name stays as it is."""
+    return source.lower() if re.fullmatch(r"The [a-z ]+", source) else source

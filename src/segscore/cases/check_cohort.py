@@ -7,7 +7,7 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key
 from segscore.base.organs.standard_names import standard_name
-from segscore.base.wording import listed
+from segscore.base.wording import listed, structure_title
 from segscore.cases.case_notes import CaseNotes
 from segscore.cases.check_scope import scope_findings
 from segscore.cases.diagnostics import NAMES_SHOWN
@@ -64,7 +64,8 @@ def _lacking_terms(cases: Sequence[CaseNotes], protocol: Protocol) -> list[str]:
 def _absent_labels(cases: Sequence[CaseNotes], protocol: Protocol) -> list[Finding]:
     if not (lacking := _lacking_terms(cases, protocol)) or _labels_not_found(cases, protocol):
         return []
-    message = f"No reference and no prediction holds {listed(lacking, NAMES_SHOWN)} of `--labels=`."
+    names = listed([structure_title(term) for term in lacking], NAMES_SHOWN)
+    message = f"No reference and no prediction holds {names}. Check `--labels=`."
     return [Finding("label-absent", "warning", message)]
 
 
@@ -83,7 +84,7 @@ def _labels_not_found(cases: Sequence[CaseNotes], protocol: Protocol) -> list[Fi
     ):
         message = f"Under `--names tg263`, {unknown[0]!r} is called {standard}. Write that in `--labels=`."
     elif unknown:
-        message = f"The label {unknown[0]!r} is named in no reference and no prediction. {advice}"
+        message = f"No reference and no prediction has a structure named {unknown[0]!r}. {advice}"
     elif _are_other_labels(cases):
         message = (
             f"The label {lacking[0]!r} occurs in no reference and no prediction, nor does any other asked for. {advice}"
@@ -101,7 +102,10 @@ def _are_other_labels(cases: Sequence[CaseNotes]) -> bool:
 def _all_excluded(cases: Sequence[CaseNotes]) -> list[Finding]:
     if any(case.structures for case in cases) or not any(case.excluded or case.helpers for case in cases):
         return []
-    message = "Every structure is excluded, or is a helper. Name those to score with `--labels=`, or exclude fewer."
+    message = (
+        "Every structure is excluded, or is a helper such as a ring or the couch. "
+        "Name those to score with `--labels=`, or exclude fewer."
+    )
     return [Finding("all-excluded", "error", message)]
 
 

@@ -53,5 +53,7 @@ def _unused_patterns(cases: Sequence[CaseNotes], protocol: Protocol) -> list[Fin
     unused = [own for own in patterns if not any(is_among(name, label, [own]) for name, label in structures)]
     if not (unused and structures):
         return []
-    message = f"The scope names {', '.join(unused)}, but no structure of the run is called that."
+    message = (
+        f"`--exclude=` or a [scope] setting names {', '.join(unused)}, but no structure of the run is called that."
+    )
     return [Finding("unused-setting", "warning", message)]

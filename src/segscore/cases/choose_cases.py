@@ -91,7 +91,7 @@ def _validation_cases(path: Path, fold: str) -> list[str]:
     try:
         splits = msgspec.convert(json.loads(read_text(path)), list[_Split])
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise InputError(f"{path} is not nnU-Net's splits_final.json: {error}. Give that, or a list.") from error
+        raise InputError(f"{path} is not nnU-Net's splits_final.json. Give that file, or a list of cases.") from error
     if not fold or int(fold) >= len(splits):
         raise InputError(f"{path} has the folds 0 to {len(splits) - 1}. Choose one, as in {path}:0.")
     return list(map(plain_name, splits[int(fold)].val))

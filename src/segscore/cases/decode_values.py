@@ -166,7 +166,7 @@ def _threshold_of_labels(source: Look, reading: SourceReading) -> tuple[float | 
 
 def _cut_or_not(threshold: float, reading: SourceReading) -> str:
     return (
-        f"To cut them, pass {reading.option('threshold', f'{threshold:g}')}. "
+        f"To threshold them, pass {reading.option('threshold', f'{threshold:g}')}. "
         f"To score each value as a label, pass {reading.option('threshold', 'none')}."
     )
 
@@ -199,11 +199,14 @@ def _needs_threshold(soft: SoftLook, reading: SourceReading, *, is_own: bool) ->
         )
     if half > 1:
         return (
-            f"{values} that are not whole, and so are no labels. If a label map was interpolated, resample it again "
-            "by nearest neighbour. If it is an intensity image, give its mask instead. To cut it, give `--threshold=`."
+            f"{values} that are not whole, and so are not labels. If a label map was interpolated, resample it again "
+            "by nearest neighbour. If it is an intensity image, give its mask instead. "
+            "To make it binary, give `--threshold=`."
         )
     kind = "logits" if half == 0 else "probabilities"
-    return f"{values}, which are no labels. If they are {kind}, pass {cut}; if it is an intensity image, give its mask."
+    return (
+        f"{values}, which are not labels. If they are {kind}, pass {cut}; if it is an intensity image, give its mask."
+    )
 
 
 def _threshold_out_of_range(threshold: float, soft: SoftLook, reading: SourceReading) -> str:
@@ -217,7 +220,7 @@ def _threshold_out_of_range(threshold: float, soft: SoftLook, reading: SourceRea
         is_wrong = soft.lowest >= 0 and threshold <= (WHITE if half > HALF_WHITE else 1)
     if reading.threshold_for == "all" and half == 0 and threshold > 0:
         return (
-            f"holds logits from {soft.lowest:.5g} to {soft.highest:.5g}, and no probabilities. To cut at a probability "
+            f"holds logits from {soft.lowest:.5g} to {soft.highest:.5g}, not probabilities. To cut at a probability "
             f"of one half, pass {reading.option('threshold', 0)}. To cut the logits at {threshold:g}, pass "
             f"{reading.option('threshold', f'{threshold:g}')}."
         )

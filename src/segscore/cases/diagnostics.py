@@ -10,7 +10,7 @@ from segscore.base.findings import Finding
 from segscore.base.names import side_of
 from segscore.base.option_words import option
 from segscore.base.organs.standard_names import is_organ
-from segscore.base.wording import listed
+from segscore.base.wording import listed, mid_sentence
 from segscore.cases.match_structures import Matcher
 from segscore.kernels.keys import index_of
 from segscore.masks.align import has_identity_affine, has_unit_spacing
@@ -53,7 +53,7 @@ def drawing_findings(reference: Segmentation) -> tuple[Finding, ...]:
     drawn = {s.name or f"label {s.label}": s.mask for s in reference.structures if s.mask}
     findings = []
     if drawn and not reference.cropped and (cut := _cut_by_view(drawn, grid)):
-        message = f"In {source}, the field of view cuts {_some(cut)}. The cut face counts as surface."
+        message = f"In {mid_sentence(source)}, the field of view cuts {_some(cut)}. The cut face counts as surface."
         findings.append(Finding("cut-by-view", "note", message))
     if 1 in grid.shape:
         return tuple(findings)
@@ -73,7 +73,7 @@ def drawing_findings(reference: Segmentation) -> tuple[Finding, ...]:
             else f"each slice of {_some(names)} occurs {step} times over, as after resampling from thicker slices. "
             "Boundary metrics then measure the steps."
         )
-        findings.append(Finding(code, "warning", f"In {source}, {what}"))
+        findings.append(Finding(code, "warning", f"In {mid_sentence(source)}, {what}"))
     return tuple(findings)
 
 
@@ -167,8 +167,8 @@ def confusion_findings(matcher: Matcher, matches: Sequence[Match]) -> tuple[Find
             if _are_synonyms(own, other, matches):  # `labels` would leave all other structures out
                 remedy = option("aliases", f"{own}={other}" if is_organ(other) else f"{other}={own}")
             message = (
-                f"{what}: {matcher.theirs.source} has {shown}. They are scored as they are; if only the labels "
-                f"differ, pass {remedy} and so on."
+                f"{what}: {mid_sentence(matcher.theirs.source)} has {shown}. "
+                f"They are scored as they are; if only the labels differ, pass {remedy} and so on."
             )
             findings.append(Finding(code, "warning", message))
     return tuple(findings)

@@ -78,11 +78,15 @@ def _refuse_twice(files: list[NamedFile]) -> None:
             if file.fields.get(name) != first.fields.get(name):
                 remedy = "Each case is validated in one fold." if name == FOLD else "Give each its own case or method."
                 raise InputError(
-                    f"Case {file.case} is in {name} {first.fields.get(name)} and in {name} {file.fields.get(name)}: "
+                    f"Case {file.case} is in {name} {first.fields.get(name, '(none)')} and in "
+                    f"{name} {file.fields.get(name, '(none)')}: "
                     f"{first.path} and {file.path}. {remedy}"
                 )
         if (SLICE in file.fields, STRUCTURE in file.fields) != (SLICE in first.fields, STRUCTURE in first.fields):
-            raise InputError(f"Of {first.path} and {file.path}, only one has a slice or a structure. Give both theirs.")
+            raise InputError(
+                f"Of {first.path} and {file.path}, only one has a slice number or a structure name. "
+                "Give one to both, or to neither."
+            )
         place = int(file.fields.get(SLICE, 0)), file.fields.get(STRUCTURE), file.fields.get(PART)
         if (other := places.setdefault(place, file)) is not file:
             raise InputError(

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from segscore.base.wording import mid_sentence
 from segscore.cases.read_case import Masks, ReadCase, Refusal
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Segmentation
@@ -35,8 +36,8 @@ def _frames(side: Masks, count: int) -> list[Masks]:
         frames += [tuple(replace(structure, mask=Mask.empty()) for structure in frames[0])] * (count - len(frames))
     if len(frames) != count or not isinstance(side, Segmentation):
         text = (
-            f"The reference has {count} time points, and {side.source} has {len(frames) or 1}. Give both the same "
-            "frames. If the reference's are channels, one for each label, pass `--one-hot reference`."
+            f"The reference has {count} time points, and {mid_sentence(side.source)} has {len(frames) or 1}. Give both "
+            "the same frames. If the reference's are channels, one for each label, pass `--one-hot reference`."
         )
         return [Refusal(text)] * count
     return [replace(side, structures=structures, frames=()) for structures in frames]

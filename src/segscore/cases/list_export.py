@@ -26,7 +26,9 @@ _ORIGIN = ("StructureSetLabel", "Manufacturer", "SoftwareVersions", "ApprovalSta
 def export_headers(folder: Path) -> list[DicomHeader]:
     """A mask, plan or dose that was exported twice counts once."""
     if not folder.is_dir():
-        raise InputError(f"{folder} is no folder. Write the folder before the brackets, as in export[Manufacturer=X].")
+        raise InputError(
+            f"{folder} is not a folder. Write the folder before the brackets, as in export[Manufacturer=X]."
+        )
     headers = filter(None, map(header_of, dicom_files(folder, EXPORT_DEPTH)))
     unique: dict[object, DicomHeader] = {}
     for header in headers:

@@ -84,7 +84,7 @@ def _hides_masks(folder: Path) -> bool:
 def _skipping_findings(folder_count: int, files: list[Path]) -> tuple[Finding, ...]:
     findings = []
     if folder_count:
-        message = f"Masks in {counted(folder_count, 'subfolder')} were skipped. A pattern can name them."
+        message = f"Masks in {counted(folder_count, 'subfolder')} were skipped. To score them, give a pattern."
         findings.append(Finding("skipped-masks", "warning", message))
     used = set(voxel_files(files))
     if previews := [file for file in files if is_snapshot(file) and file not in used]:

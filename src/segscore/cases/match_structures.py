@@ -7,6 +7,7 @@ from segscore.base.findings import Finding
 from segscore.base.lazy import lazy
 from segscore.base.names import name_key, near_name, side_of
 from segscore.base.option_words import option
+from segscore.base.wording import mid_sentence
 from segscore.cases.name_structures import NOTHING, Side, title_of, united
 from segscore.masks.drawing import Drawing, Drawings
 from segscore.masks.segmentation import Segmentation, Structure
@@ -56,7 +57,10 @@ class Matcher:
         if ours.held and theirs.held:
             named, plain = (ours, theirs) if ours.has_names else (theirs, ours)
             how = "as each holds one" if len(plain.held) == 1 else "by number"
-            message = f"{plain.source} has no names, so its structures were matched with those of {named.source} {how}."
+            message = (
+                f"{plain.source} has no names, "
+                f"so its structures were matched with those of {mid_sentence(named.source)} {how}."
+            )
             self._findings.append(Finding("matched-by-number", "note", message))
         return [self._match(*couple) for couple in self.couples_by_number]
 
@@ -105,7 +109,8 @@ class Matcher:
         name = next((as_term(structure.name) for structure in named.held if structure.name), "liver")
         example = f"{name}:1" if named is self.ours else f"{name}=1:{name}"
         return InputError(
-            f"Only one of {self.ours.source} and {self.theirs.source} names its structures, and their numbers differ.\n"
+            f"Only one of {mid_sentence(self.ours.source)} and {mid_sentence(self.theirs.source)} names its "
+            "structures, and their numbers differ.\n"
             f"  reference:  {self.ours.listing()}\n  prediction: {self.theirs.listing()}\n"
             f"Say what is meant as NAME=REFERENCE:PREDICTION, such as {option('labels', example)}, "
             "or name the numbers with `--names=`."

@@ -48,7 +48,7 @@ def refuse_shifted_numbers(references: Sequence[Entry], others: Sequence[Entry])
         raise InputError(
             f"The references are numbered from {min(ours)} and the others from {min(theirs)}, so they would pair one "
             f"apart. If they are slices, give '{_as_slices(references)}' and '{_as_slices(others)}'. "
-            "Otherwise renumber one side, or pair them in a `--manifest=`."
+            "Otherwise renumber one set, or pair them in a `--manifest=`."
         )
 
 

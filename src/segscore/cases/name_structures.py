@@ -77,7 +77,7 @@ def _clash(source: str, rivals: list[str], name: str, reading: Reading) -> str:
     if not by_table:
         return f"{held}, which would all be called {name!r}. Rename one, or remove its alias."
     keeping = option("aliases", f"{by_table[-1]}={by_table[-1]}")
-    return f"{held}, which are all spellings of {name!r}. Let the one that is not meant keep its name, as by {keeping}."
+    return f"{held}, which are all spellings of {name!r}. To keep one apart, pass {keeping}."
 
 
 def title_of(structure: Structure) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from segscore.base.errors import InputError
+from segscore.base.errors import InputError, missing_path
 from segscore.base.findings import Finding
 from segscore.base.names import natural_order
 from segscore.cases.entries import Entry, Listing
@@ -53,6 +53,8 @@ def pair_files(paths: Mapping[str, Path], *, one_case: bool) -> tuple[list[Case]
     listings = {key: _listing(path, key.partition(" ")[0], one_case) for key, path in paths.items()}
     top, references = paths["reference"], listings["reference"].entries
     if not references:
+        if (top / "run.json").is_file():
+            raise InputError(f"{top} holds no masks, but a run's results. Give it to `segscore compare` instead.")
         remedy = deeper_pattern(top) or f"Looked for SEG, RTSTRUCT and files ending in {', '.join(ENDINGS)}."
         raise InputError(f"{top} holds no masks. {remedy}")
     if not listings["reference"].is_named:
@@ -127,7 +129,9 @@ def _listing(path: Path, role: str, one_case: bool) -> Listing:
     if is_pattern(path):
         return list_pattern(path, role)
     if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
+        if role not in ("reference", "prediction"):
+            raise InputError(f"{path} does not exist. Check the path that is given to `--{role}=`.")
+        raise missing_path(path)
     return Listing([whole_entry(path)]) if one_case and role not in VOLUME_ROLES else list_folder(path, role)
 
 

@@ -84,7 +84,7 @@ class CasePlacer:
         reading = self._protocol.reading.of_source(role, method if role == "prediction" else None)
         other = "the reference" if role == "prediction" else f"the method {method}" if method else "the other side"
         space = settled_space(side, role, other, self._read.mesh_fits.get(method or "", ()), reading)
-        text = f"{side.source} was taken to be in {space.upper()}, since only then do the two sides fit."
+        text = f"{side.source} was taken to be in {space.upper()}, since only then do reference and prediction fit."
         return replace(side.taken_as(space), findings=(*side.findings, Finding("mesh-space", "note", text)))
 
     def _noting_other_grids(self, filled: Segmentation) -> Segmentation:

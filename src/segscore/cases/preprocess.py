@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key
+from segscore.base.wording import mid_sentence
 from segscore.cases.cut_slices import cut_findings, cut_to_slices
 from segscore.masks.cleanup import eroded, largest_component, without_small_components
 from segscore.masks.grid import Grid
@@ -22,7 +23,8 @@ from segscore.protocol.schema import Preprocessing, Protocol, SliceSettings
 def require_millimetres(reference: Segmentation, steps: Preprocessing) -> None:
     if reference.grid.unit == "px" and (steps.isotropic_mm or steps.erode_mm or steps.min_component_ml):
         raise InputError(
-            f"Preprocessing in millimetres needs a spacing, and {reference.source} has none. Give `--spacing=`."
+            f"Preprocessing in millimetres needs a spacing, and {mid_sentence(reference.source)} has none. "
+            "Give `--spacing=`."
         )
 
 

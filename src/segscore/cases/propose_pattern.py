@@ -45,7 +45,10 @@ def proposal(folder: Path, names: Collection[str]) -> Proposal:
     text = f"The pattern '{folder / best}' would pair {count:,} of the {len(names):,} cases."
     if longer:
         with_parts = folder / f"{stem}{{part}}{best.removeprefix(stem)}"
-        text += f" In the way: {listed(longer, NAMES_SHOWN)}. To unite those with their cases, write '{with_parts}'."
+        text += (
+            f" These have longer names: {listed(longer, NAMES_SHOWN)}. "
+            f"To unite them with their cases, write '{with_parts}'."
+        )
     return Proposal(count / len(names), mask_words, text)
 
 

@@ -128,7 +128,7 @@ def _beside_slices(side: Masks, source: Source, reference: FileGroup) -> Masks:
         return side
     numbers = f"{source} has the slices {theirs[0]} to {theirs[-1]}, and its reference {ours[0]} to {ours[-1]}"
     if len(theirs) != len(ours):
-        return Refusal(f"{numbers}: {len(theirs):,} against {len(ours):,}. Add the missing ones, also if empty.")
+        return Refusal(f"{numbers}: {len(theirs):,} against {len(ours):,}. Add the missing slices, even empty ones.")
     return side.noting(Finding("slices-renumbered", "warning", f"{numbers}. They were compared in their order."))
 
 

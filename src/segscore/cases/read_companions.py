@@ -35,7 +35,9 @@ class CompanionReader(Remembering):
         reading = Reading(contours=self._protocol.reading.contours)
         region_map = read_segmentation(_present(self._companions.regions, "regions"), reading, "regions", stored)
         if region_map.look.soft or region_map.frames:
-            raise InputError(f"{region_map.source} is no label map of one time point. Give one for `--regions=`.")
+            raise InputError(
+                f"{region_map.source} is not a label map with a single time point. Give one to `--regions=`."
+            )
         if self._protocol.reading.same_grid or not (stored.placed and region_map.grid.placed):
             return on_grid(region_map, stored, same_grid=True)
         return region_map

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from segscore.base.errors import InputError
+from segscore.base.wording import mid_sentence
 from segscore.cases.place_masks import Sides
 from segscore.measures.pair import Match, Scene
 from segscore.protocol.schema import Protocol
@@ -17,8 +18,8 @@ def with_contours_required(scene: Scene, sides: Sides, protocol: Protocol) -> Sc
     for side in sides:
         if not side.is_drawn:
             raise InputError(
-                f"The contour convention measures the polygons of structure sets, and {side.source} holds voxels or "
-                f"a mesh. Give an RTSTRUCT on both sides, or {_ON_VOXELS}."
+                "The contour convention measures the polygons of structure sets, "
+                f"and {mid_sentence(side.source)} holds voxels or a mesh. Give two RTSTRUCT files, or {_ON_VOXELS}."
             )
     if scene.grid.ndim == 2:
         raise InputError(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from segscore.base.errors import InputError
+from segscore.base.wording import counted
 from segscore.cases.manifest import Case, Companions, Manifest, Source
 from segscore.cases.pair_files import case_name, pair_files
 from segscore.readers.objects import batch_entry
@@ -48,7 +49,7 @@ def _batch_cases(batch: Case) -> tuple[Case, ...]:
         sizes[role] = len(entries)
         if sizes[role] != sizes["reference"] or not sizes[role]:
             raise InputError(
-                f"The reference holds {sizes['reference']} cases and the {role} {sizes[role]}. "
+                f"The reference holds {counted(sizes['reference'], 'case')} and the {role} {sizes[role]}. "
                 "Give both the same cases, at least one, on their first axis."
             )
     return tuple(_batch_case(batch, index) for index in range(sizes["reference"]))

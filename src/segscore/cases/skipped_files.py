@@ -43,7 +43,7 @@ def skipped_files(manifest: Manifest, everything: Manifest) -> Sheet:
             elif path.parent in case_folders:
                 reason = "a mesh beside other masks" if is_mesh(path) else "a scan or a preview, by its name"
             else:
-                reason = "has no reference" if path.parent == top else "in a subfolder that is no case"
+                reason = "has no reference" if path.parent == top else "in a subfolder that is not a case"
             by_reason[reason].append(path)
             used.add(path)  # another input may lie in the same folder
         for reason, paths in by_reason.items():
@@ -69,5 +69,7 @@ def _other_kind(path: Path) -> str:
         return "no image"
     header = header_of(path)
     return (
-        "a DICOM mask that pairs with none" if header and header.modality in MASK_MODALITIES else "DICOM, but no mask"
+        "a DICOM mask that pairs with none"
+        if header and header.modality in MASK_MODALITIES
+        else "DICOM, but not a mask"
     )

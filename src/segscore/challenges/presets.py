@@ -7,7 +7,7 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.names import name_key
 from segscore.base.option_words import option
-from segscore.base.wording import listed
+from segscore.base.wording import counted, listed
 from segscore.challenges.challenge import Challenge
 from segscore.challenges.own import OWN
 from segscore.challenges.registry import find_challenge
@@ -136,7 +136,7 @@ def _about_declared_regions(challenge: Challenge, protocol: Protocol) -> list[Fi
             message = (
                 f"The data set's {name} is the labels {'+'.join(map(str, labels))}, which is no region of "
                 f"{challenge.title}. If the predictions still have the data set's numbers, their scores are too low. "
-                "Give each region its numbers on both sides with `--labels=`, as in TC=1+3:2+3."
+                "Give each region its numbers in reference and prediction with `--labels=`, as in TC=1+3:2+3."
             )
             return [Finding("official-labels", "warning", message)]
     return []
@@ -167,6 +167,9 @@ def departures(challenge: Challenge, protocol: Protocol) -> list[Finding]:
         )
         findings.append(Finding("official-unnamed", "warning", message))
     elif challenge.labels and len(named) != len(challenge.labels):
-        message = f"`--labels=` chooses {len(named)} structures. The official mean is over {len(challenge.labels)}."
+        message = (
+            f"`--labels=` chooses {counted(len(named), 'structure')}. "
+            f"The official mean is over {len(challenge.labels)}."
+        )
         findings.append(Finding("official-unnamed", "warning", message))
     return findings

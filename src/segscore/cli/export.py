@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Unpack
 
 from segscore.api.export_options import ExportOptions
+from segscore.base.wording import counted
 from segscore.cli.options import with_options
 from segscore.cli.output import DONE, progress_bar, say, say_findings
 
@@ -23,6 +24,6 @@ def export(run: Path, /, **options: Unpack[ExportOptions]) -> int:
     with progress_bar("Exporting cases") as progress:
         paths, findings = export_with_findings(load_run(run), options, progress)
     say_findings(findings)
-    say(f"Wrote {len(paths):,} files. Open those of a case together with its scan.")
+    say(f"Wrote {counted(len(paths), 'file')}. Open those of a case together with its scan.")
     print(paths[-1].parent)
     return DONE

@@ -3,6 +3,7 @@
 from typing import Literal, Unpack
 
 from segscore.api.picture_options import ONLY_OF_FIGURES, ReportCommandOptions
+from segscore.base.wording import counted
 from segscore.cli.options import with_options
 from segscore.cli.output import DONE, say, say_findings
 
@@ -39,6 +40,6 @@ def report(
     say_findings(findings)
     print(path)
     if plan:
-        say(f"Saved {len(plan.save())} figure files.")
+        say(f"Saved {counted(len(plan.save()), 'figure file')}.")
         print(folder)
     return DONE

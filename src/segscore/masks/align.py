@@ -11,12 +11,13 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.limits import MAX_AXIS_VOXELS, MAX_VOXELS
 from segscore.base.types import Floats
+from segscore.base.wording import mid_sentence
 from segscore.masks.grid import MAX_CORNER_SHIFT_VOXELS, Box, Grid, as_index, box_corners
 from segscore.masks.resample import covering_box, resampled
 from segscore.masks.restack import on_shared_slices
 from segscore.masks.segmentation import Segmentation
 
-_SAME_GRID = "If the voxels correspond one to one, pass `--same-grid` to use the header that is whole."
+_SAME_GRID = "If the voxels correspond one to one, pass `--same-grid` to use the header that is intact."
 
 
 def align(
@@ -129,7 +130,7 @@ def _are_crops_of_one_image(reference: Segmentation, prediction: Segmentation) -
 
 def _mismatch(reference: Segmentation, prediction: Segmentation, cause: str, remedy: str) -> InputError:
     return InputError(
-        f"The grids of {reference.source} and {prediction.source} {cause}.\n"
+        f"The grids of {mid_sentence(reference.source)} and {mid_sentence(prediction.source)} {cause}.\n"
         f"  first:  {reference.grid}\n  second: {prediction.grid}\n{remedy}"
     )
 
@@ -181,7 +182,7 @@ def _sharing_geometry(
         elif reference.cropped or prediction.cropped:
             remedy = "One may leave out empty slices: pass `--image=` with the scan that it was drawn on."
         else:
-            remedy = "Give files whose headers place them, or equal shapes."
+            remedy = "Give masks of equal shape, or files whose headers give their position."
         if _differ_only_in_size(ours, theirs):
             remedy = "If both show the same view, pass `--resample` to resize the second."
         raise _mismatch(reference, prediction, "differ in shape, so they cannot be compared voxel by voxel", remedy)
@@ -208,7 +209,7 @@ def _sharing_geometry(
     reference, prediction = with_geometry(reference, our_axes), with_geometry(prediction, their_axes)
     if one_placed or same_grid:
         how = ", with the axes of one reversed" if reverse else ""
-        message = f"The masks are compared voxel by voxel{how}, on the geometry of {donor.source}."
+        message = f"The masks are compared voxel by voxel{how}, on the geometry of {mid_sentence(donor.source)}."
         prediction = prediction.noting(Finding("same-grid", "note", message))
     return reference, prediction
 
@@ -274,7 +275,7 @@ def _on_lattice(reference: Segmentation, prediction: Segmentation, resample: boo
             reference,
             prediction,
             f"differ in spacing, direction or origin: a corner is {corner_shift:.2g} voxels off the "
-            f"first one's lattice, and {MAX_CORNER_SHIFT_VOXELS} is allowed",
+            f"first one's grid, and {MAX_CORNER_SHIFT_VOXELS} is allowed",
             remedy,
         )
     box = covering_box(source.box, source, target)

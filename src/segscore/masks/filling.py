@@ -11,6 +11,7 @@ from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.limits import MAX_AXIS_VOXELS
 from segscore.base.types import Floats, Ints
+from segscore.base.wording import mid_sentence
 from segscore.kernels.keys import keys_of
 from segscore.masks.align import frames_differ
 from segscore.masks.contours import Contours, Polygons, Roi, filled, plane_axes, ranges
@@ -41,16 +42,16 @@ def fill_contours(
     grid, source, is_scan = target.grid, contours.source, kind == "scan"
     if frames_differ(contours.frame_of_reference, grid.frame_of_reference):
         raise InputError(
-            f"{source} and {target.source} have different DICOM frames of reference, so their coordinates are "
-            "unrelated. Give the series that the contours were drawn on, "
-            "or pass `--same-grid` if only the UID changed."
+            f"{source} and {mid_sentence(target.source)} have different DICOM frames of reference, so their "
+            "coordinates are unrelated. "
+            "Give the series that the contours were drawn on, or pass `--same-grid` if only the UID changed."
         )
     striped = not is_scan and leaves_stripes(grid, contours.planes)
     traced = traced_masks(contours, grid, rule, is_scan=is_scan, is_own=kind == "own", is_striped=striped)
     if striped and not resample:
         raise InputError(
             f"The contour planes of {source} are {gaps_text(contours.plane_heights)}, so filling them on the "
-            f"finer slices of {target.source} ({grid}) would leave stripes. {_RESAMPLE}"
+            f"finer slices of {mid_sentence(target.source)} ({grid}) would leave stripes. {_RESAMPLE}"
         )
     off_slices = []
 
@@ -61,7 +62,7 @@ def fill_contours(
         if axis is not None:
             return _on_slices(polygons, grid, axis, roi.is_xor), Drawing(rois, grid.normals[axis])
         if not resample:
-            raise InputError(f"its contours lie off the slices of {target.source}. {_RESAMPLE}")
+            raise InputError(f"its contours lie off the slices of {mid_sentence(target.source)}. {_RESAMPLE}")
         return _by_nearest_plane(polygons, contours, grid, roi.is_xor), Drawing(rois, contours.normal, contours.planes)
 
     structures, fillings = [], []
@@ -77,7 +78,9 @@ def fill_contours(
         structures.append(Structure(filling.mask, roi.label, roi.name, error, drawing))
         fillings.append(filling)
     if 2 * sum(off_slices) > len(off_slices) + len(traced) and not resample:
-        raise InputError(f"The contour planes of {source} lie off the slices of {target.source} ({grid}). {_RESAMPLE}")
+        raise InputError(
+            f"The contour planes of {source} lie off the slices of {mid_sentence(target.source)} ({grid}). {_RESAMPLE}"
+        )
     findings = contours.findings + _notes(contours, fillings, traced)
     if any(off_slices):
         findings += (Finding("resampled", "note", f"Each slice took the nearest contour of {source}."),)
@@ -85,8 +88,8 @@ def fill_contours(
     in_view = ((boxes[:, 0] < grid.shape) & (boxes[:, 1] > 0)).all(axis=1)
     if in_view.size and not (in_view.any() or kind != "borrowed" or target.cropped or 1 in grid.shape):
         raise InputError(
-            f"All contours of {source} lie outside {target.source} ({grid}): a header looks lost, or they are of "
-            "different scans. Pass `--image=` with the series that the contours were drawn on."
+            f"All contours of {source} lie outside {mid_sentence(target.source)} ({grid}): a header looks lost, "
+            "or they are of different scans. Pass `--image=` with the series that the contours were drawn on."
         )
     grid = replace(grid, frame_of_reference=grid.frame_of_reference or contours.frame_of_reference)
     return holding_all(Segmentation(source, grid, tuple(structures), findings, cropped=not is_scan, is_drawn=True))

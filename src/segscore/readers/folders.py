@@ -70,7 +70,7 @@ def read_folder(folder: Path, read_file: ReadFile, reading: Reading, jobs: int) 
     masks = _read_files(folder, files, read_file, reading, jobs)
     if unused := [path for path in _images_and_meshes(folder) if is_mesh(path) and path not in files]:
         surfaces = counted(len(unused), "surface")
-        text = f"{folder} holds other masks, so {surfaces} there went unused. A pattern can name them."
+        text = f"{folder} holds other masks, so {surfaces} there went unused. To score them, give a pattern."
         return replace(masks, findings=(*masks.findings, Finding("skipped-masks", "warning", text)))
     return masks
 

@@ -97,7 +97,7 @@ def _read_by_library(content: bytes, ending: str, named: str) -> tuple[Floats, I
         content = _VTK_FIELDS.sub(b"\n", content, count=1)
     mesh = polyxios.read(io.BytesIO(content), fmt=ending)
     if ending == ".obj" and not len(mesh.vertices) and _OBJ_CONTENT.search(content):  # it skips what it does not know
-        raise ValueError("it is no Wavefront OBJ file")
+        raise ValueError("it is not a Wavefront OBJ file")
     kinds, corners, sizes = mesh.element_types, mesh.connectivity.astype(np.int64), np.diff(mesh.offsets)
     if not np.isin(kinds[kinds > _LAST_LINE], (_STRIP, *_POLYGONS)).all():
         raise InputError(no_surface)

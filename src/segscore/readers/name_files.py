@@ -50,7 +50,7 @@ def read_names(path: Path, background: object = 0) -> LabelNames:
         if 2 * sum(map(bool, found)) > len(found) and pattern is not _PLAIN_LIST:
             odd = lines[found.index(None)].strip()
             raise InputError(
-                f"{path} is a label file, but its line {odd[:60]!r} is no label. Remove it, or put # before it."
+                f"{path} is a label file, but its line {odd[:60]!r} is not a label. Remove it, or put # before it."
             )
     table = read_text_table(path, (*NUMBER_HEADINGS, *NAME_HEADINGS), header_optional=True)
     return LabelNames(checked_names(_table_entries(table), str(path), background))

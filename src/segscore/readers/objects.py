@@ -1,6 +1,7 @@
 """Tensors and image objects. Their libraries are recognised by behaviour and never imported."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,11 +77,16 @@ def stored_object(image: Any, source: str, reading: SourceReading | None = None)
         return _from_simpleitk(image, source)
     if hasattr(image, "dataobj"):
         return _from_nibabel(image, source)
+    if image is None or isinstance(image, int | float | Mapping):
+        given = "a dictionary" if isinstance(image, Mapping) else image
+        raise InputError(f"{source} is {given}. Give a path, an array, a tensor or an image.")
     tensor, affine = entry_of(image, source)
     try:
         voxels = on_host(tensor)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{source} is not an array: {error} For a list of cases, pass batched=True.") from error
+        raise InputError(
+            f"{source} is not an array of numbers with one shape. For a list of cases, pass batched=True."
+        ) from error
     if affine is not None and voxels.ndim == 3 and len(voxels) == 1:
         return stored_layers(voxels, source, affine)  # MONAI's one channel before two axes, and not one slice
     return stored_array(voxels, source, affine, reading)

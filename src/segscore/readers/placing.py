@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.lazy import lazy
+from segscore.base.wording import mid_sentence
 from segscore.masks.align import frames_differ
 from segscore.masks.contours import Contours
 from segscore.masks.filling import GridKind, fill_contours, own_grid
@@ -122,8 +123,8 @@ class Placer:
         target = next((lender for lender in offered if lender.grid.placed and 1 not in lender.grid.shape), None)
         if offered and not target:
             raise InputError(
-                f"{meshes.source} is a mesh, and {offered[0].source} is no volume with a position in space that it "
-                "could be filled on. Pass `--image=` with the scan."
+                f"{meshes.source} is a mesh, and {mid_sentence(offered[0].source)} is not a volume with a position in "
+                "space that it could be filled on. Pass `--image=` with the scan."
             )
         if target:
             filled = replace(fill_meshes(meshes, target.grid), cropped=target is not self.scan)
@@ -159,8 +160,11 @@ def _checked_against_view(filled: Segmentation, target: Segmentation) -> Segment
     boxes = np.array([structure.mask.box for structure in filled.structures if structure.mask]) - start
     if not ((boxes[:, 0] < target.grid.shape) & (boxes[:, 1] > 0)).all(axis=1).any():
         raise InputError(
-            f"{filled.source} lies wholly outside {target.source} ({target.grid}). Check `--mesh-space=` and "
-            "`--mesh-unit=`, and that the mesh was made with the scan's origin and directions."
+            f"{filled.source} lies wholly outside {mid_sentence(target.source)} ({target.grid}). Check `--mesh-space=` "
+            "and `--mesh-unit=`, and that the mesh was made with the scan's origin and directions."
         )
-    text = f"{filled.source} reaches beyond the image of {target.source}. What lies outside it counts as an error."
+    text = (
+        f"{filled.source} reaches beyond the image of {mid_sentence(target.source)}. "
+        "What lies outside it counts as an error."
+    )
     return filled.noting(Finding("mesh-beyond-view", "warning", text))

@@ -32,7 +32,7 @@ def read_dose(source: object, settings: ClinicalSettings) -> Volume:
     outside_gy = 0.0 if settings.outside_dose == "zero" else nan
     if dose_files:
         if unreadable := [path for path in paths if not any(headers_in(path))]:
-            raise InputError(f"{unreadable[0]} is among the dose's files, and is no RTDOSE. Export it again.")
+            raise InputError(f"{unreadable[0]} is among the dose's files, but is not an RTDOSE. Export it again.")
         plans = [read_plan(header.path) for header in headers if header.modality == "RTPLAN"]
         doses = plan_doses(dose_files, plans, settings, str(source))
         return _sum((_plan_volume(dose, settings, outside_gy, str(source)) for dose in doses), outside_gy)

@@ -27,7 +27,7 @@ def read_group(group: FileGroup, read_file: ReadFile, reading: Reading, jobs: in
         return _volume(group.members, read_file, reading)
     readers = [(str(name), partial(_volume, own, read_file, reading)) for name, own in by_structure.items()]
     if len({tuple(FileGroup(tuple(own)).slice_numbers) for own in by_structure.values()}) > 1:
-        raise InputError(f"The structures of {group} have different slices. Add the missing ones, also if empty.")
+        raise InputError(f"The structures of {group} have different slices. Add the missing slices, even empty ones.")
     return named_structures(str(group), readers, reading, jobs)
 
 
@@ -85,5 +85,5 @@ def _stacked(planes: list[Segmentation], source: str) -> Segmentation:
 def _plane_shape(plane: Segmentation) -> list[int]:
     shape = [length for length in plane.grid.array_shape if length > 1]
     if len(shape) != 2:
-        raise InputError(f"{plane.source} is no single slice ({plane.grid}). Leave {{slice}} out of the pattern.")
+        raise InputError(f"{plane.source} is not a single slice ({plane.grid}). Leave {{slice}} out of the pattern.")
     return shape

@@ -46,7 +46,7 @@ def read_masks(
         return decode(open_stored, own, cut_labels_at)
 
     if not isinstance(source, str | os.PathLike | FileGroup):
-        return decoded(lambda: nullcontext(stored_object(source, f"The {role}", own)))
+        return decoded(lambda: nullcontext(stored_object(source, _title(role), own)))
 
     def read_file(path: Path, named: str) -> Segmentation | Contours | Meshes:
         with parsing(named):
@@ -72,7 +72,7 @@ def read_volume(source: object, role: str, mask_source: object = None) -> Volume
     if isinstance(source, FileGroup):
         return _stacked_scan(source, role)
     if not isinstance(source, str | os.PathLike):
-        return as_volume(stored_object(source, f"The {role}"))
+        return as_volume(stored_object(source, _title(role)))
     with parsing(source):
         path = _volume_file(Path(source), mask_source)
         _refuse_empty(path, str(source))
@@ -82,6 +82,10 @@ def read_volume(source: object, role: str, mask_source: object = None) -> Volume
             return read_dicom_volume(path, str(source))
         with _known_format(path, str(source)).open_voxels(path, None) as stored:
             return as_volume(stored)
+
+
+def _title(role: str) -> str:
+    return "The region map" if role == "regions" else f"The {role}"
 
 
 def _stacked_scan(group: FileGroup, role: str) -> Volume:

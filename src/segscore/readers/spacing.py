@@ -6,6 +6,7 @@ from math import isclose
 from msgspec.structs import replace
 
 from segscore.base.errors import InputError
+from segscore.base.wording import mid_sentence
 from segscore.masks.align import has_unit_spacing
 from segscore.masks.grid import Grid
 from segscore.masks.segmentation import Segmentation
@@ -35,6 +36,6 @@ def _spaced(grid: Grid, spacing: tuple[float, ...], source: str) -> Grid:
     if not all(isclose(own, size, rel_tol=1e-3) for own, size in zip(grid.array_spacing, sizes, strict=True)):
         raise InputError(
             f"The spacing given, {' × '.join(f'{size:g}' for size in spacing)} mm, contradicts the header of "
-            f"{source} ({grid}). Leave out `--spacing=`, or repair the header."
+            f"{mid_sentence(source)} ({grid}). Leave out `--spacing=`, or repair the header."
         )
     return grid

@@ -123,7 +123,7 @@ def _sidecar_spacing(path: Path, stored: Stored) -> list[float]:
         try:
             spacing = msgspec.json.decode(sidecar.read_text("utf-8-sig"), type=_Sidecar).spacing
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise InputError(f'{sidecar} cannot be read: {error}. Write it like {{"spacing": [5, 1, 1]}}.') from error
+            raise InputError(f'{sidecar} cannot be read. Write it like {{"spacing": [5, 1, 1]}}.') from error
         axis_count = len(stored.grid.array_axes)
         if spacing and len(spacing) not in (axis_count, 3):
             raise InputError(f"{sidecar} has {len(spacing)} spacings, but {path.name} has {axis_count} axes.")

@@ -189,7 +189,7 @@ def _preprocessing(protocol: Protocol) -> list[str]:
     if limited := steps.reference_slices_only:
         sentences.append(f"Scoring of {listed(limited)} was limited to the reference's range of slices.")
     if limited := steps.shared_slices_only:
-        sentences.append(f"Scoring of {listed(limited)} was limited to the range of slices that both sides share.")
+        sentences.append(f"Scoring of {listed(limited)} was limited to the range of slices that both masks share.")
     if steps.min_component_ml:
         sentences.append(f"Components below {steps.min_component_ml:g} ml were removed from {cleaned}.")
     if steps.keep_largest:

@@ -13,6 +13,7 @@ from segscore.base.threads import Progress, usable_cores
 from segscore.cases.case_notes import CaseNotes
 from segscore.cases.decode_values import NO_RULE, Looks, Rules, source_looks, value_rules
 from segscore.cases.manifest import Case, Manifest
+from segscore.protocol.accepted_values import value_text
 from segscore.protocol.schema import Protocol
 from segscore.runs.assemble import assemble
 from segscore.runs.case_result import CaseResult, by_protocol
@@ -36,8 +37,8 @@ Work = Callable[[Case, Rules | None, int], Sequence[Outcome]]
 
 
 def thread_count(jobs: int | None) -> int:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"`--jobs=` cannot be {jobs}. Give 1 or more, or leave it out to use every core.")
+    if jobs is not None and (isinstance(jobs, str) or jobs < 1):
+        raise InputError(f"`--jobs=` cannot be {value_text(jobs)}. Give 1 or more, or leave it out to use every core.")
     cores = usable_cores()
     return min(jobs or cores, cores)
 

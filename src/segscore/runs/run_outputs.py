@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from segscore.base.errors import InputError
+from segscore.base.errors import InputError, given_path
 from segscore.base.files import PathLike, checksum
 from segscore.base.outputs import Outputs
 from segscore.protocol.schema import Protocol
@@ -25,7 +25,7 @@ RUN_FILES = (RECORD, LOCAL, PROTOCOL_FILE, RESULTS, SUMMARY)  # of every run
 
 def output_folder(output: PathLike) -> Path:
     """The folder that a command is to write into."""
-    folder = Path(output)
+    folder = given_path(output, "the output folder")
     looks_like_file = folder.suffix.lower() in (".csv", ".json", ".xlsx", ".html") and not folder.is_dir()
     if folder.is_file() or looks_like_file:
         raise InputError(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from segscore.base.lazy import Remembering, lazy
 from segscore.base.sheet import Sheet
 from segscore.base.types import Bools, Cell, Floats, Ints, Row
+from segscore.base.wording import counted
 from segscore.cases.case_notes import CaseFacts
 from segscore.cases.frames import scan_title
 from segscore.measures.pair import Status
@@ -94,7 +95,7 @@ class Scores(Remembering):
         return len(self._cells["status"])
 
     def __repr__(self) -> str:
-        return f"<segscore.Scores: {len(self):,} rows of {', '.join(self.columns)}>"
+        return f"<segscore.Scores: {counted(len(self), 'row')} of {', '.join(self.columns)}>"
 
     @lazy
     def rows(self) -> list[Row]:

@@ -7,7 +7,7 @@ from operator import methodcaller
 from pathlib import Path
 
 from segscore.base.csv_text import csv_text
-from segscore.base.errors import InputError
+from segscore.base.errors import InputError, missing_path
 from segscore.base.files import PARTIAL_PREFIX, text_checksum, writing
 from segscore.base.outputs import Outputs
 from segscore.base.sheet import Sheet
@@ -81,6 +81,10 @@ def _text_columns(sheet: Scores | Sheet) -> list[str]:
 
 def read_run(folder: Path) -> Result:
     if not (folder / RECORD).is_file():
+        if not folder.exists():
+            raise missing_path(folder)
+        if folder.is_file():
+            raise InputError(f"{folder} is a file, not a run folder. Give the output folder of `segscore evaluate`.")
         if (folder / JOURNAL).is_dir():
             raise InputError(f"{folder} holds an unfinished run. Repeat its `segscore evaluate` to finish it.")
         raise InputError(

@@ -91,7 +91,7 @@ def test_a_file_that_went_through_a_spreadsheet_still_reads(run, saved):
 @pytest.mark.parametrize(
     ("lines", "header", "message"),
     [
-        (["{0},fine"], HEADER, "line 2: 'fine' is no decision"),
+        (["{0},fine"], HEADER, "line 2: 'fine' is not a decision"),
         ([",accept,ok"], HEADER, "line 2: this decision has no contour_id"),
         (["000,accept"], "case,decision", "no column named contour_id"),
         (["{0},accept,auto,1,Parotid_L"], "contour_id,decision,method,case,structure", "names another contour"),

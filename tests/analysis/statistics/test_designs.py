@@ -230,8 +230,8 @@ def test_counts_are_over_all_scans_and_the_references_own_figures_are_shared(tmp
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"margins": "dice=0.02"}, "needs the method"),
-        ({"margins": "dice=2", "baseline": "a"}, "as a share"),
+        ({"margins": "dice=0.02"}, "needs a method"),
+        ({"margins": "dice=2", "baseline": "a"}, "as a fraction"),
         ({"margins": "dice=-1", "baseline": "a"}, "at least 0"),
         ({"weights": "livr=2"}, "Did you mean 'liver'"),
         ({"weights": "dice"}, "Cannot understand"),

@@ -135,7 +135,7 @@ def test_a_file_may_hold_several_methods_and_seeds():
         ("case,dice_liver,dice_left_kidney\npatient7,0.9,0.9", "none of the run's cases"),
         ("case,dice_liver,dice_left_kidney\n000,0.9,-1", "line 2: Dice cannot be -1"),
         ("case,dice_liver,dice_left_kidney\n000,0.9,90\n001,0.9,0.9", "Dice cannot be 90"),
-        ("case,dice_liver,dice_left_kidney\n000,0.9,good", "'good' is no number"),
+        ("case,dice_liver,dice_left_kidney\n000,0.9,good", "'good' is not a number"),
         ("case;hd95_liver;hd95_left_kidney\n000;1,250;3", "comma of 1,250 is ambiguous"),
         ("case,dice_liver,dice_left_kidney\n000,0.9,0.9\n0,0.8,0.9", "line 3: liver of 000 already has another"),
     ],

@@ -97,11 +97,11 @@ class _Causes:
             shares = len(distances) / len(side.distances), area / by_area.size, len(distances) / pooled_count
             count = len(np.unique(labels[is_stray]))
             effect = (
-                "Each share is under 5%, so HD95 mostly looks past what strays, but HD does not."
+                "Each share is under 5%, so HD95 mostly ignores these components, but HD does not."
                 if max(shares) < 0.05
-                else "Each share is over 5%, so what strays reaches HD95 under every convention."
+                else "Each share is over 5%, so these components affect HD95 under every convention."
                 if min(shares) > 0.05
-                else "HD95 sees what strays only at a share over 5%, so it jumps from one convention to the next."
+                else "They affect HD95 only at a share over 5%, so it jumps from one convention to the next."
             )
             yield (
                 f"Stray components. The {whose} has {counted(count, 'component')} that the other mask does "

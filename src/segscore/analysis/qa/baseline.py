@@ -1,5 +1,6 @@
 """What HD was like in an accepted run, kept as a file against which later runs are checked."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,6 +9,7 @@ import msgspec
 import numpy as np
 
 from segscore.analysis.qa.contours import Contour
+from segscore.analysis.statistics.merge_runs import setting_text
 from segscore.base.by_structure import for_structure
 from segscore.base.errors import InputError
 from segscore.base.files import text_checksum, write_text
@@ -100,11 +102,17 @@ def read_baseline(path: Path, protocol: Protocol) -> Baseline:
             f"Cannot read the baseline {path}: {error.strerror}. Give the file that `--save-baseline=` wrote."
         ) from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        entry = re.search(r"(?:field `|\.)(\w+)`", str(error))  # the one that is missing or wrong
+        where = f" at its entry {entry[1]}" if entry else ""
         raise InputError(
-            f"{path} is not a baseline, or is damaged: {error}. Make one with `--save-baseline=`."
+            f"{path} is not a baseline, or is damaged{where}. Make one with `--save-baseline=`."
         ) from error
     differences = protocol_differences(stored_protocol(baseline.protocol, str(path)), protocol)
-    changed = [f"{key} was {old} and is {new}" for key, (old, new) in differences.items() if key.startswith(_CHANGE_HD)]
+    changed = [
+        f"{key} was {setting_text(old)} and is {setting_text(new)}"
+        for key, (old, new) in differences.items()
+        if key.startswith(_CHANGE_HD)
+    ]
     if changed:
         raise InputError(
             f"The baseline {path} measured HD in another way than this run: {'; '.join(changed)}. "

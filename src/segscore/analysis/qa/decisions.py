@@ -97,7 +97,7 @@ def _read_file(path: Path) -> list[Decision]:
         cells = ("" if column is None else original_text(line.cells[column]) for column in columns)
         contour_id, choice, comment, reviewer, time, *names = cells
         if choice.lower() not in ("", *CHOICES):
-            raise table.refusal(line, f"{choice!r} is no decision. Write accept, edit or reject, or leave it empty.")
+            raise table.refusal(line, f"{choice!r} is not a decision. Write accept, edit or reject, or leave it empty.")
         if choice and not contour_id:
             raise table.refusal(line, "this decision has no contour_id. Copy that from the contour's row of qa.csv.")
         # A line with only a time takes a decision back.

@@ -8,7 +8,7 @@ from segscore.analysis.qa.verdicts import Judgement
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.option_words import option
-from segscore.base.wording import listed
+from segscore.base.wording import counted, listed
 from segscore.cases.pseudonyms import is_pseudonym
 from segscore.protocol.qa_limits import QaSettings
 from segscore.protocol.scope import is_among
@@ -59,8 +59,9 @@ def _skipped_rules(run: Result, contours: Sequence[Contour], settings: QaSetting
         findings.append(Finding("qa-rule-skipped", "note", message))
     if settings.gate == "three-step" and (cut := sum(contour.hotspots_cut_short for contour in contours)):
         message = (
-            f"The run saved only the worst {run.protocol.hotspots.per_row} errors of each contour, and {cut} "
-            "may have more. To list them all, evaluate again with `--set hotspots.per_row=100`."
+            f"The run saved only the worst {counted(run.protocol.hotspots.per_row, 'error')} of each contour, and "
+            f"{counted(cut, 'contour')} may have more. "
+            "To list them all, evaluate again with `--set hotspots.per_row=100`."
         )
         findings.append(Finding("qa-hotspots-cut-short", "warning", message))
     if run.protocol.clinical.constraints and "constraints" not in run.details:
@@ -73,7 +74,9 @@ def _skipped_rules(run: Result, contours: Sequence[Contour], settings: QaSetting
 def _about_names(run: Result, contours: Sequence[Contour], settings: QaSettings) -> list[Finding]:
     findings = []
     if any(map(is_pseudonym, run.facts)):
-        message = f"Cases go by pseudonyms. The key is in {KEY_FOLDER}, beside the run folder, and is not passed on."
+        message = (
+            f"Cases go by pseudonyms. The key is in {KEY_FOLDER}, beside the run folder, and must not be passed on."
+        )
         findings.append(Finding("qa-pseudonyms", "note", message))
     structures = {contour.structure for contour in contours}
     named = dict.fromkeys([*settings.structures, *run.protocol.clinical.structure_names])
@@ -83,7 +86,10 @@ def _about_names(run: Result, contours: Sequence[Contour], settings: QaSettings)
         findings.append(Finding("qa-unused-limits", "warning", message))
     if unpaired := [str(row["structure"]) for row in run.results.rows if row["status"] == "unpaired"]:
         names = listed(list(dict.fromkeys(unpaired)), _NAMES_LISTED)
-        message = f"Not checked, as only one side has the name: {names}. Pair names with `--aliases=`."
+        message = (
+            f"Not checked, as only the reference or only the prediction has the name: {names}. "
+            "Pair names with `--aliases=`."
+        )
         findings.append(Finding("qa-unpaired", "note", message))
     return findings
 
@@ -112,7 +118,7 @@ def fitting_findings(baseline: Baseline, judged: Sequence[Judgement]) -> list[Fi
         findings.append(Finding("qa-thin-baseline", "warning", message))
     if doubtful := sum(judgement.contour.scored and judgement.verdict == "review" for judgement in judged):
         message = (
-            f"The baseline takes as usual {doubtful} of {len(judged)} contours that need review, and is wider for it."
+            f"The baseline includes contours that need review ({doubtful} of {len(judged)}), so its limits are wider."
         )
         findings.append(Finding("qa-wide-baseline", "warning", message))
     return findings

@@ -13,6 +13,7 @@ from segscore.base.names import name_key
 from segscore.base.option_words import option
 from segscore.base.sheet import Sheet
 from segscore.base.types import Cell, Row
+from segscore.base.wording import structure_title
 from segscore.cases.case_notes import CaseFacts
 from segscore.cases.decode_values import Rules
 from segscore.cases.manifest import FOLD, SEED, Manifest, Source
@@ -141,8 +142,9 @@ def _unpredicted(other: Row, method: str, lost: bool, run: Result) -> Row:
     """This method's row for a structure that only another run's methods predict."""
     if other["status"] in ("ok", "missed") and is_whole(other):
         raise InputError(
-            f"The runs name their structures differently: {other['method']} has {other['structure']} in "
-            f"{other['case']}, and {method} has not. Evaluate all methods in one run, or name them with `--labels=`."
+            f"The runs name their structures differently: in case {other['case']}, {other['method']} has "
+            f"{structure_title(other['structure'])}, but {method} does not. "
+            "Evaluate all methods in one run, or name them with `--labels=`."
         )
     status = other["status"] if other["status"] in UNSCORED else "error" if lost else "absent"
     scores = {name: run.results.metric(name).failure if status == "error" else None for name in run.protocol.metrics}

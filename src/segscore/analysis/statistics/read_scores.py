@@ -158,7 +158,7 @@ def _read_nnunet(path: Path, vocabulary: Vocabulary) -> FileScores:
                         found.scores.append(Score(case, structure, metric, value, str(path), is_empty=is_empty))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
-            f"{path} is not the summary.json of nnU-Net v2, with its list metric_per_case ({error!r}). "
+            f"{path} is not the summary.json of nnU-Net v2, with its list metric_per_case. "
             "Give that file, a run's folder, or the scores as CSV."
         ) from error
     return found
@@ -246,5 +246,5 @@ class _TableReader:
         if AMBIGUOUS_COMMA.fullmatch(cell) and not self.has_decimal_commas:
             raise self.table.refusal(line, f"the comma of {cell} is ambiguous. Write a point, or nothing.")
         if (number := number_in_cell(cell.removesuffix("%").strip())) is None:
-            raise self.table.refusal(line, f"{cell!r} is no number. Write one, or clear the cell for a failure.")
+            raise self.table.refusal(line, f"{cell!r} is not a number. Write one, or clear the cell for a failure.")
         return number / 100 if cell.endswith("%") else number

@@ -83,5 +83,7 @@ def new_cases(identities: Mapping[str, Mapping[Hashable, str]]) -> tuple[dict[st
                 f"{message} Give runs that all have the same cases, to compare versions, or runs of new patients. "
                 "`segscore evaluate` chooses them with `--cases=`."
             )
-        findings.append(Finding("cases-repeated", "warning", f"{message} Each counts only where it comes first."))
+        findings.append(
+            Finding("cases-repeated", "warning", f"{message} Each case counts only in the first run that has it.")
+        )
     return new, findings

@@ -57,7 +57,9 @@ def read_dicom_volume(path: Path, source: str) -> Volume:
     values: NDArray[Any] | None = None
     for index, (pixels, (slope, intercept)) in zip(slices, frames, strict=True):
         if pixels.size != prod(grid.shape[1:]):
-            raise InputError(f"{source} is in colour, but a scan or a dose has one number per voxel. Give that.")
+            raise InputError(
+                f"{source} is in colour, but a scan or a dose has one number per voxel. Export it in grey."
+            )
         if values is None:
             values = np.empty(grid.shape, dtype)
         np.multiply(pixels.reshape(grid.shape[1:]), slope, out=values[index], dtype=dtype)
@@ -106,7 +108,7 @@ def _scalings(dataset: "Dataset", source: str) -> list[tuple[float, float]]:
     count = int(number(dataset, "NumberOfFrames", 1))
     if text(dataset, "Modality") == "RTDOSE":
         if (unit := text(dataset, "DoseUnits").upper()) != "GY":
-            raise InputError(f"{source} holds a dose in {unit or 'no'} units. Export the absolute dose, in Gy.")
+            raise InputError(f"{source} holds a dose in {unit or 'unknown'} units. Export the absolute dose, in Gy.")
         return [(number(dataset, "DoseGridScaling", 1), 0.0)] * count
     group = "PixelValueTransformationSequence"
     common = items(dataset, "SharedFunctionalGroupsSequence", group) or [dataset]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segscore.base.errors import InputError
+from segscore.base.wording import mid_sentence
 from segscore.masks.grid import Grid
 from segscore.masks.look import ROUNDING, WHITE, SoftLook
 from segscore.masks.mask import Mask
@@ -189,13 +190,17 @@ def _first_label(masks: Sequence[Mask], stored: Stored, reading: SourceReading, 
         return 1
     if overlaps:
         raise InputError(
-            f"The first channel of {stored.source} overlaps the others, so it is no background. "
+            f"The first channel of {mid_sentence(stored.source)} overlaps the others, so it is not the background. "
             "To score every channel, numbered from 1, pass `--first-label 1`."
         )
     options = ["If it is a structure, pass `--first-label 1`.", "If it is the background, pass `--first-label 0`."]
     if is_background:
-        raise InputError(f"The first channel of {stored.source} looks like the background. {' '.join(options[::-1])}")
-    raise InputError(f"The first channel of {stored.source} does not fill the background. {' '.join(options)}")
+        raise InputError(
+            f"The first channel of {mid_sentence(stored.source)} looks like the background. {' '.join(options[::-1])}"
+        )
+    raise InputError(
+        f"The first channel of {mid_sentence(stored.source)} does not fill the background. {' '.join(options)}"
+    )
 
 
 def refuse_channels_as_slices(mask: Mask, stored: Stored, reading: SourceReading) -> None:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
+from segscore.base.wording import mid_sentence
 from segscore.masks.look import WHITE, Look, SoftLook, merged
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Segmentation, Structure
@@ -128,7 +129,7 @@ def _from_labels(stored: Stored, layers: list[Runs], reading: SourceReading, dri
         looks.append(look)
     findings = stored.findings
     if drift:
-        message = f"{stored.source} holds labels up to {drift:.2g} from whole; they were rounded."
+        message = f"{stored.source} holds labels up to {drift:.2g} away from whole numbers. They were rounded."
         findings += (Finding("labels-rounded", "note", message),)
     return _segmentation(stored, frames, merged(looks), reading, findings)
 
@@ -161,8 +162,9 @@ def _refuse_undeclared_channels(stored: Stored, masks: list[Mask], reading: Sour
             channels.refuse_channels_as_slices(masks[0], stored, reading)
     elif channels.is_partition(masks, stored.grid) or channels.are_disjoint(masks):
         raise InputError(
-            f"No voxel of {stored.source} is set in two of its {stored.layer_count} volumes, as in one-hot channels. "
-            f"If they are, pass {reading.channel_options()}. If they are time points, pass `--one-hot none`."
+            f"No voxel of {mid_sentence(stored.source)} is set in two of its {stored.layer_count} volumes, as in "
+            f"one-hot channels. If they are, pass {reading.channel_options()}. "
+            "If they are time points, pass `--one-hot none`."
         )
 
 
@@ -227,7 +229,9 @@ def _from_channels(
         stored, masks, soft, threshold = _cut(open_stored, reading, has_channels=True)
         channels.refuse_doubtful_axis(stored, channels.is_partition(masks, stored.grid), reading)
         structures, look = channels.channel_structures(masks, stored, reading, are_hard=False), Look(soft)
-        notes.append(Finding("thresholded", "note", f"Each channel of {source} was cut at {threshold:g}."))
+        notes.append(
+            Finding("thresholded", "note", f"Each channel of {mid_sentence(source)} was cut at {threshold:g}.")
+        )
     else:
         with open_stored() as stored:
             masks, score_look = channels.argmax_of(stored)

@@ -45,7 +45,8 @@ def has_fractions(values: NDArray[Any]) -> bool:
 
 def refuse_odd_type(piece: NDArray[Any], source: str) -> None:
     if piece.dtype.kind not in "biuf" or piece.itemsize > 8:
-        raise InputError(f"{source} holds {piece.dtype} values, not labels. Save it as integers.")
+        held = "text" if piece.dtype.kind in "SU" else f"{piece.dtype} values"
+        raise InputError(f"{source} holds {held}, not labels. Save it as integers.")
 
 
 class LabelScanner:

@@ -50,7 +50,7 @@ def box_chart(subject: Subject, metric: str, *, by_region: bool = False) -> Char
         caption += " Lines join the same case."
         marks.append(_paired_lines(x, y, group_of * len(subject.cases) + case_of, method_of))
     if any(wins):
-        caption += " A star's method is significantly better than those that its bracket ticks."
+        caption += " A method with a star is significantly better than those marked on its bracket."
         caption += f" {test_note(subject.comparison)}"
         marks += brackets(subject, wins, groups, scale)
     marks += row_points(subject, chosen, x, y)

@@ -86,7 +86,7 @@ def diameter_chart(subject: Subject, contour: Contour, *, by_area: bool) -> Char
             peaks.append(f"{name} has none, because it is empty here")
     caption = f"All masks are cut across the reference's centreline. Points are the widest places: {'; '.join(peaks)}."
     if seams:
-        caption += " A dashed line parts pieces that are not joined."
+        caption += " A dashed line separates pieces that are not joined."
     return Chart(f"{what} along the vessel: {contour_title(contour)}", across.axis, up.axis, marks, caption=caption)
 
 

@@ -21,8 +21,8 @@ def overlap_distance_chart(subject: Subject, distance: str) -> Chart:
     if judged:
         marks += _qa_quadrants(across, up, limits.min_dice, limits.max_hd)
         caption += (
-            f" The run's categories part at Dice {limits.min_dice:g} and HD {limits.max_hd:g} mm; a structure may have "
-            "its own limits, and further rules may send a contour of any category to review."
+            f" The run's categories are divided at Dice {limits.min_dice:g} and HD {limits.max_hd:g} mm; a structure "
+            "may have its own limits, and further rules may send a contour of any category to review."
         )
         if distance != "hd":
             caption += " QA uses the maximum HD, so a contour may be in a worse region than it appears here."
