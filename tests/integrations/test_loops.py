@@ -13,7 +13,7 @@ import segscore
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore")
-GUIDE = (Path(__file__).parents[2] / "docs" / "training-loop.md").read_text(encoding="utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs" / "how-to" / "training-loop.md").read_text(encoding="utf-8")
 TOYS, PLAIN, LIGHTNING, MONAI = re.findall(r"^```py\n(.*?)^```", GUIDE, re.MULTILINE | re.DOTALL)
 REFERENCE, PREDICTION = label_batches(3)
 

@@ -1,4 +1,15 @@
-"""Which of a comparison's conclusions hold when the same methods are scored under other settings."""
+"""Which of a comparison's conclusions hold when the same methods are scored under other settings.
+
+There is a row for each conclusion about a whole structure. Orders are the ranks of `compare`, and differences are its
+tests, corrected within each variant.
+
+- `structure`, `metric`: what it is about. Every metric that has a better direction is there.
+- `conclusion`, `methods`: the `order` of `all` methods, for lesion F1 also `all, pooled` over the scans, or the
+  `difference` between two.
+- `verdict`: `holds`, `changes`, or `unaffected` if no variant changes that metric.
+- `main`, and a column for each variant: the order, such as `a > b = c` with the best first; or the test's outcome, `a >
+  b` or `not significant`.
+"""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby

@@ -1,4 +1,32 @@
-"""Scoring batch after batch, as a validation loop does."""
+"""Scoring batch after batch, as a validation loop does.
+
+An accumulator gives the numbers of one call of `evaluate(..., batched=True)` on all its cases. A batch may have any
+data type and memory order, carry gradients, and lie on any device. It may also be a list of cases whose shapes differ.
+
+- `one_hot="prediction"` takes the argmax too, but refuses values that look like a sigmoid's, as an untrained model's
+  may.
+- `activation="sigmoid"` alone tells logits from probabilities by their range. A young model's logits may all lie
+  between 0 and 1, so say `threshold=0` for logits.
+- Binary masks of shape (B, C, H, W) with up to eight channels are refused until `one_hot` or a spacing says what C is.
+- Logits that hold NaN or infinity are refused, with the case's name.
+- To score a class 0, name another background: `background={"reference": 255, "prediction": 255}`.
+- How values are read can depend on all cases: 255 means 1 if nothing else occurs. An accumulator cannot read a case
+  again, so it decides by the cases so far. If later ones show that it misread one, `compute` refuses and names the
+  options that settle it.
+
+**MetaTensors.** The affine is wrong after `permute`, `interpolate`, or taking a slice along another axis than the last.
+A permuted tensor is refused where that shows: if it still covers the whole image of its file, and its axes differ in
+length. `torch.stack` keeps only the first case's affine, so it is refused for tensors that were read from files. Pass
+the list instead.
+
+**Speed.** Neighbouring cases of one shape and geometry are scanned, matched and counted together. That holds for label
+maps, one-hot masks and the argmax, with the metrics of overlap, volume and surface distance. Anything else takes about
+a millisecond more for each case.
+
+**GPUs.** Where cases are taken together, PyTorch reduces a tensor on its own device: it takes the argmax and finds the
+places where values change. Only those cross to the host, with a sample of the scores (at most 65,536 voxels a case)
+that shows whether an argmax is meant. Otherwise the tensor is copied. This has been tested on CPU tensors alone.
+"""
 
 from collections.abc import Iterable, Sequence
 from copy import copy

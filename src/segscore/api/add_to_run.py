@@ -1,4 +1,10 @@
-"""The option `add`: a saved run's study, with more methods or cases."""
+"""The option `add`: a saved run's study, with more methods or cases.
+
+With `--add`, the run keeps its settings, and only what is new is scored. Its earlier inputs must still be where they
+were. A new case needs a file of every method, or that method fails there. If the run had chosen cases, a new method is
+scored on those, unless `--cases` names more. A further folder for a method that the run has, such as another fold,
+brings its own cases.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,4 +1,22 @@
-"""Metrics of a user's own, and the files that hold them."""
+"""Metrics of a user's own, and the files that hold them.
+
+The column is the function's name in lower case, which must start with a letter. Calls may come from several threads. If
+the function raises an exception or returns anything but one number, the run stops and says where. NaN or `np.ma.masked`
+is undefined, and is left out of summaries. With `--regions`, the metric is computed for whole structures only. A plugin
+can import the modules beside it, unless an installed package has the same name.
+
+**Comparing runs.** `compare` refuses runs whose metrics of one name were declared differently, or computed by different
+code. It compares the source of the function, and of the helpers and constants that it uses from its own file or
+notebook cell. Comments and layout do not count. It cannot see other modules, other cells, data, or a function that was
+typed at a prompt.
+
+**Clusters.** A plugin's source is sent to the workers, and each runs it once. They need its libraries, and must find
+the modules beside it and the files that it opens at the same paths. A function from a script or a notebook is pickled
+with all that it uses. If that cannot be done, as with a lock, move it into a plugin.
+
+**Resuming.** A resumed run scores every case again if the function or its file has changed. It may miss a change in
+another module or in a data file, so delete `.cases` in the run folder after such a change.
+"""
 
 import inspect
 import os

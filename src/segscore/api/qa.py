@@ -1,4 +1,19 @@
-"""Holding a run's contours to their limits."""
+"""Holding a run's contours to their limits.
+
+- `qa.csv`: one row per contour: `method`, `case`, `structure`, `label`, `category`, `verdict`, `reasons`, `dice`, `hd`,
+  `size_limit`, `drift_limit`, `worst_error`, and its position as `dicom_x`, `dicom_y` and `dicom_z`; then `contour_id`,
+  and with `--decisions` the `decision`. Regions have no row, nor do absent, unpaired or undrawn structures.
+- `pass_rates.csv`: for each method and structure: `contours`, how many `passed`, the `rate` with Wilson's interval, how
+  many `failed_outright` for being missed, spurious or unreadable, how many are `unchecked` because they break no limit
+  but lack a figure such as their dose, and how many were `not_drawn`.
+- `commissioning.html`: the report to sign: pass rates, geometry, dose differences, constraints and the limits used.
+- `review.html`: the review sheet, to fill in on screen or on paper.
+- `review_agreement.csv`: with `--decisions`: how the limits and the reviewers agree, for each method and structure.
+- `stage_confusion.csv`: the stage confusion tables, one cell per row, if the run has stages.
+
+`report.html` shows the same verdicts. After `qa` with other limits than the run's, run `segscore report` again, and it
+takes them from `qa.csv`. `qa` says when that is needed.
+"""
 
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,4 +1,20 @@
-"""Saving a run's figures."""
+"""Saving a run's figures.
+
+`report --figures` saves these in `figures/`:
+
+- `qualitative`: cases as rows and methods as columns, with all structures.
+- `box-dice`, `box-hd95`, `box-assd`: a box plot of each metric of the main table.
+- `regions-…`, `raters-…`, `lesions-…`: where the run has those, the first main metric by region or against the raters'
+  range, and the lesions of up to three structures.
+- `captions.txt`: a caption for each, which says how cases and slices were chosen and which test was used.
+
+A run of one case gets the overlay and the heat map of its worst contour in place of the charts. `--charts` saves every
+figure of the kinds that it names instead: any chart, `qualitative`, `contours`, `distances` or `all`. `contours` and
+`distances` show the six worst contours, or every structure of the cases of `--case`.
+
+No display or graphics card is needed. Figures are up to 7.2 inches wide, PNG has 300 dpi, and text in SVG and PDF stays
+editable.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""The largest input that is accepted. Anything beyond is refused before memory is set aside."""
+"""The largest input that is accepted. Anything beyond is refused before memory is set aside.
+
+Compressed files are read to their end, so that their checksum is verified. A file that is cut short, or whose header
+claims more than it holds, is refused by name. In a cohort that costs one case. These are the largest inputs:
+"""
 
 MAX_AXIS_VOXELS = 500_000
 MAX_VOXELS = 2**35

@@ -1,4 +1,12 @@
-"""The option `cases`: which of the references are scored."""
+"""The option `cases`: which of the references are scored.
+
+`--cases` takes any of these. The report says how many references were left out, and an unknown name is refused.
+
+- `predicted`: the cases for which any method has a file
+- `case_01 'case_1*'`: these names
+- `test.txt` or `test.csv`: the names in that file, or in its column `case`
+- `splits_final.json:0`: the validation cases of nnU-Net's fold 0
+"""
 
 import json
 from collections.abc import Collection, Iterable

@@ -1,6 +1,11 @@
 """How a source's stored values become structures: decided once, from the look of all its files.
 
-A source is the reference, or one method. A method's rule depends on its own files and the reference's alone.
+How values are read is decided once for each source, from all its files. A method's rule depends on its own files and
+the reference's alone. Where two readings are plausible, segscore refuses and prints the option for each.
+
+`--threshold`, `--background`, `--spacing`, `--channel-axis`, `--activation`, `--first-label` and `--array` hold for all
+sources, unless written as `SOURCE=VALUE`. The source is `reference`, `prediction` for all methods, or a method's name,
+and the most specific value counts. In Python, pass a mapping such as `threshold={"sam": 128}`.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Regions that are found from the reference itself: `--regions aorta` and `--regions centreline:N`."""
+"""Regions that are found from the reference itself: `--regions aorta` and `--regions centreline:N`.
+
+`--regions centreline:5` cuts a tube into five equal lengths along its centreline, from `segment 1` at its start. There
+may be 1 to 100. Each structure is cut by itself, and a branch belongs to the segment that it arises from. What is not
+joined to the tube is in `detached pieces`. For a folder that is named `aorta`, write `--regions ./aorta`.
+"""
 
 from segscore.base.findings import Finding
 from segscore.base.wording import listed, structure_title

@@ -1,4 +1,13 @@
-"""A time series as one scan for each frame."""
+"""A time series as one scan for each frame.
+
+The fourth axis of a NIfTI, MGH or MetaImage file is time. So are a time axis in NRRD or TIFF, and the phases of a cine
+DICOM SEG, by their temporal position or trigger delay. Both masks must have the same frames. Frames that never overlap
+look like channels, and need `--one-hot none`.
+
+Each frame is scored as a scan, and `results.csv` has a column `frame`, from 0. Summaries and tests average a case's
+frames first, so `n` counts cases. Elsewhere a frame has a title such as `patient7 frame 3`. One-number functions,
+`explain` and `raters` refuse a time series.
+"""
 
 from msgspec.structs import replace
 

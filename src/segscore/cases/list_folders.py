@@ -1,4 +1,16 @@
-"""Which files and subfolders of a folder are its cases."""
+"""Which files and subfolders of a folder are its cases.
+
+- In a folder of mask files, each file is a case. A picture or `.npz` with the name of another mask is skipped.
+- In a folder of subfolders, each subfolder is a case. It holds binary files (also in `segmentations/`), one label map,
+  a structure set, or the SEG files of one scan.
+- In a folder of both, the cases are the files and the subfolders that hold one label map. Other subfolders are cases
+  only if they outnumber the files and repeat none of their names. Otherwise they are skipped with a warning.
+- With `--one-case`, the folder is a single case with one binary file per structure.
+
+In a case's folder, preview pictures and files named `ct`, `mr`, `mri`, `image`, `imaging` or `dose` are not masks. Nor
+are MR sequences such as `t1c` and `flair` beside one mask. A lone file with a name like `seg` or `mask` is a label map.
+Hidden files are never read.
+"""
 
 from collections import Counter
 from collections.abc import Iterator

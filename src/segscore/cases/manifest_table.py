@@ -1,4 +1,17 @@
-"""The manifest as a table that users edit: one row per file."""
+"""The manifest as a table that users edit: one row per file.
+
+The manifest is a table with one row per file:
+
+- `case`: the case's name. Leading zeros that a spreadsheet dropped are restored from its path.
+- `role`: `reference`, `prediction`, `image`, `dose` or `regions`; or `grid` for a scan that only `--scans` shows.
+- `method`: the method of a prediction.
+- `file`: a file or a case's folder, relative to the manifest. Backslashes work. An empty cell is a missing input.
+- `spacing`, optional: `--spacing` for this case alone, such as `3 0.8 0.8`.
+- Any other column is a field of a pattern, such as `slice`, `patient` or `site`.
+
+Like every table that segscore reads, it is UTF-8 text with commas, semicolons or tabs. Titles and blank rows are
+skipped.
+"""
 
 import os
 import re

@@ -1,4 +1,13 @@
-"""Which structure of the prediction answers which structure of the reference."""
+"""Which structure of the prediction answers which structure of the reference.
+
+- If neither mask has names, structures match by number.
+- If both have, they match by name, whatever the letter case and separators, and never by number. A predicted name that
+  no reference of the run has is `unpaired`.
+- If only one has names, they match by number where both hold the same labels, and a lone structure matches a lone
+  structure. Otherwise `--labels` or `--names` must say what is meant.
+
+Structures of one file that have exactly the same name, such as several lesions, are scored as one, with a warning.
+"""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,13 @@
 """Whether meshes that do not say so are in RAS or in LPS: the two differ by a half turn about the head-foot axis.
 
-Each pair that fits well in one space and badly in the other gives a `fit`, such as "prediction lps". A method's pairs
-are all read as their fits agree, so that a poor prediction is not turned round to score better.
+Mesh formats do not say which way their axes point, and the wrong guess turns a mesh half round. segscore takes the
+first of these that applies, and otherwise refuses the mesh:
+
+1. The file says `SPACE=RAS` or `SPACE=LPS`, as 3D Slicer's do. An option that contradicts this is refused.
+2. `--mesh-space` says it, for all meshes or as in `prediction=lps`.
+3. The other mask shows it. A case counts as evidence if, in one space, two structures reach a Dice of 0.5 that is three
+   times the best in the other. If all the evidence of a method agrees, all its cases are read that way, so a poor
+   prediction is never turned round to score better. Two meshes of unknown space show nothing.
 """
 
 from collections.abc import Sequence

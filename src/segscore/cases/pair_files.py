@@ -1,4 +1,21 @@
-"""Finding the cases of a cohort, and each method's file for each case."""
+"""Finding the cases of a cohort, and each method's file for each case.
+
+Cases pair by their names without the extension. Letter case, nnU-Net's `_0000` and a prefix or suffix that a whole
+folder shares make no difference, as long as only one pairing is possible. `left` never pairs with `right`. No-break
+spaces and Unicode normalisation do not matter, and a byte of a name that is not UTF-8 is written like `%FC`.
+
+DICOM files pair by the series that each refers to, and then by their frame of reference. Names decide only among
+several files for one scan. Scans, doses and maps of regions pair in the same ways.
+
+A reference without a prediction gives `error` rows. A prediction without a reference gives a warning. These layouts are
+refused, where possible with a pattern that would read them:
+
+- folders of which nothing pairs
+- several structure sets of one scan among the references
+- methods that share no case, as folds do
+- files that are numbered from 0 in one folder and from 1 in the other
+- five or more pictures in a case's folder whose names differ only by a number
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence

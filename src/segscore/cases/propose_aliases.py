@@ -1,4 +1,14 @@
-"""A table of the names in a cohort's files and of what they may mean, for the user to review."""
+"""A table of the names in a cohort's files and of what they may mean, for the user to review.
+
+`check --write-aliases FILE` writes the columns `alias`, `name`, `accept` and `why`, and in `inputs` and `files` who
+uses the name and how often. Only rows whose `accept` is `yes` rename anything. An unknown name needs both a `name` and
+a `yes`. A `no` beside a known spelling keeps `--names tg263` from renaming it.
+
+The file also holds the certain spellings, so it works without `--names tg263`. If it is written without that option,
+each organ goes by the reference's commonest spelling. Other names are proposed where they are nearly the reference's.
+Aliases that you give to `check` are carried over, so a later review need only cover what is new. Empty structures and
+planning aids are not listed, and names are listed without patients' identifiers.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

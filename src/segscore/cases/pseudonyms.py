@@ -1,4 +1,21 @@
-"""Names for cases, methods and files that do not give a patient away."""
+"""Names for cases, methods and files that do not give a patient away.
+
+If any input of a case is DICOM, a name is shown only where it is plainly harmless.
+
+The name of a case, of a file, or of a method that is named after a path must not hold a word of the patient's name, an
+ID or its digits, a UID, a date, or a number of five digits or more. Otherwise it becomes a pseudonym such as
+`case-3fa9c1d27b`, which is always the same for the same files. Once one case has a pseudonym, all cases get one, and so
+do stray files without a readable DICOM header.
+
+The same holds for the names of structures, scored or not. But there a number may be a dose, so it may have five digits,
+or six after a letter. Only the doubtful part is replaced: `GTV_10Mar2026` becomes `GTV_date_kqb`. `--labels` takes the
+name that is shown, and `--aliases` takes either.
+
+Dates are recognised in any order, with any separator, and with month names in English, German, French, Spanish and
+Dutch. The patient's name is also recognised in Latin letters (`Sorensen` for Sørensen), cut to six letters or more, or
+slightly misspelt. The name of an organ stays even if the patient is called so, as phantoms often are. Other people's
+names, such as a physician's, are not looked for.
+"""
 
 import re
 from collections.abc import Iterable, Sequence

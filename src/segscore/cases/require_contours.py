@@ -1,4 +1,13 @@
-"""What the contour convention needs: polygons on both sides, and no step that only voxels can take."""
+"""What the contour convention needs: polygons on both sides, and no step that only voxels can take.
+
+Under `--convention contour`, these stay on voxels, with the distances of `mesh`: `tp`, `fp`, `fn`, `tn`,
+`boundary_iou`, diameters, margins, pieces, the metrics of tubes, lesions and slices, and the report's pictures.
+
+A pair is refused if a mask is no structure set or has only one slice, and with resampling to cubes, clean-up steps,
+ignored voxels, `slices.annotated_only`, `--regions` or `--instances`. `explain`, `raters` and a structure with over 10
+m² of surface are refused too. Contours that were traced from a mask, or whose planes are not parallel to the other's,
+give an `error` row.
+"""
 
 from msgspec.structs import replace
 

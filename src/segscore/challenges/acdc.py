@@ -1,4 +1,8 @@
-"""ACDC: Dice and volumes of the ventricles and the myocardium."""
+"""ACDC: Dice and volumes of the ventricles and the myocardium.
+
+Volumes and their errors are in ml. A missed or spurious structure has a Dice of 0. An absent one scores 1, as with
+MedPy 0.5.2; with 0.4.0 it would score 0.
+"""
 
 from math import nan
 

@@ -1,4 +1,10 @@
-"""ATM22: how much of an airway tree is found, by its length and by its branches. Spacing is never used."""
+"""ATM22: how much of an airway tree is found, by its length and by its branches. Spacing is never used.
+
+The scores are the tree length and the branches detected, Dice, precision, sensitivity and specificity, in percent. The
+reference is its largest piece, with cavities filled. It is thinned and divided into branches in voxels, and a branch is
+detected at 80% of its skeleton. The prediction is scored as it is. An empty one scores 0, but has a precision of 100.
+With an empty reference the values are undefined.
+"""
 
 from math import nan
 from typing import NamedTuple

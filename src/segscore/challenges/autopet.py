@@ -1,4 +1,8 @@
-"""autoPET: Dice, and the volumes of false and missed lesions."""
+"""autoPET: Dice, and the volumes of false and missed lesions.
+
+Lesions have 18 neighbours. The volumes, in ml, are those of whole lesions that touch nothing. One empty mask has a Dice
+of 0, and that of two is undefined. The official Dice is distorted by values other than 1, which segscore does not copy.
+"""
 
 from math import inf, nan
 

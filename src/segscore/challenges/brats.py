@@ -1,4 +1,30 @@
-"""BraTS: whole regions up to 2022, and lesion by lesion since 2023."""
+"""BraTS: whole regions up to 2022, and lesion by lesion since 2023.
+
+`brats2021` gives Dice, MedPy's HD95 in voxels, sensitivity and specificity. Later years give lesion-wise and whole Dice
+and HD95, and counts of lesions, with HD95 between surfels. A missed or spurious region scores 0 and the penalty, which
+is the diagonal in voxels in 2021 and 374 in 2023. An absent one scores 1 and 0. The parts, for `--labels`, are NETC,
+SNFH and ET.
+
+The presets of 2024 follow the organisers' code of July 2025. They add NSD at 0.5 and 1 mm, as the mean of both
+directions' shares of boundary voxels. The prediction is grouped by the same dilation as the reference, and its groups
+up to the size limit are erased. That limit counts voxels, except in MEN-RT.
+
+| Track of 2024 | Dilation steps | Size limit, mm³ | Penalty |
+|---|---|---|---|
+| `gli` | 5 for NETC and RC, else 3 | 10 for ET, else 20 | 337 |
+| `ssa` | 3 | 50 | 374 |
+| `met` | 1 | 2 | the diagonal in voxels |
+| `ped` | 5 | 10 | 374 |
+| `men-rt` | 1 | 50 | the diagonal in voxels |
+
+In `gli`, the lesions of a single tissue become one where they touch the same lesion of another. In `ssa` and `met`,
+those of ET do so through NETC. A lesion that touches several joins the first in the order of the array, so that can
+depend on the axis order.
+
+One fault is not copied. BraTS 2024 takes `Sensitivity`, `Specificity` and `Legacy_HD95` on maps of lesion numbers, so
+that a perfect prediction of two equal lesions has a sensitivity of 0.333. segscore takes them on masks, and so differs
+wherever a mask has several lesions.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,12 @@
-"""FLARE: Dice and surface Dice of 13 abdominal organs."""
+"""FLARE: Dice and surface Dice of 13 abdominal organs.
+
+NSD is between surfels, at each organ's own tolerance of 2 to 7 mm. Values have four decimals. A missed or spurious
+organ scores 0, and an absent one 1. For Aorta, IVC and Esophagus, both masks are cut along the third array axis to the
+reference's slices, without its last. An aorta of a single slice, on which the official code fails, is scored on that
+slice.
+
+`flare24` is for tasks 2 and 3, and gives an NSD of 0 where Dice is below 0.2. Running time and memory are not scored.
+"""
 
 from functools import partial
 

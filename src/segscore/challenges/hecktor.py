@@ -1,4 +1,9 @@
-"""HECKTOR 2022: the Dice of all cases' volumes together."""
+"""HECKTOR 2022: the Dice of all cases' volumes together.
+
+`AggregatedDsc` is twice the summed `TP_mm3` over the summed `vol_sum_mm3`, so a missed or spurious structure adds only
+its volume. The prediction is resampled onto the reference. The official code rejects one with another spacing, while
+segscore scores it with a warning.
+"""
 
 from math import inf
 

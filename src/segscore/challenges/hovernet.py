@@ -1,4 +1,9 @@
-"""HoVer-Net's scores of nuclei."""
+"""HoVer-Net's scores of nuclei.
+
+Each value is an instance, and the scores are Dice, AJI, AJI+, DQ, SQ and PQ. A match needs an IoU above 0.5. AJI lets a
+predicted instance serve several, and AJI+ does not. An empty prediction scores 0, and two empty maps are undefined. A
+mask with one value is one instance, unless `--set lesions.split_binary=true` takes its pieces.
+"""
 
 from math import nan
 

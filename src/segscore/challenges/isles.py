@@ -1,4 +1,8 @@
-"""ISLES'22: stroke lesions, which are found by any overlap."""
+"""ISLES'22: stroke lesions, which are found by any overlap.
+
+The scores are Dice, lesion F1, and the differences in volume and in the number of lesions. Lesions have 26 neighbours,
+and F1 counts the found lesions of the reference. One empty mask scores 0, and two score 1.
+"""
 
 from math import inf
 

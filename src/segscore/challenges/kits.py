@@ -1,4 +1,8 @@
-"""KiTS23: Dice and surface Dice of three nested regions."""
+"""KiTS23: Dice and surface Dice of three nested regions.
+
+Surface Dice is between surfels, at 1.033, 1.133 and 1.150 mm for the three regions. A missed or spurious region scores
+0, and an absent one 1. The parts, for `--labels`, are kidney, tumor and cyst.
+"""
 
 from segscore.challenges.challenge import Challenge, Ranking, Values
 from segscore.challenges.measuring import dice, surface_dice

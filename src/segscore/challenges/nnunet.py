@@ -1,4 +1,8 @@
-"""nnU-Net v2: Dice, IoU and voxel counts, as its summary.json holds them."""
+"""nnU-Net v2: Dice, IoU and voxel counts, as its summary.json holds them.
+
+The structures are those of `dataset.json`, even where no mask holds one. Without that file or `--labels`, they are the
+labels from 1 to the highest that occurs. A missed or spurious structure scores 0, and an absent one is undefined.
+"""
 
 from math import nan
 

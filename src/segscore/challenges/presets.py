@@ -1,4 +1,26 @@
-"""A challenge's protocol under the user's own settings, and what those do to the official scores."""
+"""A challenge's protocol under the user's own settings, and what those do to the official scores.
+
+Every listed structure is scored in every case. The score over cases is the mean of the defined values, unless a preset
+says otherwise. All take the spacing as a 32-bit float, and allow no slack at a tolerance. A 3D array needs `spacing`
+even where the official score is in voxels, because segscore's own distances do.
+
+`--labels` gives the official structures your numbers. A structure that it does not name is taken to be in neither mask,
+with a warning. Without it, a warning names any label that the benchmark does not know. Under `nnunet` and both Synapse
+presets, `--labels` chooses and names the structures freely.
+
+- `--metrics`, `--task`, `--tolerance`, `--convention`, `[lesions]` and `[empty]` change segscore's own scores alone.
+- `keep_largest`, `min_component_ml`, `erode_mm` and `--ignore-label` change the official scores too, with a warning.
+  Under `nnunet` and `wmh2017`, an ignore label is official.
+- Other preprocessing, `--exclude`, `[scope]`, `slices.annotated_only`, `--instances` and `--names tg263` are refused.
+
+All official codes but HECKTOR's compare the arrays index by index. segscore aligns the masks by their headers, warns if
+that made a difference, and refuses grids that do not fit. `--same-grid` compares them as the official codes do. BraTS,
+KiTS and autoPET take the spacing from the prediction, and segscore takes the reference's.
+
+`python benchmarks/challenges.py` holds the presets to values that the official codes gave on real masks, to one part in
+100,000. It has such values for all but `brats2021`, `brats2023-ssa`, `brats2023-ped` and `synapse-nnformer`, which
+follow a reading of their code.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

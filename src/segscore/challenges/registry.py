@@ -23,8 +23,8 @@ from segscore.challenges.challenge import Challenge
 from segscore.challenges.own import OWN, own_challenge
 from segscore.metrics.metric import Metric
 
-_MODULES = (nnunet, brats, kits, flare, synapse, acdc, isles, autopet, wmh, hecktor, atm, hovernet, stardist)
-CHALLENGES: dict[str, Challenge] = {own.name: own for module in _MODULES for own in module.CHALLENGES}
+MODULES = (nnunet, brats, kits, flare, synapse, acdc, isles, autopet, wmh, hecktor, atm, hovernet, stardist)
+CHALLENGES: dict[str, Challenge] = {own.name: own for module in MODULES for own in module.CHALLENGES}
 _BY_KEY = {name_key(name): own for name, own in (CHALLENGES | {"synapse-transunet": CHALLENGES["synapse"]}).items()}
 
 

@@ -1,4 +1,9 @@
-"""StarDist's matching of instances, at several thresholds of IoU."""
+"""StarDist's matching of instances, at several thresholds of IoU.
+
+Each value is an instance. The scores are counts, F1, accuracy, PQ and more, at an IoU of 0.3, 0.5, 0.75 and 0.9. The
+assignment is optimal. Over cases, counts and IoU are added up before any ratio is taken. Empty masks score 0. A mask
+with one value is one instance, unless `--set lesions.split_binary=true` takes its pieces.
+"""
 
 from math import inf
 from typing import Any

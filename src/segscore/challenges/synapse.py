@@ -1,4 +1,11 @@
-"""Synapse, eight organs of BTCV, as the two scripts score it that papers copy."""
+"""Synapse, eight organs of BTCV, as the two scripts score it that papers copy.
+
+Both give Dice, and MedPy's HD95 in voxels. Papers print that as "mm", but on 5 mm slices 229.9 mm can come out as 69.8.
+
+`synapse`, or `synapse-transunet`, is the script of TransUNet. A missed or absent organ scores 0 and 0, and a spurious
+one 1 and 0. `synapse-nnformer` is that of nnFormer and UNETR++. A missed or spurious organ scores 0 and 0, and an
+absent one 1 and 0.
+"""
 
 from collections.abc import Callable
 from functools import partial

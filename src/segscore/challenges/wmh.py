@@ -1,4 +1,13 @@
-"""WMH 2017: white matter hyperintensities, with a surface that is found within each slice."""
+"""WMH 2017: white matter hyperintensities, with a surface that is found within each slice.
+
+The scores are Dice, H95, AVD, lesion recall and F1, against all predicted labels. What is predicted on the reference's
+label 2 becomes background, if the lesion is label 1. A soft prediction is cut at 0.5. H95 is between the voxels that a
+3 × 3 erosion removes within the slices of the third array axis. F1 is the harmonic mean of the two masks' shares of
+lesions that touch the other.
+
+An empty prediction has a Dice of 0 and no H95. With an empty reference the official code fails, so the values are
+undefined. It also misreads a reference that is stored as integers, which segscore does not copy.
+"""
 
 from itertools import product
 from math import inf, nan

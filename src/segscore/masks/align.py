@@ -1,4 +1,27 @@
-"""Bringing segmentations onto one grid without changing a voxel, or refusing to."""
+"""Bringing segmentations onto one grid without changing a voxel, or refusing to.
+
+Two grids fit if their voxels coincide: no corner, and no slice, is more than 0.1 voxel off. Flips, axis swaps, crops
+and padding are then undone without loss. Anything else is refused until an option says what to do:
+
+- If spacing, direction, shear or origin differ, `--resample` takes the prediction to the reference's grid by nearest
+  neighbour.
+- A header has probably been lost if the shapes are equal, but one mask has an identity affine, exactly 1 mm or no
+  position, or the two fields of view do not meet. `--same-grid` then compares voxel by voxel, with the reference's
+  geometry. It takes the prediction's if the reference has 1 mm or no spacing, and the prediction another.
+- If the DICOM frames of reference differ, `--same-grid` applies too.
+- If neither mask has a position and their shapes differ, `--resample` resizes the prediction by nearest neighbour, as
+  Pillow does.
+
+A bare array or a picture takes the other mask's geometry if the shapes are equal, or are reversed and have three
+different lengths. A shape that reads the same backwards needs `--same-grid`.
+
+A SEG or a Slicer file may leave out its empty slices, so its voxel indices are not those of its scan. If its voxels
+coincide with the other mask's, its coordinates decide where it goes, even with `--same-grid`. To compare it with a bare
+array or a lost header, give the scan as `--image`, which puts the empty slices back.
+
+An image with an axis of length one is 2D. `--spacing` also replaces a header's spacing of exactly 1 mm, and is refused
+if it contradicts any other.
+"""
 
 from collections.abc import Sequence
 from itertools import permutations

@@ -1,6 +1,20 @@
 """The one pose that masks take however they are stored, chosen by their own shape.
 
-The header has no say while the masks do, so a file and its bare array take the same pose.
+No score depends on an array's memory order, on the orientation in which an image is stored, or on how instances are
+numbered. Flipping both bare arrays changes no metric either.
+
+Some steps have to favour a direction: thinning, matching lesions of equal IoU, assigning a surface element that lies
+between two regions, and resampling to a point between two voxels. They work in one of the 48 ways to swap and flip the
+axes, which the reference's shape picks, and not its header. If the reference is its own mirror image, the prediction
+picks among the ways that remain. So the branches of a symmetric phantom may be listed mirrored for another method.
+
+Lesions, branches, slices and equally far hot spots are listed from inferior to superior, then from posterior to
+anterior, then from left to right. With no orientation they follow the array's axes. The columns `i`, `j`, `k` and
+`slice` are indices in the reference file, so they change with it.
+
+There are three exceptions. `tubes.cldice = "published"` and Lorensen's triangles, as in `meshmetrics`, copy another
+library's dependence on orientation. A number as `slices.axis` means that axis of the array. And with `isotropic_mm`,
+flipping bare arrays whose masks are all their own mirror images can change dose figures and the rows of regions.
 """
 
 from collections.abc import Callable, Iterable, Sequence

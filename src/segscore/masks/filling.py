@@ -1,4 +1,24 @@
-"""Putting a structure set on a grid."""
+"""Putting a structure set on a grid.
+
+A voxel is inside a contour of a structure set (RTSTRUCT) if its centre is. Vertices are not moved to the grid. ROIs of
+points or open lines get no row, and an ROI that cannot be filled gives one `error` row. On one slice:
+
+- A contour inside another, or a keyhole, is a hole. One inside that is an island.
+- The same contour twice, in either direction and from any start, counts once, with the note `repeated-contours`.
+- A contour that returns to its start and runs on along itself, within 0.25 mm, encloses what its first lap does.
+- Two that partly overlap are united, with the note `overlapping-contours`.
+- `CLOSEDPLANAR_XOR` contours enclose what lies inside an odd number of them.
+
+The grid is the first of these that exists. It is extended to hold every contour.
+
+1. `--image`: the series, or any volume on its grid. For a cohort, a folder of them.
+2. The series beside the structure set.
+3. The other mask's voxels. If no contour meets that image, its header is taken to be lost, and the pair is refused.
+4. `--spacing 1`, or `--spacing 0.8 1.2` for x and y: pixels of that size, on the planes of the contours.
+
+Planes more than 0.1 voxel off the slices are refused. So are planes that lie farther apart than the slices of any grid
+but the scan's, because they would leave stripes. With `--resample`, each slice takes its nearest contour instead.
+"""
 
 from collections.abc import Collection
 from itertools import compress

@@ -1,4 +1,22 @@
-"""Surface meshes, and the voxels that they enclose."""
+"""Surface meshes, and the voxels that they enclose.
+
+A mesh is filled, and then scored like any mask: a voxel is inside if its centre is. **Volumes and distances are those
+of the filled voxels, and not of the triangles.** Detail that is finer than a voxel is lost.
+
+- A predicted mesh is filled on the reference's grid, or on that of `--image` if the reference has no position.
+- A reference mesh is filled on the grid of `--image`, or else on each prediction's own, with a warning if their voxels
+  differ in size.
+- If nothing has a grid, the voxels are cubes of 0.5 mm, halved until the reference is 128 of them long. `--spacing`
+  sets another size.
+
+Where a mesh reaches beyond the grid, the grid is extended with a warning, and that part counts as an error. A mesh that
+lies wholly outside it is refused.
+
+The direction of the normals does not matter. Equal points are merged, and quads, polygons and strips are read. A closed
+piece that lies wholly within the others is a cavity, and pieces that only overlap are united. Where one piece passes
+through itself, the part that it encloses twice is outside. An opening, such as the end of a vessel, gets a lid from its
+rim to its centre, with a warning. A surface is refused if its lids would add more than a quarter to its area.
+"""
 
 from math import ceil, log2
 

@@ -1,4 +1,20 @@
-"""The solid that a drawing stands for: each polygon is a right prism, as thick as its slice."""
+"""The solid that a drawing stands for: each polygon is a right prism, as thick as its slice.
+
+Between two structure sets, `--convention contour` takes volumes, overlap, distances, hot spots and dose from the
+polygons themselves. **Each polygon is a right prism, as thick as its slice,** whether the slices are even or not, axial
+or oblique. With `--resample`, a structure set whose planes are no slices keeps its own, each reaching halfway to the
+next. United labels are the union of their polygons. A gap below 0.02 mm is closed, so a keyhole's channel and the edge
+between two touching pieces are no surface.
+
+Volumes and overlap are exact for these prisms. Distances run from samples of one surface to the exactly nearest point
+of the other, weighted by area. A small structure has about 40,000 samples, and a large one four to the mm². Every
+corner is a sample too. A largest distance that lies elsewhere can be low by about the samples' spacing.
+
+On nested cylinders, mean distances and NSD are within 0.3% of the analytic values, with pixels of 0.4 mm or of 3 mm.
+But the prisms of a round organ form steps, and two stepped surfaces come nearer to each other than smooth ones would,
+the more so on thick slices. A structure that covers no voxel centre is scored like any other; its voxels are those that
+its outline crosses. The time follows the surface, so a body's outline takes seconds.
+"""
 
 from collections import defaultdict
 from math import cos, fsum, inf, sin

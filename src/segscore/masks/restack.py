@@ -1,4 +1,18 @@
-"""Moving the planes of a file that leaves out empty slices onto slices that are better known. No voxel moves."""
+"""Moving the planes of a file that leaves out empty slices onto slices that are better known. No voxel moves.
+
+A SEG and a structure set list only the planes on which something is drawn. The first of these that is at hand says
+which slices lie between and beside them:
+
+1. The scan: `--image`, or the series that the file refers to, if that is in the same folder, a subfolder or a folder
+   next to it.
+2. The other mask's slices, if every plane lies on one of them and none is left as an empty stripe.
+3. The planes of both masks. Gaps that repeat are the slice spacing. A lone gap holds empty slices if finer slices would
+   fill it exactly, or if it is over 12 mm.
+
+A SEG's `SpacingBetweenSlices` and `SliceThickness` count only where its frames show no spacing. So a SEG that is drawn
+on every second slice needs its scan, unless it lists the scan's images in order, as highdicom's do. If a SEG's header
+and frames agree on thicker slices than its scan has, it keeps them.
+"""
 
 from functools import reduce
 from typing import NamedTuple

@@ -1,4 +1,15 @@
-"""Contours that were traced through the centres of a mask's border voxels, as rt-utils does with OpenCV."""
+"""Contours that were traced through the centres of a mask's border voxels, as rt-utils does with OpenCV.
+
+rt-utils, with which TotalSegmentator and many other models export, draws through the centres of a mask's border voxels.
+Filled as polygons, such contours would lose half of those voxels, and every single pixel and line.
+
+segscore knows the files of rt-utils by their header, and restores the mask exactly, with the note `traced-contours`.
+That needs the grid on which they were traced. rt-utils misplaces its contours if the pixels are not square, the slices
+are uneven or the gantry is tilted. Given the DICOM series, segscore undoes that too.
+
+Any other file whose contours all run through voxel centres, along rows, columns and diagonals, could mean either. It is
+refused until `reading.contours.through_centres` chooses.
+"""
 
 from typing import Literal
 

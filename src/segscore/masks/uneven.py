@@ -1,4 +1,25 @@
-"""Slices that are not evenly spaced."""
+"""Slices that are not evenly spaced.
+
+A scan may have slices 5 mm apart and then 2.5 mm. A tilted gantry shears the grid, which counts once its axes are more
+than 0.11° from perpendicular. Masks, regions and doses on such grids are scored where their voxels truly are, with the
+note `irregular-grid`. Nothing is resampled, and distances take several times as long.
+
+A slice stands for the slab halfway to its neighbours. The first and the last are as thick as their one gap. Volumes,
+overlap and dose count each voxel with its own volume, while `tp`, `fp`, `fn` and `tn` remain counts. Distances,
+lesions, diameters, branches, hot spots and clean-up steps use the true positions. The default convention still counts
+each boundary voxel once, so thin slices weigh more; `--convention mesh` weighs by true area.
+
+What has no exact meaning is left empty for every method, with the warning `not-exact`:
+
+- on uneven slices: `cldice`, `centreline_found`, vessel diameters, and a metric of your own that uses the arrays
+- on sheared grids: margins to another structure
+- on both: a metric of your own that uses `pair.spacing`, and added path length in slices that are themselves uneven or
+  sheared, such as the sagittal ones
+
+Pictures of such a case are resampled, and hot spots have an area only under `surfel`, `mesh` and `smooth`. NIfTI cannot
+hold uneven slices, so `raters` saves their consensus as `.npy`. `--set preprocessing.isotropic_mm=1` resamples both
+masks to cubes, on which everything is available.
+"""
 
 import numpy as np
 from msgspec import Struct

@@ -1,4 +1,12 @@
-"""Metrics of surface distances."""
+"""Metrics of surface distances.
+
+By default, a mask's surface is the centres of its voxels that have a face neighbour outside it, and beyond the image is
+outside. Each surface voxel has a distance to the nearest one of the other mask. In the formulas, R holds those
+distances from the reference's surface, P those from the prediction's, and t is the tolerance.
+
+Percentiles are interpolated linearly. A distance that equals the tolerance to one part in a million is within it. A
+name can hold any percentile, direction or tolerance, as `hd99` and `nsd_at_1` do.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,6 +23,10 @@ from segscore.metrics.metric import ANY_GRID, NUMBER, Family, Metric, ratio
 from segscore.surfaces.distances import SurfaceDistances
 
 DIRECTIONS = "reference_to_prediction|prediction_to_reference"
+_WITHIN_FORMULAS = {
+    "nsd": "(count(R ≤ t) + count(P ≤ t)) / (count(R) + count(P))",
+    "boundary_f1": "2 r p / (r + p), with r = count(R ≤ t) / count(R) and p = count(P ≤ t) / count(P)",
+}
 _exact = partial(Metric, exact_on=ANY_GRID, made_of="distances")
 
 
@@ -80,6 +92,7 @@ def _hausdorff(name: str, digits: str | None, direction: str | None) -> Metric:
             definition,
             directed,
             "The other direction.",
+            formula=f"percentile({start[0].upper()}, {percent:g})",
             citation=citations.HUTTENLOCHER,
         )
     definition = f"{what} between the surfaces"
@@ -90,7 +103,9 @@ def _hausdorff(name: str, digits: str | None, direction: str | None) -> Metric:
         else "Everything but the single worst point, which may be one stray voxel."
     )
     compute = _of_distances(lambda distances: distances.percentile(percent))
-    return _exact(name, title, "length", "lower", inf, definition, compute, blind_to, citation=citations.HUTTENLOCHER)
+    formula = f"max(percentile(R, {digits}), percentile(P, {digits}))" if digits else "max(max(R), max(P))"
+    metric = _exact(name, title, "length", "lower", inf, definition, compute, blind_to)
+    return replace(metric, formula=formula, citation=citations.HUTTENLOCHER)
 
 
 def _mean_directed(name: str, direction: str) -> Metric:
@@ -100,7 +115,8 @@ def _mean_directed(name: str, direction: str) -> Metric:
 
     start, end = direction.split("_to_")
     definition = f"The mean distance from the {start}'s surface to the {end}'s."
-    return _exact(name, f"ASD {start} to {end}", "length", None, inf, definition, compute, "The other direction.")
+    metric = _exact(name, f"ASD {start} to {end}", "length", None, inf, definition, compute, "The other direction.")
+    return replace(metric, formula=f"mean({start[0].upper()})")
 
 
 def _within_tolerance(name: str, kind: str, digits: str | None) -> Metric:
@@ -122,6 +138,7 @@ def _within_tolerance(name: str, kind: str, digits: str | None) -> Metric:
         definition.format(_tolerance_text(digits)),
         lambda pair: reduce(pair.distances, float(digits or pair.tolerance)) if pair.distances.sides else nan,
         "How far beyond the tolerance an error goes.",
+        formula=_WITHIN_FORMULAS[kind],
         citation=citation,
     )
 
@@ -162,12 +179,13 @@ METRICS = (
     replace(_hausdorff("hd", None, None), headline=5),
     replace(_hausdorff("hd95", "95", None), headline=2),
     _exact("assd", "ASSD", "length", "lower", inf, "The mean distance over both surfaces together.",
-           _of_distances(assd), _LOCAL, citation=citations.HEIMANN, headline=3),
+           _of_distances(assd), _LOCAL, formula="(sum(R) + sum(P)) / (count(R) + count(P))",
+           citation=citations.HEIMANN, headline=3),
     _exact("masd", "MASD", "length", "lower", inf, "The mean of the two directed mean distances.",
-           _of_distances(masd), _LOCAL, citation=citations.MAIER_HEIN),
+           _of_distances(masd), _LOCAL, formula="(mean(R) + mean(P)) / 2", citation=citations.MAIER_HEIN),
     _exact("rms_distance", "RMS distance", "length", "lower", inf,
            "The root mean square distance over both surfaces together.", _of_distances(rms_distance), _LOCAL,
-           citation=citations.HEIMANN),
+           formula="√((sum(R²) + sum(P²)) / (count(R) + count(P)))", citation=citations.HEIMANN),
     _exact("signed_distance", "Signed distance", "length", None, nan,
            "The mean distance over both surfaces, positive where the prediction is too large and negative where it is "
            "too small.", signed_distance, "A shift: its two sides cancel.", made_of=None),

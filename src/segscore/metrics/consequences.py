@@ -1,4 +1,13 @@
-"""Metrics of what an error does to a decision: the margin to another structure, and the stage."""
+"""Metrics of what an error does to a decision: the margin to another structure, and the stage.
+
+A margin is the least distance between two structures, with voxels taken as solid boxes. It is 0 where they touch or
+overlap, whatever the slice thickness. On curved surfaces it can be up to a voxel's diagonal below the true gap.
+`clinical.margins` names the pairs. Without it, `--metrics margin_error_to_artery` gives that column for every other
+structure.
+
+`clinical.stages` sets the cut-offs of the stages. A missed, spurious or unscored structure counts as a change of stage.
+`segscore qa` prints the confusion table.
+"""
 
 from functools import partial
 from math import inf, nan

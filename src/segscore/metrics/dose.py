@@ -1,4 +1,9 @@
-"""Metrics of what a contour's error does to its dose figures."""
+"""Metrics of what a contour's error does to its dose figures.
+
+Each statistic gives four columns, such as `reference_d95`, `prediction_d95`, `d95_difference` and `d95_error`. Methods
+are ranked by the last. If only one contour gives a figure, the error is the largest possible: the grid's highest dose,
+100% of the volume, or infinity for cm³.
+"""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,18 @@
-"""Metrics of the effort that it takes to correct a contour."""
+"""Metrics of the effort that it takes to correct a contour.
+
+Exactly the tolerance counts as matched. Slices that the prediction lacks count in full, and its extra slices not at
+all. Slices are axial unless `slices.axis` says otherwise.
+
+Between two structure sets, the length is measured on the polygons under every convention, and is exact whatever the
+pixels. A tolerance below 0.01 mm counts as 0.01 mm, so that a contour whose coordinates were only rounded is unedited.
+Where the planes differ, each of the reference's meets the prediction's nearest.
+
+It is measured on pixels if a mask has voxels or was traced from them, after resampling, clean-up or ignored voxels, on
+other slices than the contours were drawn on, and by `raters`. A contour is then the border between pixels, holes
+included, and distances run between the midpoints of pixel sides. Each side counts with its length along the contour's
+local direction, so a circle is within about 1% of 2πr. platipy counts contour pixels and rounds the tolerance up to
+whole pixels, so its number differs.
+"""
 
 from math import inf
 from typing import Protocol, Self

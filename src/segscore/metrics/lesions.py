@@ -1,4 +1,8 @@
-"""Metrics of lesion detection and size, and the table of lesions."""
+"""Metrics of lesion detection and size, and the table of lesions.
+
+A lesion is a connected piece, or with `--instances` one label value. A name that ends in `_at_0.75` can hold any IoU,
+and always matches one to one. Papers on cells call `lesion_accuracy_at_0.75` average precision.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress

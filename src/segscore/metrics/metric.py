@@ -54,6 +54,7 @@ class Metric:
     compute: Callable[[Pair], float]
     blind_to: str = ""  # what it cannot see
     _: KW_ONLY
+    formula: str = ""  # for the manual, where the definition is in words
     citation: Citation | None = None  # none for a plain count or size, and for a definition of our own
     headline: int | None = None  # its place, from 1, where only a few metrics are shown
     supplementary: bool = False  # whether a paper gives it in the table after the main one

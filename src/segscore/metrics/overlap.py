@@ -1,4 +1,12 @@
-"""Metrics of overlap and volume. Between uneven slices each voxel counts with its own volume."""
+"""Metrics of overlap and volume. Between uneven slices each voxel counts with its own volume.
+
+TP, FP, FN and TN count the voxels in both masks, in the prediction only, in the reference only and in neither. The
+image is the reference's, so padding a prediction changes no score. Under `--convention contour`, the formulas take the
+volumes of the polygons' prisms instead.
+
+Where a mask fills the image, MCC and kappa are 1 for equal masks and otherwise 0. They give a failure −1 where other
+libraries give 0, because a prediction in the wrong place scores below 0, and a miss must not score better.
+"""
 
 from functools import partial
 from math import inf, log, sqrt

@@ -53,7 +53,9 @@ class Pickled:
         try:
             function: Function = pickle.loads(self.content)
         except (Exception, SystemExit) as error:
-            raise InputError(f"It uses something that the worker lacks: {error!r}. {_REMEDY}") from error
+            raise InputError(
+                f"It uses something that the worker lacks: {type(error).__name__}: {error}. {_REMEDY}"
+            ) from error
         return function
 
 

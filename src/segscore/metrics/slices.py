@@ -1,4 +1,10 @@
-"""Means over 2D slices, and the table of slices."""
+"""Means over 2D slices, and the table of slices.
+
+`--metrics slices` asks for all of these. They also write `slices.csv`, with `slice` (its index in the reference file),
+`position_mm`, `status`, `dice`, `hd`, `hd95` and `assd`. A slice that holds one mask only has a Dice of 0. The means of
+distances cover only the slices that hold both, so they are never ranked: read them with `slices_missed` and
+`slices_spurious`.
+"""
 
 from collections.abc import Callable
 from functools import partial

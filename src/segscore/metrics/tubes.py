@@ -1,4 +1,10 @@
-"""Metrics of centrelines, branches, diameters and topology."""
+"""Metrics of centrelines, branches, diameters and topology.
+
+clDice uses scikit-image's thinning, as its authors do, and ignores the spacing. That thinning erases a straight tube of
+even width altogether. Such a piece gets segscore's own centreline, where other libraries give NaN. Thinning depends on
+the orientation, so segscore first turns both masks in a way that their shapes decide. `tubes.cldice=published` gives
+the number of the authors' code instead.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -158,7 +164,8 @@ _CONNECTED = "with 26 neighbours for the mask and 6 for the background, unless t
 METRICS = (
     _of_skeleton("cldice", "clDice", "", "higher", 0.0,
                  "The harmonic mean of the share of each mask's skeleton that lies inside the other mask.", cldice,
-                 _RADIUS, citation=citations.SHIT),
+                 _RADIUS, formula="2 r p / (r + p), with r the reference's share and p the prediction's",
+                 citation=citations.SHIT),
     _of_skeleton("centreline_found", "Centreline found", "", "higher", 0.0,
                  "The share of the reference's centreline that lies inside the prediction.", centreline_found,
                  f"{_RADIUS} Anything predicted in excess.", citation=citations.ZHANG),

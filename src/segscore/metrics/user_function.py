@@ -38,7 +38,7 @@ class UserFunction:
         except (InputError, NotExact):
             raise
         except (Exception, SystemExit) as error:
-            raise self._fault(pair, f"raised {error!r}{_place_of(error)}") from error
+            raise self._fault(pair, f"raised {type(error).__name__}: {error}{_place_of(error)}") from error
         if not _is_one_number(value):
             raise self._fault(pair, f"returned {str(value)[:60]}, which is not one number,")
         return self._no_worse_than_failure(nan if np.ma.is_masked(value) else float(value), pair)

@@ -1,4 +1,13 @@
-"""A convention: everything that turns two masks into boundary numbers, as plain data."""
+"""A convention: everything that turns two masks into boundary numbers, as plain data.
+
+Any part can be changed on top of a preset, as in `--convention "medpy(neighbours=26)"` or `--set
+convention.border=open`. Parts that mean nothing together, such as `neighbours` on a mesh, are refused. Columns keep
+their meaning under every preset, and where a library lacks a metric, the column holds the preset's rules applied to it.
+
+No preset copies a library's treatment of empty masks. A distance that equals the tolerance, up to the rounding of a
+header, is within it; in other libraries the rounding decides. Ignored voxels make no surface, and a surfel or triangle
+beside them counts by the share of its eight voxels that are scored.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,25 @@
-"""Dose statistics and constraints, as physicists and TG-263 write them: D95%, D2cc[Gy], V20Gy[%] < 35."""
+"""Dose statistics and constraints, as physicists and TG-263 write them: D95%, D2cc[Gy], V20Gy[%] < 35.
+
+Statistics are written as in AAPM TG-263, and the unit of the result may follow in brackets. Without one, a dose is in
+Gy and a volume in percent. A dose in `%` is a percentage of `clinical.prescription_gy`.
+
+| Statistic | In column names | Meaning |
+|---|---|---|
+| `Dmean`, `Dmax`, `Dmin` | `dmean`, `dmax`, `dmin` | The mean, highest and lowest dose; also `Mean[Gy]` and so on |
+| `D95%`, `D0.03cc[Gy]` | `d95`, `d0.03cc` | The least dose to the hottest part of that size |
+| `DC700cc[Gy]`, `DC10%` | `dc700cc`, `dc10` | The highest dose to the coldest part of that size |
+| `D2%[%]`, `Mean[cGy]` | `d2_rel`, `dmean_cgy` | Any such dose as a percentage of the prescription, or in cGy |
+| `V20Gy[%]`, `V2000cGy`, `V95%` | `v20gy`, `v20gy`, `v95pct` | The percentage of the volume with at least that dose |
+| `CV15Gy[%]` | `cv15gy` | The percentage of the volume with at most that dose |
+| `V20Gy[cc]`, `CV15Gy[cc]` | `v20gy_cc`, `cv15gy_cc` | Either volume in cm³ |
+
+The dose to a part is empty if the structure is smaller than that part. `V107` is refused, because it may mean 107 Gy or
+107%. `D95` is read as `D95%`, but `D0.03` and `D95[%]` are refused. A run of release 0.1.0 that stored such a term
+still opens, and there `V20` means `V20Gy`.
+
+A constraint is a statistic, one of `<`, `<=`, `>` and `>=`, and a limit. The limit needs its unit, in brackets or after
+the number: `V20Gy[%] < 30` is the same as `V20Gy < 30%`. If both are given, they must agree.
+"""
 
 import operator
 import re

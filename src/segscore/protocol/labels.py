@@ -1,4 +1,14 @@
-"""Which structures are scored, and their spelling as text: `[NAME=]TERM[+TERM...][:TERM[+TERM...]]`."""
+"""Which structures are scored, and their spelling as text: `[NAME=]TERM[+TERM...][:TERM[+TERM...]]`.
+
+- `1 2` or `liver spleen`: only these. The numbers are the reference's.
+- `liver=6`: label 6, under this name. If only one mask has names, its `liver` meets the other's 6.
+- `whole=1+2+4`: these labels, united.
+- `'lesion=*'`: all labels, united.
+- `liver=6:3` or `Bladder:1`: the reference's structure before the colon, against the prediction's after it.
+
+A label that occurs nowhere in the run is `absent`, with a warning. An unknown name is refused, and so is a cohort of
+files that holds none of the labels.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,13 @@
-"""STL, PLY, OBJ and VTK surfaces."""
+"""STL, PLY, OBJ and VTK surfaces.
+
+A surface in `.stl`, `.ply`, `.obj`, `.vtk` or `.vtp` can be the reference, the prediction or both. A file is one
+structure, with the label 1, however many objects it holds. In a case's folder or under `{structure}`, the file's name
+is the structure's. If that folder also holds masks of voxels, or a mask has the same name, those are read instead.
+
+Points are millimetres unless `--mesh-unit` says otherwise. Without that option, a mesh that lies wholly within 3 units
+of the origin is refused, because it is probably in metres. A file with no points is an empty mask. One that has only
+points, lines or cells of a volume is refused.
+"""
 
 import codecs
 import io

@@ -1,4 +1,7 @@
-"""ITK's MetaImage: .mha, and .mhd with its data file."""
+"""ITK's MetaImage: .mha, and .mhd with its data file.
+
+The geometry is the header's. The data file of an `.mhd` must be in the header's folder or below it.
+"""
 
 import io
 from collections.abc import Iterator

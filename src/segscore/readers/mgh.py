@@ -1,4 +1,7 @@
-"""FreeSurfer's MGH and MGZ."""
+"""FreeSurfer's MGH and MGZ.
+
+The geometry is the header's.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

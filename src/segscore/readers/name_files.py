@@ -1,4 +1,13 @@
-"""Files that name labels, and tables of aliases."""
+"""Files that name labels, and tables of aliases.
+
+`--names` names the labels of every input that has no names of its own. It takes entries such as `liver=6`, or one file:
+nnU-Net's `dataset.json`, a label file of ITK-SNAP, 3D Slicer or FreeSurfer, or a table with the columns `label` and
+`name`, in which `1+2` unites labels.
+
+`--aliases` gives other spellings, as entries such as `Leber=Liver` or as a table with the columns `alias` and `name`.
+Where two names are nearly the same, segscore suggests an alias. It never applies one unasked, and never suggests one
+across left and right. The run's protocol keeps the names and aliases themselves.
+"""
 
 import json
 import re

@@ -1,4 +1,9 @@
-"""NRRD, and 3D Slicer's segmentations in it."""
+"""NRRD, and 3D Slicer's segmentations in it.
+
+The geometry comes from the space directions, or else from signed `spacings` and `axis mins`. An unknown unit counts as
+no spacing. The segments of a Slicer file have names and may overlap. Early Slicer files without a `space` are RAS, and
+start at `Segmentation_Extent`. The data file of an `.nhdr` must be in the header's folder or below it.
+"""
 
 import io
 import re

@@ -1,4 +1,7 @@
-"""NumPy's .npy and .npz. Pickles are never loaded."""
+"""NumPy's .npy and .npz. Pickles are never loaded.
+
+These have no geometry, so give `--spacing`. `--array` chooses among several arrays. Pickles are never loaded.
+"""
 
 import io
 import struct

@@ -1,4 +1,12 @@
-"""Tensors and image objects. Their libraries are recognised by behaviour and never imported."""
+"""Tensors and image objects. Their libraries are recognised by behaviour and never imported.
+
+Python also takes NumPy arrays, PyTorch tensors, and images of nibabel, SimpleITK and ITK. Images bring their geometry.
+So do MONAI's tensors, each case of a batch its own, unless the affine is the identity, cropped or not. For anything
+else, `spacing` is in the array's own axis order, or one number for all axes.
+
+Extra axes are never guessed, unless they have length one. `batched=True` says that the first axis counts cases, and
+`one_hot` says which masks have channels.
+"""
 
 import sys
 from collections.abc import Mapping

@@ -1,4 +1,10 @@
-"""PNG, JPEG, BMP and GIF. They have no spacing."""
+"""PNG, JPEG, BMP and GIF. They have no spacing.
+
+Pictures have no geometry, so distances are in pixels without `--spacing`. Grey levels and palette indices are the
+labels, and colours are named like `#ff0000`. A grey palette is read by its levels in a GIF, and wherever its first
+entry is not the darkest. A palette picture with a black border that is not entry 0 is read by its colours. Many shades
+or opacities of one colour are a soft mask. A JPEG must be grey. A picture may have 178 million pixels.
+"""
 
 import io
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""TIFF, with the axes and spacing that ImageJ, OME or nnU-Net give it."""
+"""TIFF, with the axes and spacing that ImageJ, OME or nnU-Net give it.
+
+The spacing is that in nnU-Net's JSON file of the same name, or else that of ImageJ or OME. Pages are slices, unless
+ImageJ or OME calls them channels or time points. A TIFF that shows 0 as white is read by its stored values.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

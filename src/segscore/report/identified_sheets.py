@@ -1,4 +1,11 @@
-"""Review sheets that say who the patient is, for the patient's own record."""
+"""Review sheets that say who the patient is, for the patient's own record.
+
+`--identified-sheets DIR` writes one sheet for each case, for the patient's own record. It has the patient's name, ID,
+birth date and study date from the DICOM header, the reference's path, and the decisions with their reviewers and
+comments. The files are named after the cases, and only you can read them; on Windows they take the folder's
+permissions. The folder cannot lie inside a run folder or the folder of `-o`. The inputs must be where they were scored,
+and unchanged. A sheet that is already there is replaced only with `--overwrite`.
+"""
 
 import re
 from functools import partial

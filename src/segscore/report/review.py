@@ -1,4 +1,13 @@
-"""The review sheet, to fill in on screen or on paper."""
+"""The review sheet, to fill in on screen or on paper.
+
+`review.html` starts with the run's name and date, the counts and the limits. Then every case has a part to sign, and
+those with something to decide start a new page. The name is that of the run's folder, unless it could be a patient's.
+The date is that of the file `run.json`, which copying may change.
+
+Each error has a picture, on the scan if the run had `--image`, or with `--scans` for DICOM. Pictures stop after the
+case that reaches 3,000. With `--no-pictures`, details give way so that a case of up to about 80 contours fits two
+pages. The gate `three-step` lists every error, with boxes to tick on paper.
+"""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -1,4 +1,16 @@
-"""Systematic errors in words, and as tables."""
+"""Systematic errors in words, and as tables.
+
+Supported errors are put into words, unless they are less than a tenth of their structure's largest:
+
+- "1.0 mm too large all round": the whole surface lies outside the reference, and every side by between half and twice
+  as much.
+- "0.4 mm too small on average": the mean over the whole surface is negative. Sides that are off are named after it.
+- "shifted 2.0 mm to the left": one side gains about what the opposite one loses. The patient's left is meant. The other
+  parts are then given with this shift taken away.
+- "0.8 mm too thin on the superior side": the surface that faces up lies inside the reference, and no shift explains it.
+- "0.8 mm too thin along the arch", or "on the outer curve": the same for a region, or for a side of a vessel's bends.
+  Sides whose error this explains are not named.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,17 @@
-"""The official scores as other programs read them: grand-challenge's metrics.json and nnU-Net's summary.json."""
+"""The official scores as other programs read them: grand-challenge's metrics.json and nnU-Net's summary.json.
+
+`metrics.json` is strict JSON, in which an undefined or infinite value is `null`. A column's name is the metric and the
+structure, with `_` for any other sign, as in `Dice_tumor`.
+
+- `case`: as in evalutils: for each column, the values by row number. `name` gives the cases.
+- `aggregates`: as in evalutils: for each column, `mean`, `std`, `min`, `max`, `25pc`, `50pc`, `75pc` and `count`.
+- `scores`: one number for each row of `official_summary.csv`, such as `Dice_mean` or `AggregatedDsc_mean`.
+
+`summary.json` has nnU-Net's keys and numbers, and its `load_summary_json` reads it. A label's key is its number, and a
+region's is written `(1, 2, 3)`. Where there is any region, a single label is written `(3,)`. A structure that is absent
+in every case makes the Dice of `foreground_mean` NaN, as in nnU-Net. Files go by their case's name, and not by their
+path.
+"""
 
 import json
 import re

@@ -1,4 +1,19 @@
-"""A run's official scores: those of each case, their means, and where an official rule rewarded a failure."""
+"""A run's official scores: those of each case, their means, and where an official rule rewarded a failure.
+
+- `official.csv`: `method`, `case`, `structure`, `metric` and `value`, under the official names. An undefined value is
+  an empty cell.
+- `official_summary.csv`: each method's scores over all cases, for each structure and as the plain mean over structures.
+- `official_caveats.csv`: each value that a doubtful rule changed, and what it would be without that rule.
+- `metrics.json`: the scores for grand-challenge.org.
+- `summary.json`: under `nnunet`, the file that nnU-Net writes.
+
+With several methods, each has JSON files of its own, such as `metrics.unet.json`.
+
+A missing or unreadable prediction scores the worst that any could, even for a structure that the reference lacks: Dice
+0, the benchmark's penalty or else the image's diagonal, and infinity where there is no bound. Under `hecktor2022` and
+`stardist`, which add up the cases, one such case brings the score to 0. A case whose reference is unreadable is left
+out for all methods.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf, isclose, isnan

@@ -1,4 +1,13 @@
-"""`run.json`: what a run folder says of itself, in this format and in earlier ones."""
+"""`run.json`: what a run folder says of itself, in this format and in earlier ones.
+
+The format version is 2. Later releases open it, as this one opens version 1. A folder without `signed_distances.csv`
+has no systematic error until its `evaluate` is repeated.
+
+A folder of version 1 has no checksums, and nor has a copy without `.segscore`. Its sheets are checked for missing rows,
+unknown cases and other columns, but a changed number cannot be seen. `evaluate` and `report` refuse to replace a file
+that was plainly edited, and keep a copy in `earlier/` of any other that they change. `qa` replaces its files there only
+with `--overwrite`.
+"""
 
 from contextlib import suppress
 from functools import partial

@@ -1,4 +1,19 @@
-"""Which files of a run folder a command may replace."""
+"""Which files of a run folder a command may replace.
+
+No command replaces or deletes a file that you edited, or that segscore did not write, unless you pass `--overwrite`. It
+refuses before it starts its work. This holds for every output, in a run folder or elsewhere, since their checksums are
+in a hidden folder `.segscore` beside them. Each file is written whole or not at all.
+
+A folder that holds a run on other inputs or with other settings needs `--overwrite`, and even then the old run stays
+until the new one has been scored. While one run is being made in a folder, a second is refused.
+
+New results make the report and the files of `qa` out of date, so `evaluate` deletes those. One that you have annotated
+stays, with a warning, even under `--overwrite`.
+
+Every later command reads `results.csv` and the other sheets, so a run in which one was changed does not open. Saving
+one from a spreadsheet changes it: work on a copy. To write them again from the saved cases, repeat the run's command
+with `--overwrite`.
+"""
 
 import csv
 import tomllib

@@ -1,4 +1,21 @@
-"""The table of scores, which storage, statistics, the terminal and the report all read."""
+"""The table of scores, which storage, statistics, the terminal and the report all read.
+
+- `method`: the name given as `NAME=PATH`, or else the folder's or the file's.
+- `case`: the reference's file name without its extension. It is text, so read `007` with `dtype={"case": str}`.
+- `frame`, `seed`, `fold`: only where the inputs have them. Frames count from 0, and the others are text.
+- `structure`: the name that the file or you gave, or else the label number.
+- `region`: only with `--regions`. `whole` is the structure as a whole.
+- `label`: the reference's label value, if it has one.
+- `status`: `ok`, `missed`, `spurious`, `error`, `absent`, `unpaired` or `not-drawn`.
+- One column for each metric.
+- `tolerance`: that of `nsd` and `boundary_f1`.
+- `unit`: that of distances, which is `mm`, or `px` for a 2D image with no spacing.
+- `convention`: the preset, and any part that was changed.
+
+Numbers are written in full precision. `inf` is a real value, and an empty cell is undefined; `--format json` writes
+these as `"inf"` and `null`. Files are UTF-8. Text that starts with `=`, `+`, `-` or `@` gets an apostrophe before it,
+so that a spreadsheet does not run it. `load_run` removes that again.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,22 @@
-"""A run folder: writing it, and reading it back."""
+"""A run folder: writing it, and reading it back.
+
+`segscore evaluate -o RUN` writes these files, and `segscore.load_run` opens them again:
+
+- `results.csv`: one row per method, case and structure.
+- `summary.csv`: one row per method, structure and metric.
+- `hotspots.csv` and `signed_distances.csv`: the worst errors, and how far each side of each structure is off.
+- `branches.csv`, `diameters.csv`, `slices.csv`, `lesions.csv`, `dvh.csv`, `constraints.csv` and
+  `ejection_fraction.csv`: details, where the run has such metrics.
+- `report.html`, unless `--no-report` is given.
+- `protocol.toml`: all settings.
+- `run.json`: the format version, the protocol, library versions, each case's geometry, the SHA-256 of every file that
+  was read, and all findings.
+- `inputs.local.json`: the paths of the inputs. If an input is DICOM or has a `{patient}`, it only names the key.
+- `.segscore/`: the checksum of each file as it was written, and the lock. Copy it with the folder.
+- `.cases/`: each finished case, for resuming. It can be deleted.
+
+`--challenge`, `--vary`, `qa`, `export` and `raters` add files of their own.
+"""
 
 import platform
 from dataclasses import replace

@@ -1,4 +1,15 @@
-"""What a run adds for time series: a column of frames, and the ejection fraction."""
+"""What a run adds for time series: a column of frames, and the ejection fraction.
+
+`ejection_fraction.csv` has a row for each method, case and structure. Frames in which the reference lacks the structure
+are left out.
+
+- `reference_ef`, `prediction_ef`: (largest − smallest) / largest volume, in percent. In 2D it is the change of area.
+- `ef_error`: prediction − reference, in points.
+- `…_largest`, `…_smallest`: each mask's extreme volumes, in ml; as areas in 2D, or in voxels without a spacing.
+- `…_largest_frame`, `…_smallest_frame`: the frames that have them.
+
+`evaluate` prints the bias and the limits of agreement. `compare --show ejection` adds their interval and the ICC.
+"""
 
 from collections.abc import Mapping
 from math import isnan, nan

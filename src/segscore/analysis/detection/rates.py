@@ -1,4 +1,15 @@
-"""The rates of detection, pooled over a cohort, with intervals from resampling its patients."""
+"""The rates of detection, pooled over a cohort, with intervals from resampling its patients.
+
+The lesions of one patient are alike, so patients are resampled, each with all their scans. The intervals describe the
+choice of patients, and not the spread between seeds.
+
+Their ends are percentiles of the bootstrap samples. With few patients those lie too close, so they are taken at Φ(−t
+√(n / (n − 1))) and its complement, where t is Student's quantile and n the number of patients in the denominator. A
+bootstrap finds no uncertainty where nothing went wrong, so the interval is then widened to hold the one for independent
+lesions. That is Wilson's for the shares and, through found / (found + missed + false), for F1, and the exact Poisson
+interval for false lesions per scan. A few large lesions skew a volume, so its upper end is at least Student's for its
+logarithm, but never beyond the worst patient.
+"""
 
 from collections.abc import Mapping
 from itertools import groupby

@@ -1,4 +1,35 @@
-"""What each method found, missed and invented in each patient."""
+"""What each method found, missed and invented in each patient.
+
+`compare --show detection` pools the lesions of all scans. `detection.csv` has these rates, each with its interval in
+`_low` and `_high`:
+
+- `sensitivity`: found / (found + missed).
+- `precision`: found / (found + false).
+- `f1`: 2 found / (2 found + missed + false).
+- `false_per_scan`: false lesions / all scans, also those that are rightly empty.
+- `missed_volume_ml`, `false_volume_ml`: the whole volume of the missed and of the false lesions / all scans. In 2D it
+  is an area.
+- `patient_sensitivity`: of the patients with a lesion, the share in whom at least one is found. A false lesion
+  elsewhere does not count.
+- `patient_specificity`: of the patients with no lesion on any scan, the share in whom none is predicted.
+
+Beside them stand the counts `seeds`, `patients`, `scans`, `unscored_scans`, `found`, `missed`, `false`,
+`positive_patients` and `negative_patients`. Found lesions are counted in the reference, even where one predicted lesion
+finds two. A scan whose reference is unreadable, or does not outline the structure, is left out for all methods.
+
+**Sizes.** A lesion's size is its longest diameter in 3D: that of the reference's lesion if it is found or missed, and
+its own if it is false. A lesion of exactly a limit's size is in the larger group. Within a group, patient sensitivity
+covers the patients who have a lesion of that size. Specificity still covers those with no lesion at all, and counts
+false lesions of that size.
+
+**Missing predictions.** Every lesion of such a scan counts as missed, and a patient without lesions counts against
+specificity. The file may have held any number of false lesions, so that method's precision, F1, false lesions per scan
+and false volume are `n/a`. `--set empty.failed=exclude` gives them from the other scans, which may favour it. A run of
+release 0.1.0 does not list such a scan's lesions, so its other numbers are `n/a` too.
+
+**Seeds.** Each patient's counts are averaged over the seeds, and those means are pooled. So `found` may be a fraction,
+and more seeds do not pass for more patients. Whether a patient was detected is decided for each seed first.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

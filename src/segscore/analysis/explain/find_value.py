@@ -1,4 +1,28 @@
-"""Finding what gives a number that a user has seen."""
+"""Finding what gives a number that a user has seen.
+
+- `spacing ignored`: voxels of 1 mm.
+- `spacing axes reversed`: the spacing as x, y, z on an array that is z, y, x.
+- `labels merged`: all labels as one mask, and the labels of `--labels` as one.
+- `arguments swapped`: the prediction as the reference. This changes only directed and signed metrics.
+- `one direction only`: each direction alone.
+- `a benchmark's own rule`: what the Synapse scripts give in voxels, for an empty mask and as their mean over organs;
+  and the penalties of BraTS.
+- `averaged slice by slice`: the mean of 2D scores over axial slices: those where both masks, the reference or either
+  has voxels, or all. Without an orientation, along each axis.
+- `small components removed`: from the prediction or both masks: all but the largest, and each size limit that changes
+  them. With more than 8 such limits, 10, 20, 50, 64, 100, 200, 500 and 1,000 voxels.
+- `resampled to 1 mm`: nearest neighbour, with the voxels placed as by segscore, SimpleITK, SciPy, scikit-image and
+  PyTorch.
+- `another metric`: MASD for ASSD, HD for HD95, IoU for Dice, RVD for RAVD, and the reverse; boundary F1 for NSD.
+- `averaged over structures`: the mean over the structures.
+
+If nothing matches, `spacing ignored` is combined with one direction, another metric, slices, keeping the largest
+component, and merged labels. Only then are slices, components and resampling tried on meshes, and only where another
+surface came near the value. MedPy's and seg-metrics' other neighbourhoods are tried with every mistake but those three.
+
+With `--format csv`, each row has `structure`, `convention`, `mistake` (empty for none), `detail`, the metrics and
+`matches`.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,18 @@
-"""How well the limits agree with what reviewers decided."""
+"""How well the limits agree with what reviewers decided.
+
+The limits agree with a decision if they flag a contour that is to be edited or rejected, or pass one that is accepted.
+`confirm` counts as passed. Decisions change no verdict, pass rate or exit status. `review_agreement.csv` counts the
+contours that:
+
+- `decided`, `agreed`: have a decision, and on which the limits agree with it.
+- `flagged_changed`, `flagged_accepted`: were sent to review, and then edited or rejected, or else accepted.
+- `passed_changed`, `passed_accepted`: were within the limits, likewise.
+- `flagged_undecided`, `passed_undecided`: have no decision.
+- `disputed`: have different decisions by different reviewers.
+
+The share that agrees has Wilson's interval, which takes contours as independent. It describes the contours that were
+decided, and those are seldom a random sample.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

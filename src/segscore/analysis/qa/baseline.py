@@ -1,4 +1,15 @@
-"""What HD was like in an accepted run, kept as a file against which later runs are checked."""
+"""What HD was like in an accepted run, kept as a file against which later runs are checked.
+
+A baseline describes one method in a run that you accept. Every contour with an HD counts, and fewer than ten of a
+structure give a warning. It is refused for a run with another convention, preprocessing or ignored label, whose HD
+means something else. The file is JSON:
+
+- `format`, `format_version`: `segscore-baseline`, 1. Later releases open every earlier version.
+- `structures.NAME.hd_p10`, `hd_median`, `hd_p90`: percentiles of HD in mm, linearly interpolated.
+- `structures.NAME.k`: the 95th percentile of HD / √V.
+- `structures.NAME.contours`: how many they come from.
+- `method`, `protocol`, `segscore_version`: where it comes from. It holds no case names.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,15 @@
-"""Where in the image a method's gross errors lie, which hints at their cause."""
+"""Where in the image a method's gross errors lie, which hints at their cause.
+
+For each method, `qa` gathers the errors beyond `qa.gross_mm`. They form a pattern if they come from at least three
+cases, and two thirds of them share a zone of the image:
+
+- `edge`: the outer fifth of the way from the centre to the edge in the axial plane, or within 10 mm of any face.
+  Suspect cropping or reading.
+- `centre`: the inner fifth. Suspect an artefact or the reconstruction.
+- `scattered`: neither zone holds two thirds. Suspect the model.
+
+The pattern is `too-few` below three cases, and `unknown` for structure sets that were scored without their scan.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

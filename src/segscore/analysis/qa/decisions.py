@@ -1,4 +1,20 @@
-"""What reviewers decided, read from the files that the pages save."""
+"""What reviewers decided, read from the files that the pages save.
+
+A file of decisions has these columns. To decide without a browser, add a column `decision` to a copy of `qa.csv`.
+
+- `contour_id`: which contour the line is about. A line is refused if its `method`, `case` and `structure` name another.
+- `decision`: `accept`, `edit`, `reject`, or nothing.
+- `comment`, `reviewer`, `time`: these are optional. The time is like `2026-03-02T09:00:00Z`.
+
+- **A changed contour loses its decision.** Its id changes with the reference's or the prediction's file, even if
+  another structure in that file was edited, and with any setting that changes its Dice. `qa` leaves such lines out with
+  a warning. New limits, metrics, methods and cases change no id.
+- **Each reviewer's latest line counts.** If two lines of one reviewer differ and their times do not say which is later,
+  `qa` refuses them.
+- **Where reviewers differ, the strictest decision counts:** reject, then edit, then accept. `qa` names those contours.
+- **Comments and reviewers' names never enter the run folder,** since a comment may name a patient. They are in
+  `result.decisions` and on identified sheets.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress

@@ -1,4 +1,35 @@
-"""Which contours need a second look, and why."""
+"""Which contours need a second look, and why.
+
+The run needs `dice` and `hd`, in millimetres. HD is the maximum, and not HD95. Each contour gets a category:
+
+| | HD ≤ 20 mm | HD > 20 mm |
+|---|---|---|
+| Dice ≥ 0.7 | `pass` | `local-error` |
+| Dice < 0.7 | `low-overlap`, typical of small structures | `failed` |
+
+Missed, spurious and unscored contours are `failed`, and always go to review. The gate then decides the verdict:
+
+- `category` asks for the category `pass`.
+- `size-limit` also asks for HD ≤ k·√V.
+- `three-step` asks for a Dice above 0.75 and HD ≤ k·√V, and then for a person's decision on each remaining error.
+
+The size limit is in mm, with V the reference's volume in cm³, so it needs 3D images. One k does not suit every organ:
+an HD of 8.2 mm on a 42.3 cm³ prostate is k = 1.26, and 2.1 mm on a 0.8 cm³ optic nerve is k = 2.35. Set it per
+structure, or fit it with a baseline. Neither this limit nor that of drift is ever below the diagonal of one voxel.
+
+Under any gate, a contour also goes to review if:
+
+- a metric breaks one of your limits, or has no value
+- its HD is more than 15% above the baseline's 90th percentile
+- it has more pieces than the reference, where the run counts pieces
+- a dose constraint changes its answer or cannot be checked, or the stage changes
+- a branch, a lesion or a region is missed, or a lesion is false
+- the run warned that the case's spacing may be lost
+
+The verdict is `accept` if no limit is broken, and `review` if one is. Under `three-step` it is `confirm` if no limit is
+broken but errors wait for a decision. An error is a hot spot. A run saves the worst three of each contour, so evaluate
+with `--set hotspots.per_row=100` to list all.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,11 @@
 """One mask from several raters' masks.
 
-Both rules decide by which raters marked a voxel, so they work on stretches of equal votes and never on a volume.
+Each structure has its own consensus. `majority` keeps what more than half of the raters mark, so that of two raters is
+their intersection. `staple` keeps the voxels whose STAPLE probability is above 0.5, and equals SimpleITK's result. As
+there, the prior is the raters' mean share of the whole image, so cropping the image can change it.
 """
+
+# Both rules decide by which raters marked a voxel, so they work on stretches of equal votes and never on a volume.
 
 from collections.abc import Sequence
 from typing import Literal

@@ -1,4 +1,20 @@
-"""What the raters' agreement implies: its range, where a model lies in it, and a tolerance per structure."""
+"""What the raters' agreement implies: its range, where a model lies in it, and a tolerance per structure.
+
+A structure's tolerance is the 95th percentile of all distances between two raters' surfaces, over both directions and
+all pairs and cases, rounded up to 0.01. Large surfaces weigh more, and a structure that only one of two raters drew
+adds nothing.
+
+The raters' range runs from the 5th to the 95th percentile of the scores of all their pairs in all cases. A model is
+scored against each single rater, because a consensus is easier to agree with than a person. `share_within` is the share
+of its scores that are no worse than the range. `difference` and `p` compare, case by case, its mean over raters with
+the raters' mean over pairs. That p is not corrected. The `verdict` is about the model's median:
+
+- `worse`: it lies beyond the bad end of the range, or is a failure where the raters' median is none.
+- `within, but worse case by case`: it does not, but the paired test finds the model worse.
+- `within`: it lies in the range. With few cases, this is weak evidence.
+- `better`: it lies beyond the good end.
+- `too few cases`: the raters have fewer than three scores.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping

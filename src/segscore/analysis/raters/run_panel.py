@@ -1,4 +1,19 @@
-"""A run of raters."""
+"""A run of raters.
+
+`raters` takes up to 100 raters. The first one's files are the cases, and everyone is aligned and matched with them. If
+another rater's file is missing or unreadable, the case goes on with the rest, and the exit status is 1. A model's
+missing file is a failure. Dose metrics, `--instances` and preprocessing of one mask only are refused. `-o` writes:
+
+- `rater_pairs.csv`: each pair of raters, and each model with each rater. `rater_a` is the reference of one-sided
+  metrics.
+- `results.csv`, `summary.csv`: each rater against the consensus of the others, and each model against that of all.
+  `compare` and `report` read the folder as a run.
+- `rater_range.csv`: the raters' range, and each model's place in it.
+- `rater_tolerances.csv`, `tolerances.toml`: a tolerance per structure. Pass the TOML file to `--protocol`, or copy its
+  `[tolerances]`.
+- `consensus/CASE/STRUCTURE.nii.gz`: the consensus of all raters. It is PNG or `.npy` if their files have no position.
+  `evaluate` takes `consensus` as a reference, unless the cases have pseudonyms.
+"""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,20 @@
-"""The user's table of cases: whose scan each is, and covariates for subgroups."""
+"""The user's table of cases: whose scan each is, and covariates for subgroups.
+
+A patient's scans are averaged, and then patients are resampled and tested. One infinite distance makes the patient's
+infinite in medians and rank tests. Limits of agreement and the ICC stay those of single scans.
+
+DICOM references that share a PatientID are one patient. An ID that has no digit, or that every reference has, is taken
+for an anonymiser's placeholder and joins nothing. A `{patient}` in a pattern, or a case table, has the last word.
+
+`--case-table` takes a CSV file in UTF-8 or an xlsx workbook, with a row for every case of the run. Further rows, a
+title above the header, the separator and the headings' letter case do not matter. It does not change the run's own
+`summary.csv`: read the `estimates.csv` of `compare -o`.
+
+- `case`, `case_id`, `scan` or `file`: the case's name or file name. `7` finds `007`, and a file name finds its
+  pseudonym.
+- `patient`, `subject` or `participant`, each also with `_id`: optional. No output holds this column.
+- Any other column is a covariate for `--by`.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

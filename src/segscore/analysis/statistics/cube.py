@@ -1,4 +1,20 @@
-"""A run's rows as arrays of shape (method, part, case), under its rules for empty masks."""
+"""A run's rows as arrays of shape (method, part, case), under its rules for empty masks.
+
+- In means, the distances of found structures are capped at the diagonal or the penalty too. Otherwise a miss could
+  score better than they do.
+- The diagonal is that of the reference's image, or of the scan if `--image` gives a larger one. No prediction changes
+  it. A 3D SEG, Slicer file or structure set does not say how large its scan is, so without one the diagonal is at least
+  500 mm. So is that of a reference with an identity affine under `--same-grid`.
+- An `error` row whose reference is empty takes the run's largest diagonal, since a small image's could lower the mean.
+- A metric that is infinite on failure but is no distance, such as RAVD or a Betti error, has no penalty. One failure
+  makes its mean infinite, so read its median and `mean_ok`.
+- Signed and one-sided metrics, such as RVD, show their counts of failures, and are neither tested nor ranked.
+- Counts and volumes that are not ranked, such as `lesions_false`, are averaged over all scans. A scan that is rightly
+  empty counts with its 0, whatever `empty.absent` says.
+- A figure of the reference alone, such as `reference_diameter`, is the same for every method. Unless it is a count or a
+  volume, it covers the cases whose reference holds the structure.
+- `unpaired` and `not-drawn` rows are left out. So are undefined scores, such as the RVD of an empty reference.
+"""
 
 from collections.abc import Iterator, Mapping
 from copy import copy

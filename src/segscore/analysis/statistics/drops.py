@@ -1,4 +1,11 @@
-"""How much worse the same methods do on other test sets."""
+"""How much worse the same methods do on other test sets.
+
+`mean_drop` and `median_drop` say how much worse a method is on a test set than on the first, so a positive drop is a
+lower Dice or a longer distance. The sets are taken to hold different patients. To find each end of the interval, the
+two estimates' margins on that side are squared and added, and the root is taken. With Student's intervals and sets of
+like size, that is close to Welch's interval. The table shows the mean over structures, and `test-sets.csv` has each
+structure.
+"""
 
 from collections.abc import Mapping
 from math import hypot

@@ -1,4 +1,10 @@
-"""Paired tests on many series of differences at once, and their correction. NaN marks a case that is left out."""
+"""Paired tests on many series of differences at once, and their correction. NaN marks a case that is left out.
+
+With three or more methods, `--show friedman` tests whether any of them differ, for each structure and metric. It equals
+`scipy.stats.friedmanchisquare`. Ties are corrected for, and p comes from the chi-square approximation, which is rough
+below about ten cases. `kendall_w` runs from 0 to 1, at which every case orders the methods alike. The p-values are
+corrected in the families of `--family`. The paired tests are made whatever this one finds.
+"""
 
 from typing import Any, Literal
 

@@ -1,4 +1,20 @@
-"""Scores from elsewhere as further methods of a run. What a file leaves out is a failure, and so never helps."""
+"""Scores from elsewhere as further methods of a run. What a file leaves out is a failure, and so never helps.
+
+The file can be CSV, xlsx or the `summary.json` of nnU-Net v2, and in Python a data frame. A table needs a column
+`case`, with the cases' names or file names. Each number's structure and metric come from its heading, as in
+`dice_liver`, `Liver DSC (%)`, `liver` or `HD95`, or else from the columns `structure`, `metric` and `value`. If the
+table names no metric, `--metrics` must name one. A workbook may have a sheet for each metric or structure, named after
+it. The columns `method`, `seed` and `frame` tell several apart.
+
+Only the run's own metrics, structures and cases are used, and a note lists the rest.
+
+- A missing row, an empty cell or NaN is a failure with the worst score, and a warning says so. Where the reference is
+  empty too, write a Dice of 1, or `absent` in a column `status`. nnU-Net's file says that by itself.
+- A Dice of 0 with a distance of 0 is a miss, with an infinite distance.
+- A Dice is in percent if it has a % sign, or if its column is mostly above 1.
+- A metric without any value, in any seed, is `n/a`. The other methods are compared without this one.
+- A structure without any value is refused. Choose the others with `--structures`.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,10 @@
-"""Several runs as one, if their numbers can stand side by side."""
+"""Several runs as one, if their numbers can stand side by side.
+
+Runs can be compared if they have the same cases, structure names, reference files and protocol. Otherwise `compare`
+shows what differs. Their protocols may differ in what is done to the predictions alone: `keep_largest`,
+`min_component_ml`, `erode_mm`, `--threshold`, `--activation` and `--resample`. The methods paragraph then says what was
+done to which. A method's name that occurs in two runs becomes `run/method`, and `NAME=FOLDER` names a run.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping

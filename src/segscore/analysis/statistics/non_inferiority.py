@@ -1,4 +1,10 @@
-"""Whether each method is worse than a baseline by less than a margin."""
+"""Whether each method is worse than a baseline by less than a margin.
+
+A margin is in its metric's own unit. It is added to each case's gain over the baseline, and the test of `--test` is
+applied one-sidedly, at half of `alpha`. The p-values are corrected in the families of `--family`. `non_inferior` is
+false where the data do not show it, which does not prove the method inferior. The Wilcoxon test is about the typical
+case, so its table shows the median difference. For a claim about the mean, pass `--test t`.
+"""
 
 from collections.abc import Mapping
 from itertools import product

@@ -1,4 +1,26 @@
-"""Each pair of methods, compared case by case."""
+"""Each pair of methods, compared case by case.
+
+`compare --format csv` prints one row per structure, ranked metric and pair of methods, up to 1,000,000 tests:
+
+- `n`: pairs of values. A case is left out if the structure is `absent` for both methods.
+- `difference`, `difference_low`, `difference_high`: the mean of `method_a` − `method_b`, with penalties, and its
+  interval.
+- `median_difference`, `median_difference_low`, `median_difference_high`: the median of the differences, with infinity
+  as it is.
+- `effect_size`: the matched-pairs rank-biserial correlation, or Cohen's d of the differences for the t-test. It has the
+  sign of a − b.
+- `p`, `p_adjusted`: two-sided, before and after the correction.
+- `better`: the better method, if `p_adjusted` is below `alpha`.
+- `note`: `too few cases`: the corrected test could not be significant even if one method won every case. `infinite
+  scores`: the t-test has no answer.
+- `test`, `correction`, `family`, `family_size`: what was done, and which tests were corrected together.
+
+The Wilcoxon signed-rank test equals `scipy.stats.wilcoxon` with its defaults. Zero differences are discarded, and if
+all are zero, p is 1. Up to 50 pairs p is exact, or up to 13 with ties or zeros; above that it comes from the normal
+approximation. A failed distance makes an infinite difference, which takes the top rank, and two failures tie. Where one
+method predicts a structure that is not there and the other rightly does not, the second counts as perfect. The t-test
+uses the penalties.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product

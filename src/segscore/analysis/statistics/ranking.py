@@ -1,4 +1,13 @@
-"""The order of the methods, and how well it survives resampling the patients."""
+"""The order of the methods, and how well it survives resampling the patients.
+
+By default the methods are ranked in each case, with ties sharing the mean rank, and then by the mean of those ranks
+(`score`). This needs no penalty and no outlier decides it, so the first method need not have the best mean.
+`statistics.rank_by = "mean"` ranks by the summary's mean. Equal scores share the better rank.
+
+The ranking is repeated in every bootstrap sample. `rank_low` and `rank_high` enclose 95% of those ranks. `stability` is
+the share that equal `rank`, and `share_rank_1` and so on give the whole distribution. `kendall_tau` is the mean
+agreement of a sample's order with the full one.
+"""
 
 from collections.abc import Sequence
 from itertools import product

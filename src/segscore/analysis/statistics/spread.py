@@ -1,4 +1,15 @@
-"""How much a method's mean changes from seed to seed, and from fold to fold."""
+"""How much a method's mean changes from seed to seed, and from fold to fold.
+
+Every statistic treats the seeds of a method as one method. A case has the mean of the seeds' scores and the worst of
+their statuses, so `n` still counts cases. One seed's miss makes the case's distance infinite in medians and rank tests.
+
+`mean` is the mean of the seeds' means. That differs from the mean of the cases only where a structure is absent for one
+seed and spurious for another. Such a case has the spurious seeds' score in the SD and the median, and in tests an
+absent seed counts as perfect.
+
+`compare --show spread` gives the SD, the least and the most of the single seeds' means (`seed_sd`, `seed_least`,
+`seed_most`), and the same for folds. Tests pool the cases of all folds.
+"""
 
 from collections.abc import Sequence
 from itertools import product

@@ -1,4 +1,12 @@
-"""Summaries within groups of cases."""
+"""Summaries within groups of cases.
+
+`--by` repeats the summary in each group. It does not test the groups against each other.
+
+- `size` gives the thirds of each structure's reference volumes, and `empty reference`.
+- `slice_thickness`, or a column of numbers, gives each value, or thirds if there are more than six. So write codes as
+  text, such as `site 7`.
+- A column of text gives each value, up to 100. Empty cells form `unknown`.
+"""
 
 from collections.abc import Sequence
 

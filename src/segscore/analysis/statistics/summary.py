@@ -1,4 +1,21 @@
-"""The rows of `summary.csv`: one per method, structure and metric."""
+"""The rows of `summary.csv`: one per method, structure and metric.
+
+- `n`: the number of values, which are cases, or patients where those are known.
+- `ok`, `missed`, `spurious`, `absent`, `unpaired`, `not-drawn`, `error`: the cases with each status.
+- `mean`, `sd`, `mean_low`, `mean_high`: with penalties. The SD has n − 1 degrees of freedom.
+- `mean_ok`: the mean over the `ok` cases alone.
+- `median`, `q1`, `q3`, `median_low`, `median_high`: linearly interpolated, with infinity as it is.
+- `limit`, `within_limit`, `within_limit_low`, `within_limit_high`: the share of cases strictly better than the limit,
+  by default an HD95 of 2. A failure never is. A signed metric counts by its absolute value.
+- `pooled_dice`: the Dice of all cases' volumes together. Large structures dominate it, and it can rise when a huge
+  false prediction becomes a miss, so it is never ranked.
+- `penalty`, `unit`: what stands for infinity in the mean, and the metric's unit.
+
+If the references hold two or more structures, each ranked metric has a row for the `mean over structures`. Its `mean`
+is the mean of those structures' means. Its SD, median, tests and ranks are those of each case's own mean over
+structures, penalties included, and a case counts under its worst status. A structure that no reference holds stays out
+of this row, because deleting the file that predicts it would raise the score.
+"""
 
 from itertools import product
 from math import inf

@@ -1,4 +1,10 @@
-"""Where a method errs across patients: each part's mean signed distance, and whether it differs from 0."""
+"""Where a method errs across patients: each part's mean signed distance, and whether it differs from 0.
+
+A patient's scans, and a method's seeds, are averaged first. The table then has `patients`, `mean`, `sd`, the interval
+from `low` to `high`, the `p` of a t-test against 0, and `p_adjusted` by Holm's method over all methods, structures and
+parts. An error is `supported` if `p_adjusted` is at most `statistics.alpha`, its interval excludes 0, and it is at
+least 0.1 mm. That takes six patients or more.
+"""
 
 from collections.abc import Mapping
 from itertools import product

@@ -1,4 +1,13 @@
-"""What changed in a history, when, and whether for the worse."""
+"""What changed in a history, when, and whether for the worse.
+
+Scores count by their ranks, so skew and outliers do no harm. Every stretch of consecutive periods is compared with all
+other patients, and must differ from the baseline in the same direction. It is reported if 999 shuffles of whole
+patients rarely give so large a difference in any structure, metric and stretch. Once a change is found, the other
+series are tested in its periods alone, with Bonferroni's correction.
+
+A change lasts until later patients are unlike it and like the baseline. Its start is an estimate, and may move by a
+period as more runs come in. Versions get signed-rank tests, with each patient's signs shuffled together.
+"""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple

@@ -1,4 +1,17 @@
-"""Whether runs can be set side by side, and whether they hold the same cases or different ones."""
+"""Whether runs can be set side by side, and whether they hold the same cases or different ones.
+
+Runs whose tolerance, convention, preprocessing, threshold or contour rules differ are refused. Other labels, names,
+aliases or reading options, or another release of segscore, give a warning. So does a structure that the last run lacks,
+or that fewer than five patients of the baseline have: it is charted, and not tested. A call takes up to 300 runs, for
+which it needs about 20 seconds.
+
+A case is the same in two runs if its name and its reference's checksum are, so each month may have its own `patient1`.
+For arrays in memory, the reference's volumes take the place of the checksum. If runs share only some cases, each counts
+where it comes first, with a warning. A run that is mostly repeats is refused.
+
+If all runs have the same cases, they are versions. Each is held to the baseline and to the version before it. Runs of
+one method each are followed as one method, whatever they call it.
+"""
 
 from collections.abc import Hashable, Mapping
 

@@ -1,4 +1,9 @@
-"""Each period's level, and the control limits that the baseline sets."""
+"""Each period's level, and the control limits that the baseline sets.
+
+The control limits are for single patients. They lie three standard deviations from the baseline's median, with each
+side's deviation taken from the 16th or 84th percentile, and hold at least its 5th to 95th. Those of the share unedited
+are binomial, for each period's number of patients. A patient outside them is worth a look, but is no alarm.
+"""
 
 from math import inf, nan
 from typing import NamedTuple

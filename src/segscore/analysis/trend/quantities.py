@@ -1,4 +1,14 @@
-"""What can be followed over runs: any metric, the volume error, and the share of contours left unedited."""
+"""What can be followed over runs: any metric, the volume error, and the share of contours left unedited.
+
+- A patient with several scans in a run counts once, with their mean. A missed structure counts with its worst value,
+  and a `not-drawn` one not at all. No patient's date is read, and no output names a case.
+- Volume error is `rvd`. It is better if it is nearer zero. A change in a metric that has no better direction, such as a
+  volume, always needs review.
+- A contour is `unedited` if its Dice is at least 0.99 and, where the runs have `hd`, no part of it is farther off than
+  the tolerance. A rise in that share counts as better, although it may also mean that contours are checked less
+  carefully.
+- Software is the manufacturer and version in a method's DICOM files. A line marks each period that brings a new one.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple

@@ -1,4 +1,17 @@
-"""A history as tables: its periods, and its changes."""
+"""A history as tables: its periods, and its changes.
+
+There is a row for each `method`, `structure`, `metric` and `period`. Shares are fractions here.
+
+- `baseline`, `software`: whether the run is part of the baseline; the versions that made its contours.
+- `n`, `failed`: the patients with a value; the cases that were missed, spurious or not scored.
+- `level`, `baseline_level`: the median, or the share unedited.
+- `lower_limit`, `upper_limit`, `outside`: the control limits, and how many patients lie beyond them. For the share
+  unedited, 1 if it does.
+- `change`: `worse`, `better` or `changed`, against the baseline.
+
+A row of the changes has its `verdict`, whether it is `current`, its `first` and `last` run, what it is held `against`,
+the levels `before` and `after`, a corrected `p` of at least 0.001, and any `new_software` in its first run.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,15 @@
-"""Which structures are targets, and which are only aids to planning."""
+"""Which structures are targets, and which are only aids to planning.
+
+These are recognised by name, with or without `--names tg263`.
+
+- Targets: `GTVp`, `HR-CTV`, `ITV`, `PTV_6000`, `Prostate_CTV` and the like.
+- Planning aids, or helpers: `zParotid`, `_tmp`, `Ring 1cm`, `SpinalCord_PRV05`, `Cord+5mm`, `PTV_opt`, `Avoid_post`,
+  `Lungs-GTV`, `Dose 95[%]`, `CouchSurface`, `Bolus`, `Scar wire`, `Marker 1`, `BODY`, `External` and the like.
+
+A planning aid is never named as the structure near an error. `Zygoma`, `Vertebral body`, `External carotid` and
+`Inguinal ring` are no planning aids. Separators never tell two names apart, so `_Parotid_L` still pairs with
+`Parotid_L`.
+"""
 
 import re
 from functools import lru_cache

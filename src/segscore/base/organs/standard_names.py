@@ -1,4 +1,27 @@
-"""From a structure's name to its organ's standard name. The side is parsed first, and never guessed."""
+"""From a structure's name to its organ's standard name. The side is parsed first, and never guessed.
+
+`--names tg263` gives organs their standard names, which `--labels`, tolerances, constraints and limits then use. It may
+stand beside other names and aliases. The side is read first, and is never guessed. The rest must be a known spelling of
+the whole organ, in any letter case and word order, with or without separators and accents.
+
+- `PAROTID LEFT`, `Glnd_Parotid_L` and `Parotis links` become `Parotid_L`. `Lt Fem Head` becomes `Femur_Head_L`.
+- `Parotid` and `Lung~_L` stay, because one has no side and the other is a part.
+- `Parotid_L_PRV`, `zParotid` and `Cord+5mm` stay, because they are planning aids.
+- `SpinalCanal` and `Femur_L` stay. They are organs of their own, and not `SpinalCord` or `Femur_Head_L`.
+- `Parotid_L_AI` and `Parotd_L` stay, and are proposed for review. A clinical set may hold the vendor's unedited contour
+  under such a name.
+
+The table has about 150 organs at risk from the brain to the pelvis, and the vertebrae and ribs. It knows English
+spellings, TotalSegmentator's, and for the commonest organs German, French, Spanish, Italian and Dutch ones. It is
+model-labelled: it was written from the rules of AAPM TG-263, and has not been checked against the AAPM's own list. A
+name says nothing of the guideline by which an organ was drawn. `segscore check` shows what each name becomes.
+
+Your aliases win. `Cord=SpinalCanal` renames `Cord` before the table can, and `Cord=Cord` keeps it. An alias of a
+standard name holds for all its spellings, and an alias may lead to any spelling.
+
+Two spellings in one file are never united. If both `Cord` and `Spinal Cord` are drawn, that organ is an error in that
+case, and the message says which alias resolves it. An empty structure yields to a drawn one.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,12 @@
-"""Compressed pixel data: what pydicom decodes, what it cannot yet, and what to install for the rest."""
+"""Compressed pixel data: what pydicom decodes, what it cannot yet, and what to install for the rest.
+
+Deflate (of the file or of each frame), RLE (also of one bit), JPEG 2000, JPEG XL and baseline JPEG need nothing more.
+Video and private transfer syntaxes are refused. The others need a decoder, which the message names:
+
+- other JPEG: `pip install pylibjpeg pylibjpeg-libjpeg`
+- JPEG-LS: `pip install pyjpegls`
+- high-throughput JPEG 2000: `pip install pylibjpeg pylibjpeg-openjpeg`
+"""
 
 import struct
 from collections.abc import Callable, Iterator

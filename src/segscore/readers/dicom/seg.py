@@ -1,4 +1,11 @@
-"""DICOM SEG: binary, fractional and label map. Frames are placed by position, and omitted ones are background."""
+"""DICOM SEG: binary, fractional and label map. Frames are placed by position, and omitted ones are background.
+
+Binary, fractional and label-map SEGs are read, whatever the file's ending. Segments have names and may overlap. Frames
+are placed by their positions, and those that the file leaves out are background.
+
+A SEG of one slice is 3D, unless its scan or the other mask is a single image. The SEG of a radiograph has no position.
+It is read like a picture, in millimetres if it gives a pixel spacing.
+"""
 
 from collections import defaultdict
 from math import ceil

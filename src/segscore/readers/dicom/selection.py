@@ -1,4 +1,15 @@
-"""A folder's DICOM files with given attributes, written like export[StructureSetLabel=Clinical]."""
+"""A folder's DICOM files with given attributes, written like export[StructureSetLabel=Clinical].
+
+`FOLDER[Keyword=value]` stands for the DICOM files with that value, in any letter case, within eight levels of the
+folder. The keyword is any of the DICOM standard that is no sequence. `*` is any text, `one|other` is either value, and
+`[Keyword!=value]` takes all other files. With several brackets, a file must meet all.
+
+A selection must hold one mask for each scan. A file that was exported twice counts once.
+
+If the reference is a selection, its CT and its dose are looked for in the same folder. The CT must lie in one
+subfolder. It only lends its grid, and stays out of the report. `--dose none` leaves the dose out. `--dose` and
+`--image` take selections too, and a dose can be selected by its plan, as in `'export[RTPlanLabel=Final*]'`.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,7 +1,20 @@
 """Which RTDOSE files of a scan add up to its treatment.
 
-A part that is taken for the whole makes every limit look met, so whatever is not certain is refused. Messages leave
+The RTDOSE files of one scan are read together with their RTPLAN. A part that was taken for the whole would make every
+limit look met. So whatever is uncertain is refused, and that case's contours are scored without a dose. Messages leave
 out the names of files and plans, which often hold the patient's.
+
+- A plan's total (`DoseSummationType` PLAN) or a sum of plans (MULTI_PLAN) is taken, without the parts that it covers.
+- Doses of beams or fraction groups are added if the RTPLAN shows that none is missing. Setup fields need none.
+- The dose of one session is multiplied by the RTPLAN's number of fractions.
+- Parts without their RTPLAN are refused, and so is a total whose maximum is about one fraction of the prescription.
+  With `clinical.dose_is_total = true` they are added as they are.
+- Several plans are refused, until you select one or `clinical.sum_plans = true` says that all are delivered.
+- Two totals of one plan, such as a physical and an effective dose, are refused until you select one.
+
+Doses in other formats are added where a pattern names them as parts: `--dose 'doses/{case}_{part}.nrrd'`. Parts on
+different grids are interpolated onto the finest. Where one part's grid ends, the sum is unknown, unless
+`clinical.outside_dose = "zero"`.
 """
 
 from collections import Counter, defaultdict

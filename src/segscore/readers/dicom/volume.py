@@ -1,4 +1,9 @@
-"""DICOM scans and doses: a series of slices, a multi-frame image, or RTDOSE."""
+"""DICOM scans and doses: a series of slices, a multi-frame image, or RTDOSE.
+
+`--image` and `--dose` take any of the image formats, a DICOM series (its folder, or one of its slices), and RTDOSE in
+gray. A series with repeated slices is refused. So is one that lacks files, as its instance numbers show, or else a lone
+gap of twice the usual size.
+"""
 
 from collections.abc import Iterator
 from math import prod

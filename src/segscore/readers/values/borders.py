@@ -1,4 +1,11 @@
-"""Whether a label lies all round an image, as a background does."""
+"""Whether a label lies all round an image, as a background does.
+
+The background is 0, or black, or what a picture marks as transparent. `--background` names another value, or a colour
+such as `#ffffff`. Then 0 is a label like any other, also as a channel.
+
+References are refused if, in most of them, one other value fills 97% of the border along two axes. So are predictions
+and arrays in which white or a colour does. If that value really is a structure, pass `--background reference=0`.
+"""
 
 from collections.abc import Sequence
 from math import prod

@@ -1,4 +1,24 @@
-"""Inputs with one channel per label: one-hot masks, softmax and sigmoid outputs."""
+"""Inputs with one channel per label: one-hot masks, softmax and sigmoid outputs.
+
+`--one-hot` says which masks have one channel per label. The channels are on an array's first axis, or where a file's
+header puts them. `--channel-axis` names another axis. Given for all, it means the masks of `--one-hot`, or else the
+predictions. With `batched=True` the axis of cases counts too, so channels are usually on axis 1.
+
+- Channels of 0 and 1 are each a structure, and may overlap.
+- With softmax probabilities or logits, each voxel goes to its highest channel.
+- With `--threshold`, each channel is cut there.
+- With `--activation sigmoid`, each is cut at a probability of 0.5, or at `--threshold`. The values are taken as logits
+  unless all of them can be probabilities: from 0 to 1, up to 0.3 beyond if interpolation has passed 1, or whole numbers
+  from 0. `--threshold 0` says that they are logits.
+
+Values that suggest a sigmoid, such as probabilities that do not add up to 1, are refused until `--activation` is given.
+
+The first channel is dropped as the background only if it fills what the others leave. If it is a structure, as in the
+overlapping regions of BraTS, `--first-label 1` numbers the channels from 1. That is the default with a sigmoid.
+
+A volume with one voxel set for each pixel looks like the channels of a 2D image, and is refused. `--one-hot none` says
+that nothing has channels.
+"""
 
 from collections.abc import Sequence
 from math import prod

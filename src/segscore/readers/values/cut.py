@@ -1,4 +1,20 @@
-"""Cutting soft values at a threshold."""
+"""Cutting soft values at a threshold.
+
+- Whole numbers of any type are labels, even the noise of an untrained model.
+- If only 0 and 255 occur, or 0 and 65535, the high value is structure `1`. It keeps its number if an option names it,
+  or if the reference has it among other labels. Against a binary reference, a file with both 1 and 255 is refused.
+- Nearly whole numbers, such as 0.988 after a header's scaling, are rounded with a note.
+- Black and white with the ringing of a JPEG, which has no level from 64 to 191, is cut at 128.
+- Probabilities, logits and other grey levels need `--threshold`. Values at or above it are structure `1`.
+- NaN and infinity are refused.
+
+A threshold cuts every file and frame of a soft source, even one that is nearly black. It leaves a source of label maps
+alone. A threshold for all is refused if it does not suit a source's range, as 128 for probabilities or 0.5 for logits.
+So is a file on another scale than the rest of its source.
+
+A few grey levels look like a few labels, so beside a binary reference they are refused. `--threshold METHOD=128` cuts
+them, and `--threshold METHOD=none` says that they are labels.
+"""
 
 from collections.abc import Iterable, Sequence
 from math import inf

@@ -1,4 +1,23 @@
-"""Which charts a run has."""
+"""Which charts a run has.
+
+`segscore.chart(run, kind, of)` draws one chart. These are the kinds:
+
+- `box`, of a metric: every case, with quartiles, significance, and up to 3,000 points joined between methods.
+- `dice-distance`, of `hd` or `hd95`: Dice against that distance, over the QA categories.
+- `regions`, of a metric: box plots by region.
+- `differences`, of a metric: paired differences with intervals. It needs two methods and two cases.
+- `ranking`, of a metric: how often each method takes each rank in the bootstrap. It needs the same.
+- `bland-altman` and `diameter-agreement`, of a structure: the bias and limits of agreement of its volume, or of its
+  vessel diameter. They need three cases.
+- `lesions`, of a structure: each lesion's Dice by its size, with missed and false lesions.
+- `slices`, of `CASE/STRUCTURE/dice` or `.../hd`: the score in each slice.
+- `diameters`, of `CASE/STRUCTURE/largest` or `.../area`: the diameter along a vessel.
+- `dvh`, of `CASE/STRUCTURE`: the dose-volume histogram under each contour.
+- `raters`, of a metric: the raters' range, and each model.
+
+An infinite distance stands in a lane marked ∞. If a few values are more than ten times the median, the axis is
+compressed (asinh). The report holds `slices`, `diameters` and `dvh` for the first 40 structures that have pictures.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,4 +1,17 @@
-"""The qualitative figure: cases as rows, methods as columns, and every structure in a colour of its own."""
+"""The qualitative figure: cases as rows, methods as columns, and every structure in a colour of its own.
+
+The first column is the reference. Each structure has a colour, and white lines repeat the reference's outlines over
+each prediction. The number in a corner is the case's Dice, averaged over the structures. A run without Dice shows
+another ranked metric, which the caption names.
+
+By default the rows are the best, the median and the worst case, by the mean of those numbers over all methods shown.
+Cases with an empty reference are not chosen. The slice is the one that holds the most structures of the reference, and
+among those the one in which they are largest. So no method is favoured, and an error may lie elsewhere.
+
+`--slices`, `--plane`, `--methods` and `--structures` save PNG files even without `--figures`. More than six methods go
+on in a second block, and the limit is 240 pictures. Where structures overlap, the smaller lies on top. With more than
+20 structures in view, the colours repeat and the legend leaves them out. The input files must be unchanged.
+"""
 
 from collections.abc import Mapping, Sequence
 from math import ceil, isnan

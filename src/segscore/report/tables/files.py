@@ -1,4 +1,16 @@
-"""Writing a paper's files."""
+r"""Writing a paper's files.
+
+`compare -o FOLDER` writes these. `-o results.docx` writes that one file, and so do `.tex`, `.md` and `.xlsx`.
+
+- `tables.tex`: every table and the methods paragraph, as a document that `pdflatex` compiles.
+- `latex/main.tex`, ...: one file per kind of table, to `\input`. They need `booktabs` and `graphicx`, and a long one
+  needs `longtable`.
+- `tables.docx`, `tables.md`, `tables.xlsx`: the same tables. The workbook also has the numbers in full precision, up to
+  150,000 cells a sheet.
+- `methods.txt`, `latex/methods.tex`: the methods paragraph, written from the protocol and from what the tables show.
+- `references.bib`: the works that the paragraph cites.
+- `estimates.csv`, `differences.csv`, `ranking.csv`, ...: the numbers behind the tables, for every metric.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress

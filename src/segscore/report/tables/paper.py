@@ -1,4 +1,29 @@
-"""The tables of scores for a paper, as plain text that any format can set."""
+"""The tables of scores for a paper, as plain text that any format can set.
+
+`--show` takes these names. With `--format csv` it prints the numbers behind a table.
+
+- `main`: Dice, HD95 and ASSD, as far as the run has them, or the metrics of `--metrics`.
+- `supplementary`: sensitivity, precision, boundary F1, RVD, and whatever a task or `--metrics` added to the run.
+- `differences`: paired differences with intervals, effect sizes and p-values. Above 1,000 rows, it keeps the pairs with
+  the method that ranks first.
+- `ranking` and `leaderboard`: ranks and their stability, for each structure and metric, and over all.
+- `friedman`: whether any of three or more methods differ.
+- `agreement` and `ejection`: Bland-Altman bias and limits, and the ICC, of volumes, vessel diameters and ejection
+  fractions.
+- `systematic`: the mean signed distance by side.
+- `detection`: lesions, pooled over the cohort. In a run with a lesion metric these tables come first.
+- `segments`: the main metrics by region.
+- `spread`: how the means change across seeds and folds.
+- `subgroups`, `test-sets`, `robustness` and `non-inferiority`: for `--by`, `--test-sets`, `--robustness` and
+  `--margins`.
+- `official`: the scores of a challenge.
+- `methods`: the paragraph for the methods section. It describes the other tables that are named, or else all.
+
+Distances are given as median [IQR], as is any metric that can be infinite, and the rest as mean ± SD. The same
+statistic decides what is bold, and is the one in which paired differences are given. `*` marks a significant difference
+from the best, or from the `--baseline`. `Failed` counts missed, spurious and unscored cases. Footnotes state the
+aggregation, the penalty, the test and the correction. A table holds up to four metrics, and further ones start another.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field

@@ -1,4 +1,13 @@
-"""Paper tables as LaTeX and as Markdown. Whatever a name holds, it stays text."""
+"""Paper tables as LaTeX and as Markdown. Whatever a name holds, it stays text.
+
+A table has a label such as `tab:main-dice`, and measures itself. If it is wider than the line, it turns the structures'
+names upright, and then shrinks. So the same file fits the 122 mm of LNCS and an IEEE column. If the type gets too
+small, shorten the names, or change `table` to `table*`. A table of more than 36 rows, or 54 in the wide layout, is a
+`longtable`, which does not shrink and needs a page of one column.
+
+pdfLaTeX has no fonts for scripts such as Chinese, so `tables.tex` prints their code points. Use XeLaTeX or LuaLaTeX
+with a suitable font for those.
+"""
 
 import re
 import unicodedata
