@@ -2,16 +2,21 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+from segscore.base import systems
 from segscore.base.errors import InputError
 
 PathLike = str | os.PathLike[str]
 PARTIAL_PREFIX = ".partial-"
 _BLOCK_BYTES = 1 << 16
+_IN_USE = (32, 33)  # Windows' ERROR_SHARING_VIOLATION and ERROR_LOCK_VIOLATION
+_RETRY_SECONDS = (0.01, 0.05, 0.2, 0.7)
+_WINDOWS_PATH_LETTERS = 248  # the limit of 260, less what Windows reserves in a folder for a short name
 
 
 @contextmanager
@@ -21,9 +26,53 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror}. Free some space or choose another place, "
-            "then run the same command again."
+            f"Cannot write {path}: {_cause_and_remedy(error)}, then run the same command again."
         ) from error
+
+
+def _cause_and_remedy(error: OSError) -> str:
+    if _is_in_use(error):
+        return "it is open in another program, such as Excel. Close it there"
+    if _is_too_long(error):
+        return "Windows limits a path to 260 characters. Choose a shorter one or enable long paths"
+    return f"{error.strerror}. Free some space or choose another place"
+
+
+def _is_in_use(error: OSError) -> bool:
+    return getattr(error, "winerror", None) in _IN_USE
+
+
+def _is_too_long(error: OSError) -> bool:
+    """Windows says only that it cannot find the path."""
+    if not (systems.is_windows() and isinstance(error, FileNotFoundError)):
+        return False
+    paths = (Path(os.fsdecode(name)).absolute() for name in (error.filename, error.filename2) if name)
+    return any(len(str(path)) >= _WINDOWS_PATH_LETTERS for path in paths)
+
+
+def require_closed(path: Path) -> None:
+    """Refuse a file that Windows would neither replace nor delete, since a program has it open."""
+    if not systems.is_windows():
+        return
+    with writing(path):
+        try:
+            _patiently(lambda: path.rename(path))  # needs the same access, and changes nothing
+        except OSError as error:
+            if _is_in_use(error):
+                raise
+
+
+def _patiently(move: Callable[[], object]) -> None:
+    """Virus scanners and indexers hold a new file open for a moment."""
+    for seconds in _RETRY_SECONDS:
+        try:
+            move()
+            return
+        except OSError as error:
+            if not _is_in_use(error):
+                raise
+        time.sleep(seconds)
+    move()
 
 
 @contextmanager
@@ -36,7 +85,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
             yield partial
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
-            partial.replace(path)
+            require_closed(path)  # the move itself would say only that access is denied
+            _patiently(lambda: partial.replace(path))
         finally:
             partial.unlink(missing_ok=True)
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from segscore.base import systems
 from segscore.base.errors import InputError
-from segscore.base.files import atomic_path, checksum, write_text, writing
+from segscore.base.files import atomic_path, checksum, require_closed, write_text, writing
 from segscore.base.findings import Finding
 
 BOOKKEEPING = ".segscore"  # a checksum in a file of its own for each output, so that commands may run side by side
@@ -46,9 +47,12 @@ class Outputs:
         return False
 
     def claim(self, names: Iterable[str]) -> None:
-        """Refuse if writing these files would lose anything."""
-        taken = [name for name in dict.fromkeys(names) if not self._is_free(name)]
+        """Refuse if writing these files would lose anything, or would stop halfway at one that is open."""
+        names = list(dict.fromkeys(names))
+        self._refuse_twins(names)
+        taken = [name for name in names if not self._is_free(name)]
         if not taken:
+            self._require_closed(names)
             return
         path = self.folder / taken[0]
         if path.is_dir():
@@ -77,6 +81,8 @@ class Outputs:
 
     def discard(self, names: Iterable[str]) -> None:
         """Delete files that are out of date. One that is the user's stays, with a warning."""
+        names = list(names)
+        self._require_closed(names)
         for name in names:
             path = self.folder / name
             if not self._is_free(name):
@@ -88,6 +94,25 @@ class Outputs:
                     self._keep_copy(name)
                 path.unlink(missing_ok=True)
                 self._record(name).unlink(missing_ok=True)
+
+    def _refuse_twins(self, names: Iterable[str]) -> None:
+        if not systems.ignores_letter_case():
+            return
+        spellings: dict[str, str] = {}
+        for name in names:
+            if (other := spellings.setdefault(name.lower(), name)) != name:
+                raise InputError(
+                    f"In {self.folder}, {other} and {name} would be one file. "
+                    "Choose names that differ in more than letter case."
+                )
+
+    def _require_closed(self, names: Iterable[str]) -> None:
+        for name in names:
+            try:
+                require_closed(self.folder / name)
+            except InputError:
+                if self._is_free(name):  # otherwise it stays as it is
+                    raise
 
     def _record(self, name: str) -> Path:
         return self.folder / BOOKKEEPING / f"{name}.sha256"
