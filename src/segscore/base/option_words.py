@@ -6,10 +6,15 @@ A message writes an option between backticks, as it would be typed: `--spacing 3
 
 import re
 import shlex
+from collections.abc import Iterable
+from contextlib import suppress
+
+from segscore.base import systems
 
 _OPTION = re.compile(r"`--([a-z][a-z-]*)(=?)((?: [^`]+)?)`")
 _COMMAND = re.compile(r"`segscore ([a-z]+)`")
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+_PLAIN_ON_WINDOWS = re.compile(r"[\w+=:./\\-]+")
 _KEYWORDS = {"set": "settings"}
 _FUNCTIONS = {"evaluate": "evaluate_cohort", "report": "write_report"}
 
@@ -20,9 +25,29 @@ def option(name: str, *values: object) -> str:
     return f"`{' '.join(words)}`"
 
 
+def command_line(words: Iterable[str]) -> str:
+    """The words, quoted for this system's shell."""
+    return " ".join(map(_quoted_for_windows if systems.is_windows() else shlex.quote, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """cmd.exe knows only double quotes, and PowerShell takes them too."""
+    if _PLAIN_ON_WINDOWS.fullmatch(word):
+        return word
+    return '"' + word.replace('"', '""') + '"'
+
+
 def as_flags(text: str) -> str:
     """The message for the command line."""
-    return _OPTION.sub(r"--\1\3", text)
+    return _OPTION.sub(_flag, text)
+
+
+def _flag(found: re.Match[str]) -> str:
+    flag, _, written = found.groups()
+    if systems.is_windows() and "'" in written:
+        with suppress(ValueError):  # as in `_keyword`
+            return command_line([f"--{flag}", *shlex.split(written)])
+    return f"--{flag}{written}"
 
 
 def as_keywords(text: str) -> str:

@@ -9,11 +9,13 @@ from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
 
+from segscore.base import systems
 from segscore.base.errors import InputError
 from segscore.base.option_words import as_flags
 from segscore.base.version import __version__
 from segscore.cli.output import REFUSED, say
 from segscore.cli.usage import explained, parsed
+from segscore.cli.windows_words import as_a_shell_would
 
 COMMANDS = ("evaluate", "check", "explain", "compare", "raters", "qa", "trend", "report", "export", "demo", "selftest")
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports these signals
@@ -46,10 +48,10 @@ def run(words: Sequence[str]) -> int:
     except InputError as error:
         say(f"segscore: {as_flags(error.text)}")
         return REFUSED
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        _drop_output()
-        return PIPE_CLOSED  # never 0, which a script would take for a passed gate
     except OSError as error:
+        if _is_closed_pipe(error):  # the reader, such as `head`, has seen enough
+            _drop_output()
+            return PIPE_CLOSED  # never 0, which a script would take for a passed gate
         if error.errno == errno.ENOSPC:
             _drop_output()
         say(f"segscore: {error}. Put that right, then run the same command again.")
@@ -62,16 +64,24 @@ def run(words: Sequence[str]) -> int:
         return INTERRUPTED
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows calls it an invalid argument."""
+    if systems.is_windows() and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
+
+
 def _drop_output() -> None:
     """Python would try to write it once more on leaving, and print an error."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main() -> None:
-    # A redirected stream on Windows has a code page that cannot hold every name.
-    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    # A redirected stream on Windows has a code page that cannot hold every name, and other line endings.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     # Loading Numba makes a great many objects that never die. Searching them for cycles is wasted time.
     gc.set_threshold(100_000)
-    status = run(sys.argv[1:])
+    status = run(as_a_shell_would(sys.argv[1:]) if systems.is_windows() else sys.argv[1:])
     gc.freeze()
     sys.exit(status)
