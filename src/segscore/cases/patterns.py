@@ -48,7 +48,7 @@ def candidates(pattern: Path) -> Iterator[Path]:
     stars = ["**/" if found[0] == "**/" else "*" for found in _WILDCARD.finditer(relative)]
     wild = "".join(glob.escape(text) + star for text, star in zip(texts, [*stars, ""], strict=True))
     parts = [part if part == "**" else re.sub(r"\*+", "*", part) for part in wild.split("/")]
-    for path in sorted(top.glob("/".join(parts)), key=lambda path: natural_order(str(path))):
+    for path in sorted(top.glob("/".join(parts)), key=lambda path: natural_order(path.as_posix())):
         if not any(map(is_hidden, path.parts[len(top.parts) :])):
             yield path
 

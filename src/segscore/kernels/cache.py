@@ -24,11 +24,13 @@ def cached_njit(function: Callable[..., Any], **options: Any) -> Any:
     except RuntimeError:
         logging.getLogger("segscore").debug("No writable folder for compiled code: set NUMBA_CACHE_DIR.")
         return njit(**options)(function)
-    # Both steps use attributes that Numba may change, and the cache is correct without them.
+    # These steps use attributes that Numba may change, and the cache is correct without them.
     with suppress(AttributeError):
         _remove_stale_files(compiled.stats.cache_path)
     with suppress(AttributeError):
         _load_without_compiler(compiled._cache)
+    with suppress(AttributeError):
+        _save_if_possible(compiled._cache)
     return compiled
 
 
@@ -38,6 +40,19 @@ def _remove_stale_files(folder: str) -> None:
         for path in Path(folder).glob(f"*.{_TAG_PREFIX}*.nb[ic]"):
             if _TAG not in path.name:
                 path.unlink(missing_ok=True)
+
+
+def _save_if_possible(numba_cache: Any) -> None:
+    """A full disk, or a path beyond the 260 characters of Windows, need not stop a kernel that is compiled."""
+    usual_save = numba_cache.save_overload
+
+    def save(*arguments: Any, **keywords: Any) -> None:
+        try:
+            usual_save(*arguments, **keywords)
+        except OSError as error:
+            logging.getLogger("segscore").debug("Compiled code is not kept (%s): set NUMBA_CACHE_DIR.", error)
+
+    numba_cache.save_overload = save
 
 
 def _load_without_compiler(numba_cache: Any) -> None:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 
 import msgspec
 from msgspec.structs import replace
@@ -26,6 +27,7 @@ from segscore.runs.score_case import Scoring
 JOURNAL = ".cases"
 PACKAGE = Path(__file__).parents[1]
 _RESULTS = msgspec.msgpack.Decoder(list[CaseResult])
+_APPENDING = Lock()  # Windows seeks the end and then writes, so two threads could write to one place
 Score = Callable[[Case, Sequence[Protocol]], list[CaseResult]]  # as `score_case` gives them
 
 
@@ -60,7 +62,9 @@ class _Log:
         return []
 
     def save(self, key: str, inputs: dict[str, str], results: list[CaseResult]) -> None:
-        self.file.append(msgspec.msgpack.encode(_Entry(key, inputs, msgspec.Raw(msgspec.msgpack.encode(results)))))
+        record = msgspec.msgpack.encode(_Entry(key, inputs, msgspec.Raw(msgspec.msgpack.encode(results))))
+        with _APPENDING:
+            self.file.append(record)
 
 
 class Journal:

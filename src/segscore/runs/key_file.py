@@ -4,7 +4,8 @@ They stay in the run folder only if no input is DICOM and none names a patient. 
 name of a key, which lies beside the folder and which only its owner can read.
 """
 
-import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -50,7 +51,7 @@ def write_key(text: str, run_folder: Path) -> str:
         ) from error
     with atomic_path(folder / name) as partial:
         partial.touch(mode=_OWNER_ONLY_FILE)
-        partial.write_text(text, encoding="utf-8")
+        partial.write_text(text, encoding="utf-8", newline="")
     return json_text(_Pointer(f"{KEY_FOLDER}/{name}"))
 
 
@@ -61,7 +62,14 @@ def local_file(run_folder: Path) -> Path | None:
     if (key := read_json(run_folder / LOCAL, _Pointer).key) is None:
         return run_folder / LOCAL
     places = (parent / KEY_FOLDER / Path(key).name for parent in run_folder.resolve().parents)
-    return next((place for place in places if os.access(place, os.R_OK)), None)
+    return next(filter(_is_readable, places), None)
+
+
+def _is_readable(path: Path) -> bool:
+    """`os.access` ignores the permissions of Windows."""
+    with suppress(OSError), path.open("rb"):
+        return True
+    return False
 
 
 def key_findings(run_folder: Path) -> list[Finding]:
@@ -69,4 +77,7 @@ def key_findings(run_folder: Path) -> list[Finding]:
     path = local_file(run_folder)
     if path is None or path.name == LOCAL:
         return []
-    return [Finding("key-file", "note", f"Who each case is stands in {path}. Only you can read it; do not pass it on.")]
+    # Windows and some network drives do not keep the file's mode.
+    is_private = not path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
+    advice = "Only you can read it; do not pass it on." if is_private else "Check who can read it; do not pass it on."
+    return [Finding("key-file", "note", f"Who each case is stands in {path}. {advice}")]

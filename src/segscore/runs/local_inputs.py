@@ -3,11 +3,13 @@
 They are absolute, and the file says where the run folder was. If that has moved, they may have moved with it.
 """
 
+import ntpath
 import os
+import posixpath
 from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import product
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import msgspec
 
@@ -152,10 +154,14 @@ def _guessed_move(sources: list[str], folder: Path) -> Locate | None:
 
 
 def _shift(old_root: str, new_root: str) -> Locate:
+    # The run may have been made on another system.
+    old_paths = ntpath if PureWindowsPath(old_root).drive else posixpath
+
     def follow(text: str) -> Path:
         try:
-            return Path(os.path.normpath(Path(new_root, os.path.relpath(text, old_root))))
+            steps = old_paths.relpath(text, old_root).split(old_paths.sep)
         except ValueError:  # on another drive
             return Path(text)
+        return Path(os.path.normpath(Path(new_root, *steps)))
 
     return follow
