@@ -2,16 +2,34 @@
 
 import csv
 import io
+import sys
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import nibabel
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SPACING = (0.8, 1.1, 2.5)
+
+
+def _can_link():
+    with suppress(OSError), tempfile.TemporaryDirectory() as folder:
+        Path(folder, "link").symlink_to("target")
+        return True
+    return False
+
+
+HAS_FILE_MODES = sys.platform != "win32"
+needs_links = pytest.mark.skipif(not _can_link(), reason="Windows lets only administrators and developers make links")
+needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
+needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot stop a process by a signal")
+needs_any_bytes_in_names = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, a file's name is Unicode")
 
 
 def ball(shape, centre, radius, spacing=None):

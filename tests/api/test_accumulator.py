@@ -21,6 +21,7 @@ from batch_support import (
     summary_means,
     varied_inputs,
 )
+from support import needs_fork
 
 import segscore
 from segscore import Accumulator, InputError
@@ -255,6 +256,7 @@ def test_a_result_is_saved_as_a_run_and_replaces_none(tmp_path):
     assert segscore.load_run(tmp_path / "run").results.names("case") == ["4"]
 
 
+@needs_fork
 def test_a_metric_of_ones_own_travels_to_another_process():
     @segscore.metric(better="lower", failure=99)
     def stray_voxels(pair):

@@ -16,6 +16,7 @@ from browsing import everything_in
 from dicom_support import Scan, square
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from support import HAS_FILE_MODES
 
 import segscore
 from segscore.cases.pseudonyms import shareable_names
@@ -160,7 +161,8 @@ def test_the_key_lies_beside_the_run_and_is_its_owners_alone(tmp_path, command, 
     said = command(*evaluate, "--labels", "Cord", "-o", "run")[2]
     (key,) = Path("segscore-keys").iterdir()
     assert str(key.resolve()) in said
-    assert (stat.S_IMODE(key.stat().st_mode), stat.S_IMODE(key.parent.stat().st_mode)) == (0o600, 0o700)
+    if HAS_FILE_MODES:
+        assert (stat.S_IMODE(key.stat().st_mode), stat.S_IMODE(key.parent.stat().st_mode)) == (0o600, 0o700)
     ((case, patient),) = json.loads(key.read_text())["patients"].items()
     assert ([case], patient["id"]) == (segscore.load_run("run").results.names("case"), "RT4471200")
 

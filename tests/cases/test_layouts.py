@@ -12,7 +12,7 @@ import pytest
 from dicom_support import Scan
 from format_support import organs
 from PIL import Image
-from support import SPACING, ball, blobs, csv_rows, save_nifti
+from support import SPACING, ball, blobs, csv_rows, needs_any_bytes_in_names, save_nifti
 
 import segscore
 from segscore import InputError
@@ -274,6 +274,7 @@ def test_a_manifest_gives_each_case_its_spacing():
     assert segscore.evaluate_cohort(manifest="inputs.csv").results.numbers("hd").tolist() == [2.5, 4, 1.5]
 
 
+@needs_any_bytes_in_names
 def test_names_in_other_spellings_are_the_same(command):
     spellings = {"001": ("Müller", unicodedata.normalize("NFD", "Müller")), "002": ("a b", "a\N{NO-BREAK SPACE}b")}
     spellings["010"] = (os.fsdecode(b"J\xf6rg"),) * 2

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support import save_nifti
+from support import needs_links, save_nifti
 
 import segscore
 
@@ -13,6 +13,7 @@ MASK = np.pad(np.ones((3, 3, 3), np.uint8), 2)
 
 @pytest.mark.parametrize("file", ["c0.nii.gz", "c0/seg.nii.gz"])
 @pytest.mark.parametrize("way", ["itself", "link", "link to a link", "linked folder"])
+@needs_links
 def test_it_is_found_for_files_and_folders_through_links_and_subfolders(tmp_path, file, way):
     labels, predicted, links = tmp_path / "raw" / "labelsTs", tmp_path / "predicted", tmp_path / "links"
     for folder in (labels, predicted):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from dicom_support import Scan, square
 from report_inputs import cohort, lopsided_pair
+from support import needs_links
 
 from segscore.runs import run_cases
 
@@ -31,6 +32,7 @@ def page(run="out/run"):
 
 @pytest.mark.parametrize("prefix", ["", "../project/", "../link/"])
 @pytest.mark.parametrize("image", [(), ("--image", "clinical")])
+@needs_links
 def test_a_run_of_dicom_on_relative_paths_gives_the_same_report_again(project, command, monkeypatch, prefix, image):
     (project.parent / "link").symlink_to(project)
     assert command("evaluate", f"{prefix}clinical", f"{prefix}auto", *image, "-o", "out/run")[0] == 0

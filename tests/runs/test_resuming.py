@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from support import blobs, save_nifti
+from support import blobs, needs_fork, needs_signals, save_nifti
 
 import segscore
 from segscore.base.threads import _quota_cores, map_in_threads
@@ -153,7 +153,7 @@ segscore.evaluate_cohort("reference", "unet", output="run", report=False)
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@needs_fork
 @pytest.mark.parametrize(
     ("in_worker", "status", "said"),
     [
@@ -208,6 +208,7 @@ def test_a_file_that_workers_could_not_reach_is_tried_again(cohort):
     assert results_of("run") == results_of("fresh")
 
 
+@needs_signals
 def test_a_dask_cluster_survives_the_death_of_a_worker(cohort, command):
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}

@@ -13,7 +13,7 @@ from dicom_support import Scan, square
 from PIL import Image
 from qa_support import box, contour, run_of
 from report_inputs import lopsided_pair
-from support import csv_rows, save_nifti
+from support import HAS_FILE_MODES, csv_rows, needs_links, save_nifti
 
 import segscore
 from segscore import InputError
@@ -183,7 +183,8 @@ def test_only_the_identified_sheets_name_the_patients(dicom_run, tmp_path, comma
     words = "--decisions", tmp_path / "mine.csv", "--identified-sheets", tmp_path / "record"
     assert "Identified sheets: 3 in" in command("qa", dicom_run, *words)[2]
     sheets = list((tmp_path / "record").glob("*.html"))
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "record", *sheets)] == [0o700, *[0o600] * 3]
+    if HAS_FILE_MODES:
+        assert [stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "record", *sheets)] == [0o700, *[0o600] * 3]
     [text] = [text for path in sheets if "PX4711" in (text := path.read_text(encoding="utf-8"))]
     assert "Quarrington, Bea" in text and "PX4710" not in text and "data:image/png" in text
     assert "Dr Oak: edit. &lt;b&gt;Quarrington&lt;/b&gt;" in text
@@ -195,6 +196,7 @@ def test_only_the_identified_sheets_name_the_patients(dicom_run, tmp_path, comma
     assert not re.search(rb"Quarrington|PX471|Dr Oak", shared)
 
 
+@needs_links
 def test_identified_sheets_are_refused_where_they_could_leak_or_mislead(dicom_run, tmp_path, monkeypatch):
     (tmp_path / "link").symlink_to(dicom_run)
     for place in dicom_run, dicom_run / "private", tmp_path / "link" / "private", tmp_path / "out" / "private":
