@@ -26,7 +26,7 @@ def usable_cores() -> int:
 def _quota_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, v1
         if (cgroup / names[0]).is_file():
-            quota, period = " ".join((cgroup / name).read_text() for name in names).split()
+            quota, period = " ".join((cgroup / name).read_text("ascii") for name in names).split()
             return ceil(int(quota) / int(period)) if quota.isdigit() else None
     return None
 
