@@ -58,11 +58,12 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - name: Install the lowest version of each dependency, and tools that suit them
+      - name: Install the lowest version of each dependency, and the tools
         run: |
           python -m pip install uv
           uv pip compile --quiet --resolution lowest-direct pyproject.toml -o "$RUNNER_TEMP/oldest.txt"
-          uv pip install --system --constraints "$RUNNER_TEMP/oldest.txt" ".[dev]"
+          # Overrides, since a linter asks for a newer Rich.
+          uv pip install --system --overrides "$RUNNER_TEMP/oldest.txt" ".[dev]"
       - run: segscore selftest
       - run: segscore demo -o "${{ runner.temp }}/demo"
       - run: python -m pytest -n auto --dist worksteal
