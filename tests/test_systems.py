@@ -2,6 +2,8 @@
 
 import errno
 import io
+import ntpath
+import os
 import shlex
 import sys
 import time
@@ -13,6 +15,7 @@ import pytest
 
 import segscore
 from segscore.base import files, systems
+from segscore.base.names import file_names
 from segscore.base.option_words import as_flags, as_keywords, option
 from segscore.base.outputs import Outputs
 from segscore.cli import app
@@ -123,6 +126,19 @@ def test_a_path_beyond_260_characters_is_explained(windows):
 def test_names_that_would_be_one_file_are_refused(windows):
     with pytest.raises(segscore.InputError, match="more than letter case"):
         Outputs(Path()).claim(["metrics.UNet.json", "metrics.unet.json"])
+
+
+def test_no_file_is_named_like_a_device():
+    named = file_names(["con", "AUX.v2", "com1", "control", "con_"])
+    assert list(named.values()) == ["con_", "AUX_.v2", "com1_", "control", "con__"]
+
+
+def test_a_manifest_on_another_drive_holds_whole_paths(command, monkeypatch):
+    evaluate()
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", lambda *_, relpath=ntpath.relpath: relpath("C:/a", "D:/"))
+        assert command("check", "reference", "unet", "--write-manifest", "inputs.csv")[0] == 0
+    assert Path("unet/a.npy").absolute().as_posix() in Path("inputs.csv").read_text(encoding="utf-8")
 
 
 def test_threads_take_turns_at_the_journal(monkeypatch):

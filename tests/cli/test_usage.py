@@ -194,3 +194,9 @@ def test_a_run_with_an_unreadable_reference_opens_as_it_was_returned():
     Path("reference/b.nii.gz").write_bytes(b"x")
     run = segscore.evaluate_cohort("reference", "unet", output="run", report=False)
     assert segscore.load_run("run").results.rows == [pytest.approx(row, nan_ok=True) for row in run.results.rows]
+
+
+def test_an_option_without_its_values_is_refused(command):
+    status, _, error = command("evaluate", "reference", "unet", "--labels", "--format", "csv")
+    assert status == 2
+    assert "--labels needs a value after it" in error

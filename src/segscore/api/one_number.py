@@ -96,7 +96,8 @@ def _several_structures(matches: Sequence[Match], selections: Sequence[Selection
     names = listed([match.name for match in matches], NAMES_LISTED)
     return InputError(
         f"The masks hold {len(matches)} structures ({names}), and this function scores one. Choose it with "
-        f"{option('labels', first)}, unite them with {option('labels', both)}, or call segscore.evaluate."
+        f"{option('labels', first)}, unite them with {option('labels', both)}, or call segscore.evaluate. "
+        "For folders of cases, call segscore.evaluate_cohort."
     )
 
 

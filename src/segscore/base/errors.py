@@ -8,6 +8,8 @@ from pathlib import Path
 
 from segscore.base.option_words import as_keywords
 
+_CHOICES_BESIDE_HINT = 25  # a longer list would bury the hint
+
 
 class InputError(ValueError):
     """Input or usage that is refused. The message names the file, the cause and the remedy."""
@@ -30,6 +32,8 @@ def unknown_choice(kind: str, given: str, choices: Iterable[str]) -> InputError:
     names = list(choices)
     near = get_close_matches(given, names, n=1)
     hint = f" Did you mean {near[0]!r}?" if near else ""
+    if near and len(names) > _CHOICES_BESIDE_HINT:
+        return InputError(f"Unknown {kind} {given!r}.{hint}")
     return InputError(f"Unknown {kind} {given!r}.{hint} Choose from: {', '.join(names)}.")
 
 

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and identifying files by content."""
 
+import errno
 import hashlib
 import os
 import time
@@ -35,7 +36,9 @@ def _cause_and_remedy(error: OSError) -> str:
         return "it is open in another program, such as Excel. Close it there"
     if _is_too_long(error):
         return "Windows limits a path to 260 characters. Choose a shorter one or enable long paths"
-    return f"{error.strerror}. Free some space or choose another place"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"{error.strerror}. Free some space or choose another place"
+    return f"{error.strerror}. Choose another place"
 
 
 def _is_in_use(error: OSError) -> bool:

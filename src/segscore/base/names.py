@@ -10,6 +10,8 @@ _SEPARATORS = r"[\s_.,:/\-]+"
 _SIDES = {"l": "left", "lt": "left", "left": "left", "r": "right", "rt": "right", "right": "right"}
 MIN_LIKENESS = 0.75
 MAX_FILE_LETTERS = 60
+# Windows takes these for devices, with any ending. Python's own test for them differs between its versions.
+_DEVICE = re.compile(r"^(con|prn|aux|nul|(com|lpt)[0-9¹²³])(?=\.|$)", re.IGNORECASE)
 
 
 @lru_cache(maxsize=8192)
@@ -37,12 +39,17 @@ def file_names(names: Iterable[str]) -> dict[str, str]:
     by_name: dict[str, str] = {}
     taken = set()
     for name in names:
-        file_name = re.sub(r"[^\w.]+", "-", name)[:MAX_FILE_LETTERS].strip("-.") or "_"
+        file_name = without_device(re.sub(r"[^\w.]+", "-", name)[:MAX_FILE_LETTERS].strip("-.") or "_")
         while file_name.casefold() in taken:
             file_name += "_"
         taken.add(file_name.casefold())
         by_name[name] = file_name
     return by_name
+
+
+def without_device(file_name: str) -> str:
+    """`aux` becomes `aux_`, which still names the same structure."""
+    return _DEVICE.sub(r"\1_", file_name)
 
 
 def natural_order(name: str) -> list[str | int]:

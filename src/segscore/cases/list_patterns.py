@@ -1,4 +1,24 @@
-"""The cases that a pattern names."""
+"""The cases that a pattern names.
+
+A pattern may stand wherever a folder may. `*` matches any text, and `**/` any number of folders.
+
+- `{case}` is the case's name. Without it, the last wildcards that tell the files apart name them, and a matched folder
+  is read like any folder of cases.
+- `{slice}` is a number, by which the pictures of a case are stacked. `--spacing` then starts with their distance.
+- `{structure}` names a binary file, or gives its label if it is a number.
+- `{part}` unites the files of a case, and may be empty. With `--instances` each file is one instance. Doses are added.
+- `{frame}` is a number. Each file is one frame of a time series.
+- `{patient}` makes statistics average a patient's cases first. The run folder numbers the patients, and holds no ID.
+- `{fold}` gives the column `fold`, which is also a covariate. A case in two folds is refused.
+- `{seed}` gives the column `seed`. Each seed has its own rows, such as `unet seed 1`, and statistics average them.
+- Any other name is a covariate for `compare --by`.
+
+A field never crosses a `/`, and a repeated one must match the same text. A name that can be split in two ways is
+refused; `{case:d}` then says that the field holds only digits.
+
+A case fails if its slice numbers have a gap, or if it has more or fewer slices than its reference. Stacks of equal
+length that start at different numbers are compared in their order, with a warning.
+"""
 
 import re
 from pathlib import Path
@@ -93,7 +113,7 @@ def _further_masks(found: list[Found]) -> tuple[Finding, ...]:
     if not further:
         return ()
     message = (
-        f"The pattern passes over {counted(len(further), 'file')} named like a mask with a further number. "
+        f"The pattern skips {counted(len(further), 'file')} whose name is a mask's with a number added. "
         "To unite them with that mask, write {part} before the pattern's ending."
     )
     return (Finding("skipped-masks", "warning", message),)

@@ -64,10 +64,17 @@ def _rows(case: Case, folder: Path) -> Iterator[Row]:
         has_parts = len({(member.slice, member.structure) for member in members}) < len(members)
         for number, member in enumerate(members, 1):
             within = {SLICE: member.slice, STRUCTURE: member.structure, PART: number if has_parts else None}
-            file = readable(Path(os.path.relpath(member.path, folder)).as_posix())
+            file = readable(_seen_from(folder, member.path).as_posix())
             yield row | {"file": file} | {name: value for name, value in within.items() if value is not None}
         if not members:
             yield row
+
+
+def _seen_from(folder: Path, path: Path) -> Path:
+    try:
+        return Path(os.path.relpath(path, folder))
+    except ValueError:  # on another drive
+        return path.absolute()
 
 
 def read_manifest(path: Path) -> Manifest:

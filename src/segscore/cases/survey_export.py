@@ -1,7 +1,6 @@
 """What an export holds, and the selections that tell its clinical structure sets from each vendor's."""
 
 import re
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segscore.base.names import words_of
+from segscore.base.option_words import command_line
 from segscore.base.sheet import Sheet
 from segscore.base.types import Row
 from segscore.cases.list_export import distinct_masks, export_headers, readable_plans
@@ -136,7 +136,7 @@ def _command(folder: Path, sources: Sequence[Masks], names: Sequence[str], masks
         if (selection := _selection(folder, own, masks, keywords)) is None:
             return ""
         words.append(str(selection) if name == "reference" else f"{name}={selection}")
-    return shlex.join(["segscore", "evaluate", *words, "--task", "radiotherapy", "--names", "tg263", "-o", "run"])
+    return command_line(["segscore", "evaluate", *words, "--task", "radiotherapy", "--names", "tg263", "-o", "run"])
 
 
 def _selection(folder: Path, wanted: Masks, masks: Masks, keywords: Sequence[str]) -> FileSelection | None:

@@ -1,4 +1,14 @@
-"""The `segscore` command."""
+"""The `segscore` command.
+
+Options may stand before or after the paths. Several values are separated by spaces, as in `--labels 1 2`, and decimals
+have a point. Results go to standard output, and progress and findings to standard error. The exit status is:
+
+- 0: done. A missed structure is a result, and no error.
+- 1: done, but some case could not be scored, or a check of `selftest` failed.
+- 2: the input or the usage was refused. In Python this is `segscore.InputError`.
+- 3: a QA limit was broken, or `trend` found a change to review.
+- 130: interrupted. 141: standard output was closed early.
+"""
 
 import errno
 import gc
@@ -9,10 +19,12 @@ from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
 
+from segscore.api.declare import Heading
 from segscore.base import systems
 from segscore.base.errors import InputError
 from segscore.base.option_words import as_flags
 from segscore.base.version import __version__
+from segscore.cli.options import GROUPS
 from segscore.cli.output import REFUSED, say
 from segscore.cli.usage import explained, parsed
 from segscore.cli.windows_words import as_a_shell_would
@@ -21,14 +33,15 @@ COMMANDS = ("evaluate", "check", "explain", "compare", "raters", "qa", "trend", 
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports these signals
 
 
-def _app(words: Sequence[str]) -> App:
-    """Only the command that is asked for is loaded."""
+def app_for(words: Sequence[str]) -> App:
+    """Only the command that is asked for is loaded, or all if none is."""
     app = App(
         name="segscore",
         help="How good a segmentation is, where it is wrong, and whether one method beats another.",
         version=__version__,
         help_format="plaintext",
-        default_parameter=Parameter(negative=(), consume_multiple=True),
+        group_parameters=GROUPS[Heading.COMMON],
+        default_parameter=Parameter(negative=(), consume_multiple=1),
     )
     wanted = words[:1] if words and words[0] in COMMANDS else COMMANDS
     for position, name in enumerate(wanted):
@@ -39,7 +52,7 @@ def _app(words: Sequence[str]) -> App:
 def run(words: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     try:
-        status = int(parsed(_app(words), words)() or 0)
+        status = int(parsed(app_for(words), words)() or 0)
         sys.stdout.flush()
         return status
     except CycloptsError as error:
@@ -54,7 +67,8 @@ def run(words: Sequence[str]) -> int:
             return PIPE_CLOSED  # never 0, which a script would take for a passed gate
         if error.errno == errno.ENOSPC:
             _drop_output()
-        say(f"segscore: {error}. Put that right, then run the same command again.")
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+        say(f"segscore: {cause}. Put that right, then run the same command again.")
         return REFUSED
     except MemoryError:
         say("segscore: Out of memory. Lower --jobs, or score fewer structures; a run with a folder resumes.")

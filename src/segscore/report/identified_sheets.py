@@ -99,4 +99,4 @@ def _readable(heading: str, stored: str) -> str:
 
 def _write_privately(html: str, path: Path) -> None:
     path.touch(mode=_OWNER_ONLY_FILE)
-    path.write_text(html, encoding="utf-8")
+    path.write_text(html, encoding="utf-8", newline="")

@@ -80,4 +80,4 @@ def key_findings(run_folder: Path) -> list[Finding]:
     # Windows and some network drives do not keep the file's mode.
     is_private = not path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
     advice = "Only you can read it; do not pass it on." if is_private else "Check who can read it; do not pass it on."
-    return [Finding("key-file", "note", f"Who each case is stands in {path}. {advice}")]
+    return [Finding("key-file", "note", f"The key from cases to patients is {path}. {advice}")]

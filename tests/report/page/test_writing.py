@@ -197,14 +197,14 @@ def test_changed_constraints_and_stages_are_listed(tmp_path):
 
 def test_a_case_table_gives_the_report_statistics_by_patient(run, command, tmp_path):
     table = tmp_path / "cases.csv"
-    table.write_text("case,patient\n" + "".join(f"{name},secret{n // 2}\n" for n, name in enumerate(NAMES)))
+    table.write_text("case,patient\n" + "".join(f"{name},Quarrington{n // 2}\n" for n, name in enumerate(NAMES)))
     assert command("report", run.folder, "--case-table", table)[0] == 0
     scores = next(own for _, own in run.to_frame().groupby(["method", "structure"]).dice)
     by_patient = scores.groupby(np.arange(5) // 2).mean()
     page = everything_in(run.folder / "report.html").decode(errors="replace")
     assert f"{by_patient.mean():.3f} ± {by_patient.std():.3f}" in page
     assert "the cases come from 3 patients" in page and "RUN --case-table TABLE --case c0" in page
-    assert "secret" not in page
+    assert "Quarrington" not in page
 
     table.write_text("case,centre\n" + "".join(f"{name},north\n" for name in NAMES))
     status, _, said = command("report", run.folder, "--case-table", table)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segscore.analysis.raters.scoring import RatedCase
+from segscore.base.names import without_device
 from segscore.base.outputs import Outputs
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
@@ -39,7 +40,7 @@ def save_consensus(outputs: Outputs, cases: Mapping[str, RatedCase]) -> None:
         for structure, mask in rated.consensus.items():
             assert rated.grid
             name = re.sub(r'[\x00-\x1f<>:"/\\|?*%]|^\.', lambda found: f"%{ord(found[0]):02X}", structure)
-            _save_mask(outputs, f"{CONSENSUS}/{case}/{name}", mask, rated.grid)
+            _save_mask(outputs, f"{CONSENSUS}/{case}/{without_device(name)}", mask, rated.grid)
 
 
 def _save_mask(outputs: Outputs, name: str, mask: Mask, grid: Grid) -> None:
