@@ -13,7 +13,7 @@ from segscore.runs.result import Result
 
 
 class SegmentationScores(Metric):  # type: ignore[misc]
-    """Takes the options of `segscore.Accumulator`. As everywhere in torchmetrics, the prediction comes first."""
+    """A torchmetrics metric with the options of `segscore.Accumulator`. The prediction comes first."""
 
     is_differentiable = False
     full_state_update = False
@@ -26,6 +26,7 @@ class SegmentationScores(Metric):  # type: ignore[misc]
         self.accumulator = Accumulator(**options)
 
     def update(self, preds: object, target: object, cases: Iterable[Any] | None = None, spacing: Any = None) -> None:
+        """Add a batch. `cases` and `spacing` are those of `Accumulator.update`."""
         self.accumulator.update(target, preds, cases=cases, spacing=spacing)
 
     def forward(self, *args: Any, **kwargs: Any) -> dict[str, torch.Tensor]:
