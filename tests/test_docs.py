@@ -61,7 +61,7 @@ def test_the_examples_run(page, readers_files, tmp_path, monkeypatch, command, r
     for language, code in examples(text):
         if "--decisions" in code:  # the reader has decided in a browser
             contours = segscore.qa("commissioning", pictures=False).to_frame()
-            contours.assign(decision="accept").to_csv("decisions.csv")
+            contours.assign(decision="accept").to_csv("decisions-Ann.csv")
         reader.run(language, code)
 
 

@@ -106,6 +106,28 @@ def test_other_spellings_of_an_identifier(headers, patient, written):
     assert re.fullmatch(r"GTV_(name|number|date)_[a-z]{3}", harmless_name(f"GTV_{written}", own))
 
 
+@pytest.mark.parametrize("name", ["GTVLi", "CTVwei", "PTVLi_boost"])
+def test_a_short_name_straight_after_a_target(headers, name):
+    own = [headers[0]._replace(name_parts=("Li", "Wei"))]
+    assert not re.search("li|wei", harmless_name(name, own).casefold())
+    assert harmless_name("GTVliver", own) == "GTVliver"
+
+
+def test_another_patients_name_and_a_typed_one_are_pointed_out(tmp_path):
+    for case, patient, target in (("a", "Nguyen^Thi", "GTV"), ("b", "Rossi^Ugo", "CTV_Nguyen")):
+        with patch.dict(dicom_support.PATIENT, PatientName=patient):
+            Scan().save_rtstruct(tmp_path / f"{case}.dcm", {"Cord": SHAPE, target: SHAPE})
+
+    def warnings(**options):
+        run = segscore.evaluate_cohort(tmp_path, tmp_path, spacing=1, metrics="dice", **options)
+        return [finding.message for finding in run.findings if finding.code == "patient-named"]
+
+    (message,) = warnings(aliases="Cord Rossi=Cord")
+    assert "'CTV_Nguyen' and 'Cord Rossi'" in message
+    (tmp_path / "b.dcm").unlink()
+    assert warnings() == []
+
+
 def test_one_telling_name_hides_those_of_all_cases(headers):
     names = shareable_names([("Zorbach", headers, "case"), ("maiden name", headers, "case"), ("x", headers, "file")])
     assert [name[:5] for name in names] == ["case-", "case-", "x"]

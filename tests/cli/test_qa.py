@@ -85,7 +85,9 @@ def test_the_sheet_lists_each_hot_spot_and_keeps_names_as_text(tmp_path):
     sheet = segscore.qa(run, gate="three-step", output=tmp_path).review_sheet.read_text()
     assert "<script>" not in sheet and "&lt;script&gt;" in sheet
     assert sheet.count("Signature") == 2 and sheet.count('class="decision"') == 3
-    assert all(text in sheet for text in ("spot above", "spot below", "at 1.0, −2.0, 3.0 mm", "Accepted: Lens."))
+    assert all(
+        text in sheet for text in ("spot above", "spot below", "at 1.0, −2.0, 3.0 mm", "Within the limits: Lens.")
+    )
     assert csv_rows((tmp_path / "qa.csv").read_text())[0]["structure"] == f"'{name}"
 
 

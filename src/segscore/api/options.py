@@ -58,7 +58,7 @@ class ReadingOptions(TypedDict, total=False):
     aliases: Annotated[
         PathLike | Iterable[str] | Mapping[str, str] | None,
         _choosing(
-            "Other spellings of names: a CSV with the columns alias and name, or Leber=Liver.",
+            "Other spellings of names: a CSV with the columns alias and name, entries like Leber=Liver, or both.",
             list[str],
             setting="reading.aliases",
             in_python="It may also be a mapping from aliases to names.",

@@ -38,11 +38,17 @@ def label_names(given: Any, background: object) -> LabelNames:
 
 
 def alias_table(given: Any) -> dict[str, str]:
-    """From a file, from a mapping, or from texts like Leber=Liver."""
+    """From a file, from a mapping, or from texts like Leber=Liver, which may follow a file and then override it."""
+    in_file: dict[str, str] = {}
+    if not isinstance(given, Mapping) and len(words := as_list(given)) > 1 and Path(str(words[0])).is_file():
+        in_file, given = read_aliases(Path(words[0])), words[1:]
     entries = _file_or_entries(given, "`--aliases=`", "Leber=Liver")
     if isinstance(entries, Path):
-        return read_aliases(entries)
-    return checked_aliases(((str(alias).strip(), str(name).strip()) for alias, name in entries), "`--aliases=`")
+        typed = read_aliases(entries)
+    else:
+        typed = checked_aliases(((str(alias).strip(), str(name).strip()) for alias, name in entries), "`--aliases=`")
+    overridden = set(map(name_key, typed))
+    return {alias: name for alias, name in in_file.items() if name_key(alias) not in overridden} | typed
 
 
 def _file_or_entries(given: Any, option: str, example: str) -> Path | list[tuple[Any, Any]]:

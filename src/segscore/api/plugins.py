@@ -62,8 +62,8 @@ def metric(
     better : {"higher", "lower"}, optional
         Which direction is better. Without one, the metric is described but never ranked or tested.
     failure : float, optional
-        Its value where a structure is missed or spurious, or a file cannot be read. A found structure whose value
-        is worse stops the run. By default it is 0 if higher is better, and infinity if lower is.
+        Its value where a structure is missed or spurious, or a file cannot be read. It is an error if the function
+        returns a worse one. By default it is 0 if higher is better, and infinity if lower is.
         With neither `better` nor `failure`, the function is called for empty masks too.
     unit : str, optional
         "mm", "ml", "count", or any text to show. In means, an infinite "mm" counts as the image's diagonal.

@@ -41,9 +41,11 @@ from segscore.base.findings import Finding, finding_lines
 from segscore.base.lists import as_list
 from segscore.base.outputs import Outputs
 from segscore.base.sheet import Sheet
+from segscore.base.wording import listed
+from segscore.cases.diagnostics import NAMES_SHOWN
 from segscore.protocol.changes import changed_protocol
 from segscore.protocol.qa_limits import QaSettings
-from segscore.protocol.tables import protocol_differences
+from segscore.protocol.tables import protocol_differences, protocol_from_tables
 from segscore.report.commissioning import commissioning_html
 from segscore.report.error_pictures import Pictures, error_pictures
 from segscore.report.identified_sheets import IdentifiedSheets
@@ -58,6 +60,7 @@ if TYPE_CHECKING:
 
 PASS_RATES, STAGES, AGREEMENT = "pass_rates.csv", "stage_confusion.csv", "review_agreement.csv"
 REVIEW, COMMISSIONING = "review.html", "commissioning.html"
+SET_IN_SCORING = ("clinical.constraints", "clinical.stages", "tolerance", "convention.name", "preprocessing")
 
 
 @dataclass(frozen=True, repr=False)
@@ -165,9 +168,9 @@ def qa(run: Result | PathLike, **options: Unpack[QaOptions]) -> QaResult:
     agreed = agreement(judged, decided, run.protocol.statistics.confidence) if decision_files else None
     pictures: Pictures = {}
     if (outputs or identified) and options.get("pictures") is not False:
-        listed = [judgement.contour for judgement in judged if is_listed(judgement, decided)]
+        on_the_sheet = [judgement.contour for judgement in judged if is_listed(judgement, decided)]
         pictures, of_pictures = error_pictures(
-            with_own_scans(run) if options.get("scans") else run, listed, thread_count(None)
+            with_own_scans(run) if options.get("scans") else run, on_the_sheet, thread_count(None)
         )
         findings += of_pictures
     review = Review(
@@ -201,7 +204,7 @@ def _judged(
     run: Result, contours: list[Contour], limits: QaSettings, options: QaOptions
 ) -> tuple[Baseline | None, list[Judgement], list[Finding]]:
     """With the baseline that was applied. One that is asked for is saved."""
-    findings = unapplied_rules(run, contours, limits)
+    findings = unapplied_rules(run, contours, limits) + _unapplied_settings(run, options.get("protocol"))
     usual = None
     if baseline := options.get("baseline"):
         usual = read_baseline(Path(baseline), run.protocol)
@@ -212,6 +215,22 @@ def _judged(
         write_baseline(fitted, Path(save_baseline), bool(options.get("overwrite")))
         findings += fitting_findings(fitted, judged)
     return usual, judged, findings
+
+
+def _unapplied_settings(run: Result, protocol: PathLike | None) -> list[Finding]:
+    """A protocol's constraints or tolerances take effect only when the contours are scored."""
+    if protocol is None:
+        return []
+    tables = checked_protocol_file(protocol)
+    differences = protocol_differences(run.protocol, protocol_from_tables(tables, str(protocol)))
+    unapplied = [key for key in differences if key.startswith(SET_IN_SCORING) and key.partition(".")[0] in tables]
+    if not unapplied:
+        return []
+    text = (
+        f"The protocol differs from the run in {listed(unapplied, NAMES_SHOWN)}, but only its [qa] limits were "
+        "applied. To apply the rest, give it to `segscore evaluate`."
+    )
+    return [Finding("qa-settings-unapplied", "warning", text)]
 
 
 def _with_decisions(verdicts: Sheet, decided: Decided) -> Sheet:

@@ -12,9 +12,10 @@ if `evaluate` would refuse anything. A finding's code stays the same from releas
 - `slices-renumbered`, `slices-as-cases`: two stacks of slices start at different numbers, or files named like slices
   are scored one by one.
 - `no-reference`, `unpaired`: a file or a structure of the prediction has no counterpart.
-- `helpers-excluded`, `not-offered`: the scope has left structures out.
+- `helpers-excluded`, `structures-excluded`, `not-offered`: the scope has left structures out.
 - `open-mesh`, `mesh-beyond-view`, `mesh-too-small`, `mesh-grids-differ`: a mesh was closed by lids, reaches beyond the
   other side's image, holds no voxel's centre, or met the methods on different voxels.
+- `patient-named`: a structure or an alias holds a word of the name of one of the run's patients.
 - `no-dose`: a case has no dose, or only part of one. Its contours are still scored.
 - `spacing-lost`: the reference has an identity affine, or exactly 1 mm where the prediction or other cases do not.
 - `no-position`, `forms-disagree`: a NIfTI header has neither a qform nor an sform, or two that differ.

@@ -9,6 +9,7 @@ from segscore.base.names import name_key
 from segscore.base.organs.standard_names import standard_name
 from segscore.base.wording import listed, structure_title
 from segscore.cases.case_notes import CaseNotes
+from segscore.cases.check_names import patient_name_findings
 from segscore.cases.check_scope import scope_findings
 from segscore.cases.diagnostics import NAMES_SHOWN
 from segscore.cases.manifest import Manifest
@@ -36,9 +37,9 @@ def cohort_findings(manifest: Manifest, cases: Sequence[CaseNotes], protocol: Pr
         findings += case.findings
     findings += _spacing_findings(cases)
     if unpaired := unpaired_names(cases):
-        message = f"No reference declares these predicted structures: {listed([*unpaired.values()], UNPAIRED_SHOWN)}."
+        message = f"Not scored, as no reference has the name: {listed([*unpaired.values()], UNPAIRED_SHOWN)}."
         findings.append(Finding("unpaired", "warning", message))
-    findings += scope_findings(cases, protocol)
+    findings += scope_findings(cases, protocol) + patient_name_findings(manifest, cases, protocol)
     return findings + _absent_labels(cases, protocol) + _unused_settings(cases, protocol)
 
 

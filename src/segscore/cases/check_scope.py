@@ -31,6 +31,8 @@ def scope_findings(cases: Sequence[CaseNotes], protocol: Protocol) -> list[Findi
     if helpers := sorted({name for case in cases for name in case.helpers}, key=natural_order):
         message = f"Left out, as {counted(len(helpers), 'helper structure')}: {listed(helpers, NAMES_SHOWN)}."
         findings.append(Finding("helpers-excluded", "note", message))
+    if excluded := sorted({name for case in cases for name, _ in case.excluded}, key=natural_order):
+        findings.append(Finding("structures-excluded", "note", f"Left out by `--exclude=`: {listed(excluded)}."))
     methods_lacking: dict[str, list[str]] = {}
     for method, names in unoffered_names(cases, protocol).items():
         if names:

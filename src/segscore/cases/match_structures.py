@@ -16,6 +16,7 @@ from segscore.base.findings import Finding
 from segscore.base.lazy import lazy
 from segscore.base.names import name_key, near_name, side_of
 from segscore.base.option_words import option
+from segscore.base.organs.standard_names import is_organ
 from segscore.base.wording import mid_sentence
 from segscore.cases.name_structures import NOTHING, Side, title_of, united
 from segscore.masks.drawing import Drawing, Drawings
@@ -196,9 +197,11 @@ class Matcher:
         for name in unknown[:MAX_SUGGESTIONS]:
             is_lone = len(self.theirs.held) == len(lacking) == 1 and side_of(name) == side_of(lacking[0])
             if near := lacking[0] if is_lone else near_name(name, lacking):
+                # An alias renames the whole cohort, so it must not spread a slip in one reference.
+                alias = f"{near}={name}" if is_organ(name) and not is_organ(near) else f"{name}={near}"
                 message = (
                     f"The predicted {name!r} may be the reference's {near!r}; they were not matched. "
-                    f"If they are the same, pass {option('aliases', f'{name}={near}')}."
+                    f"If they are the same, pass {option('aliases', alias)}."
                 )
                 self._findings.append(Finding("near-name", "warning", message))
 

@@ -75,9 +75,12 @@ def _clash(source: str, rivals: list[str], name: str, reading: Reading) -> str:
     aliased = set(map(name_key, reading.aliases))
     by_table = [rival for rival in rivals if name_key(rival) not in {*aliased, name_key(name)}]
     if not by_table:
-        return f"{held}, which would all be called {name!r}. Rename one, or remove its alias."
+        return f"{held}, which would all be called {name!r}. Rename one in that file, or remove its alias."
     keeping = option("aliases", f"{by_table[-1]}={by_table[-1]}")
-    return f"{held}, which are all spellings of {name!r}. To keep one apart, pass {keeping}."
+    return (
+        f"{held}, which are all spellings of {name!r}. Rename or delete one in that file. "
+        f"If {by_table[-1]!r} is another structure in every patient, pass {keeping}."
+    )
 
 
 def title_of(structure: Structure) -> str:

@@ -1,6 +1,7 @@
 """A radiotherapy cohort on one screen: each organ on a line, with the vendors side by side."""
 
 import textwrap
+from itertools import compress
 from math import isfinite, isnan, nan
 
 import numpy as np
@@ -65,16 +66,18 @@ def _line(run: Result, organ: str, methods: list[str], metrics: list[str]) -> li
         for row in run.summary_sheet.rows
         if row["structure"] == organ and is_whole(row)
     }
-    cases = len(set(run.results.codes("case")[_rows(run.results, organ)].tolist()))
+    patients = {run.patient_of(str(case)) for case in compress(run.results.cells("case"), _rows(run.results, organ))}
     cells = [(run.results.metric(name), medians.get((method, name), nan)) for method in methods for name in metrics]
-    return [organ, cases, *("-" if isnan(value) else number_text(metric, value) for metric, value in cells)]
+    return [organ, len(patients), *("-" if isnan(value) else number_text(metric, value) for metric, value in cells)]
 
 
 def _legend(run: Result, metrics: list[str]) -> str:
     meanings = "; ".join(_MEANINGS[name] for name in metrics if name in _MEANINGS)
     tolerances = "/".join(f"{own:g}" for own in sorted(set(run.results.numbers("tolerance"))))
     unit = run.results.length_unit
-    return f"Medians, with distances in {unit} and a tolerance of {tolerances} {unit}.{meanings and f' {meanings}.'}"
+    has_repeats = len(set(map(run.patient_of, run.facts))) < len(run.facts)
+    medians = "Medians over n patients, whose scans are averaged" if has_repeats else "Medians"
+    return f"{medians}, with distances in {unit} and a tolerance of {tolerances} {unit}.{meanings and f' {meanings}.'}"
 
 
 def _status_notes(scores: Scores, organs: list[str]) -> list[str]:

@@ -15,6 +15,9 @@ from segscore.masks.stretches import pieces_of
 from segscore.protocol.reading import SourceReading
 from segscore.readers.stored import Piece, Stored
 
+_IF_LOGITS = " For a model's logits, pass `--activation softmax`."
+_IF_SWAPPED = " If these are a model's outputs, swap the two arguments: the reference comes first."
+
 
 def stored_array(voxels: NDArray[Any], source: str, affine: Floats | None, reading: SourceReading | None) -> Stored:
     """`affine` maps the spatial indices to RAS, where that is known. A scan has no `reading`."""
@@ -27,8 +30,8 @@ def stored_array(voxels: NDArray[Any], source: str, affine: Floats | None, readi
     if layers.ndim not in (3, 4) or not voxels.size:
         axes = "two or three axes beside its channels" if has_channels else "two or three axes"
         advice = f" If one axis holds channels, pass {reading.channel_options()}." if reading else ""
-        if reading and reading.name != "reference" and voxels.dtype.kind == "f":
-            advice += " For a model's logits, pass `--activation softmax`."
+        if reading and voxels.dtype.kind == "f":
+            advice += _IF_SWAPPED if reading.name == "reference" else _IF_LOGITS
         raise InputError(
             f"{source} has shape {voxels.shape}, but a label map has {axes}. "
             f"If its first axis holds cases, pass batched=True to evaluate.{'' if has_channels else advice}"

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from segscore.analysis.qa.pass_rates import Groups, by_structure_and_method
 from segscore.analysis.qa.verdicts import Judgement
+from segscore.base.findings import Finding, by_kind
 from segscore.base.types import Floats, Row
 from segscore.metrics.metric import Metric
 from segscore.report.numbers import metric_heading, number_text
@@ -16,6 +18,8 @@ from segscore.runs.result import Result
 from segscore.surfaces.wording import described
 
 GEOMETRY = ("dice", "nsd", "assd", "hd95", "apl", "rvd")
+LEFT_OUT = ("structures-excluded", "helpers-excluded", "not-offered", "cases-left-out")
+FINDINGS_PER_KIND = 5
 
 
 class Figure(NamedTuple):
@@ -34,8 +38,9 @@ def commissioning_html(review: Review) -> str:
     dose_differences = [own for own in metrics.values() if own.needs == "dose" and own.name.endswith("_difference")]
     methods = list(dict.fromkeys(method for _, method in groups))
     constraints = [row for judgement in review.judged for row in judgement.contour.constraints]
-    return review.page(
+    return replace(review, findings=[*_noticed_in_scoring(run), *review.findings]).page(
         "commissioning",
+        patient_count=len({run.patient_of(case) for case in run.facts}),
         methods={method: _software(run, method) for method in methods},
         rates={(row["structure"], row["method"]): row for row in review.pass_rates.rows},
         totals={method: _total(review.pass_rates.rows, method) for method in methods},
@@ -45,6 +50,17 @@ def commissioning_html(review: Review) -> str:
         convention=described(run.protocol.convention),
         tolerances=sorted({judgement.contour.number("tolerance") for judgement in review.judged}),
     )
+
+
+def _noticed_in_scoring(run: Result) -> list[Finding]:
+    """What the person who signs must know: errors, warnings, and what was left out."""
+    kinds = [kind for kind in by_kind(run.findings) if kind[0].severity != "note" or kind[0].code in LEFT_OUT]
+    findings = [finding for kind in kinds for finding in kind[:FINDINGS_PER_KIND]]
+    if further := sum(map(len, kinds)) - len(findings):
+        findings.append(
+            Finding("more", "note", f"The record in report.html has {further:,} more notes of these kinds.")
+        )
+    return findings
 
 
 def _software(run: Result, method: str) -> Counter[str]:

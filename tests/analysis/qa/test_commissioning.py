@@ -9,6 +9,7 @@ import pandas as pd
 import pydicom
 import pytest
 import shapely
+from dicom_support import Scan, square
 from qa_support import contour, hotspot, run_of
 
 import segscore
@@ -164,3 +165,43 @@ def test_a_patient_takes_two_pages_at_most(browser, tmp_path, organs):
     page.evaluate("document.body.replaceChildren(document.querySelector('.case'))")
     assert 1 <= len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="Letter"))) <= 2
     page.close()
+
+
+@pytest.fixture
+def replanned(tmp_path, monkeypatch):
+    """Three scans of two patients. The clinic has misspelt one brainstem."""
+    monkeypatch.chdir(tmp_path)
+    shapes = {"Brainstem": [square((4, 7), 2.5, 3)], "Larynx": [square((10, 7), 2.5, 3)]}
+    for case, patient in (("a", "P1"), ("b", "P1"), ("c", "P2")):
+        scan = Scan()
+        drawn = {"Brianstem" if (case, name) == ("c", "Brainstem") else name: own for name, own in shapes.items()}
+        scan.save_rtstruct(tmp_path / f"clinical/{case}.dcm", drawn, PatientID=patient)
+        scan.save_rtstruct(tmp_path / f"auto/{case}.dcm", shapes, PatientID=patient)
+    return "evaluate", "clinical", "auto", "--spacing", "1", "--task", "radiotherapy", "--no-report"
+
+
+def test_the_report_to_sign_says_what_was_left_out_and_how_many_patients_there_are(replanned, command, tmp_path):
+    printed = command(*replanned, "--exclude", "Larynx", "-o", "run")[1]
+    assert re.search(r"^Brainstem +1 ", printed, re.MULTILINE) and "Medians over n patients" in printed
+    page = segscore.qa("run", pictures=False).commissioning_report.read_text(encoding="utf-8")
+    assert "3 cases, from 2 patients" in page
+    assert "Left out by --exclude: Larynx." in page
+    assert "may be the reference" in page
+
+
+def test_the_advised_alias_mends_a_slip_in_the_reference_and_may_follow_a_file(replanned, command, tmp_path):
+    (advised,) = re.findall(r"--aliases (\S+)\.", command(*replanned)[2])
+    (tmp_path / "aliases.csv").write_text("alias,name\nLarynx,Voice box\n")
+    assert command(*replanned, "--aliases", "aliases.csv", advised, "-o", "run")[0] == 0
+    rows = segscore.load_run("run").results.rows
+    assert sorted((row["structure"], row["dice"]) for row in rows) == [("Brainstem", 1)] * 3 + [("Voice box", 1)] * 3
+
+
+def test_qa_says_which_settings_of_a_protocol_it_cannot_apply(tmp_path):
+    (tmp_path / "new.toml").write_text("tolerance = 1\n[qa]\nmin_dice = 0.5\n")
+    (tmp_path / "same.toml").write_text("tolerance = 2\n[qa]\nmin_dice = 0.5\n")
+    run = run_of(contour())
+    codes = [
+        {own.code for own in segscore.qa(run, protocol=tmp_path / name).findings} for name in ("new.toml", "same.toml")
+    ]
+    assert codes[0] - codes[1] == {"qa-settings-unapplied"}

@@ -1,4 +1,4 @@
-"""Replacing a found structure by a miss, or deleting a prediction, never improves a summary or a rank."""
+"""Missing a structure, inventing one, or deleting a prediction never improves a summary or a rank."""
 
 import shutil
 from copy import deepcopy
@@ -61,8 +61,20 @@ def test_on_any_scores(cohort):
     for name in held:
         changed[0]["x"][name][case] = "error" if held[name][case] else "error on absent"
     changed[1]["x"]["a"][case if held["a"][case] else 0] = "missed"
+    for name in held:
+        if scores["x"][name][case] == "absent":
+            changed.append(deepcopy(scores))
+            changed[-1]["x"][name][case] = "spurious"
     for worse in changed:
         assert assert_no_better(before, Comparison(made_run(worse, **options, **FEW), cases=table), "x")
+
+
+def test_a_false_structure_in_a_small_image_does_not_lower_the_mean_distance():
+    def mean_hd95(second_case):
+        run = made_run({"x": {"a": ["missed", second_case]}}, diagonals=[900.0, 60.0], **FEW)
+        return run.summary().query("metric == 'hd95'")["mean"].item()
+
+    assert mean_hd95("absent") == mean_hd95("spurious") == 900
 
 
 @pytest.mark.parametrize("failure", ["miss", "deletion", "deletion where absent", "deletion where spurious"])

@@ -18,8 +18,8 @@ def test_failures_are_counted_penalised_in_means_and_infinite_in_medians():
     dice, hd95 = row_of(summary, metric="dice"), row_of(summary, metric="hd95")
     assert [dice[c] for c in ("n", "ok", "missed", "spurious", "absent", "unpaired", "error")] == [6, 3, 1, 1, 1, 0, 1]
     assert (dice["mean"], dice["mean_ok"], dice["median"]) == pytest.approx((0.4, 0.8, 0.35))
-    assert hd95["mean"] == pytest.approx((123 + 1200) / 6)
-    assert hd95["sd"] == pytest.approx(np.std([1, 2, 120, 300, 400, 500], ddof=1))
+    assert hd95["mean"] == pytest.approx((123 + 1300) / 6)
+    assert hd95["sd"] == pytest.approx(np.std([1, 2, 120, 300, 500, 500], ddof=1))
     assert (hd95["mean_ok"], hd95["q1"], hd95["median"], hd95["q3"]) == (41, 31.5, inf, inf)
     assert hd95["penalty"] == "image diagonal (200 to 500 mm)"
     assert (hd95["limit"], hd95["within_limit"]) == (2, 1 / 6)

@@ -166,7 +166,7 @@ class Judgement:
     def _further_reasons(self) -> Iterator[str]:
         number = self.contour.number
         is_one_voxel = self.drift_limit == self.contour.voxel_mm
-        origin = " (one voxel)" if is_one_voxel else f" (baseline P90 + {self.limits.drift_percent:g}%)"
+        origin = " (a voxel's diagonal)" if is_one_voxel else f" (baseline P90 + {self.limits.drift_percent:g}%)"
         yield from self._hd_reason(self.drift_limit, "the drift limit of ", origin)
         pieces, expected = number("prediction_components"), number("reference_components")
         if pieces > expected + self.limits.extra_pieces:

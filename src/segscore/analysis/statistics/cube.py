@@ -5,7 +5,8 @@
 - The diagonal is that of the reference's image, or of the scan if `--image` gives a larger one. No prediction changes
   it. A 3D SEG, Slicer file or structure set does not say how large its scan is, so without one the diagonal is at least
   500 mm. So is that of a reference with an identity affine under `--same-grid`.
-- An `error` row whose reference is empty takes the run's largest diagonal, since a small image's could lower the mean.
+- A `spurious` row takes the run's largest diagonal, and so does an `error` row whose reference is empty. Such a case
+  would otherwise have been left out, so a small image's diagonal could lower the mean.
 - A metric that is infinite on failure but is no distance, such as RAVD or a Betti error, has no penalty. One failure
   makes its mean infinite, so read its median and `mean_ok`.
 - Signed and one-sided metrics, such as RVD, show their counts of failures, and are neither tested nor ranked.
@@ -165,8 +166,8 @@ class ScoreCube:
         policy = self.run.protocol.empty
         if policy.failed != "diagonal":
             return np.full((len(self.methods), *self._rows.shape[1:]), policy.penalty or np.nan)
-        # A lost file brings an `absent` row into the mean, which a small image's diagonal could lower.
-        brought_in = self.is_any("error") & (self.reference_volumes() == 0)
+        # A false structure or a lost file brings an `absent` row into the mean, which a small diagonal could lower.
+        brought_in = self.is_any("spurious") | (self.is_any("error") & (self.reference_volumes() == 0))
         return np.where(brought_in, self._largest_diagonal, self._diagonals)
 
     def values(self, metric: Metric) -> Values:

@@ -76,7 +76,9 @@ def proposed_name(name: str) -> Proposal | None:
         for start in range(len(rest) - length + 1):
             kept, others = rest[start : start + length], rest[:start] + rest[start + length :]
             if organ := _organ([*kept, side.lower()] if side else kept):
-                return Proposal(organ, f"if '{' '.join(others)}' changes nothing" if others else "but for its signs")
+                return Proposal(
+                    organ, f"the same without '{' '.join(others)}'" if others else "the same without its signs"
+                )
     spellings = _spellings(is_sided=bool(side))
     for close in get_close_matches(_key(rest), spellings, n=1, cutoff=MIN_LIKENESS):
         if re.findall(r"\d+", close) == [word for word in rest if word.isdecimal()]:

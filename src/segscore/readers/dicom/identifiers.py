@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from functools import partial
 
@@ -56,6 +56,7 @@ _DATE = re.compile(
 _UID = re.compile(r"\d+(?:\.\d+){4,}")
 # Longer than any dose, or grouped as insurance and telephone numbers are.
 _LONG_NUMBER = re.compile(r"\d{7,}|(?<![^\W_])\d{6}|(?<!\d)\d{3}[\W_]\d{2,3}[\W_]\d{4}")
+_TARGET_LETTERS = re.compile(r"[GCIP]TV(?=[^\W\d_])")
 _WORD = re.compile(rf"{_LETTER}+")
 
 
@@ -74,11 +75,25 @@ def harmless_name(name: str, headers: Sequence[DicomHeader]) -> str:
     names_patient = _name_test(headers)
 
     def shown_word(word: re.Match[str]) -> str:
-        telling = [own for own in words_of(word[0]) if own not in _PLAIN_WORDS and not is_organ(own)]
+        telling = _telling_words(word[0])
         is_telling = any(map(names_patient, telling)) or (len(telling) > 1 and names_patient(word[0]))
         return _coded("name", headers, word) if is_telling and word[0] != "patient" else word[0]
 
     return _WORD.sub(shown_word, name)
+
+
+def _telling_words(name: str) -> list[str]:
+    """Those that may be a person's name. One may follow a target's letters without a gap, as in GTVLi."""
+    words = words_of(_TARGET_LETTERS.sub(r"\g<0> ", name))
+    return [word for word in words if word not in _PLAIN_WORDS and not is_organ(word)]
+
+
+def naming_patients(names: Iterable[str], headers: Iterable[DicomHeader]) -> list[str]:
+    """The names that hold a whole word of any of these patients' names."""
+    forms = _name_forms(headers)
+    return [
+        name for name in names if not is_organ(name) and any(_spellings(word) & forms for word in _telling_words(name))
+    ]
 
 
 def is_harmless(name: str, headers: Sequence[DicomHeader]) -> bool:
@@ -146,8 +161,7 @@ def _known_numbers(headers: Sequence[DicomHeader]) -> list[re.Pattern[str]]:
 
 def _name_test(headers: Sequence[DicomHeader]) -> Callable[[str], bool]:
     """Whether a word is, holds or resembles a word of the patient's name, in any script. Initials do not count."""
-    words = [word for header in headers for part in header.name_parts for word in _WORD.findall(part)]
-    forms = {form for word in words for form in _spellings(word) if len(form) > 1 or not form.isascii()}
+    forms = _name_forms(headers)
     embedded = [form for form in forms if len(form) >= MIN_EMBEDDED_LENGTH or not form.isascii()]
 
     def resembles_name(spelling: str) -> bool:
@@ -166,6 +180,11 @@ def _name_test(headers: Sequence[DicomHeader]) -> Callable[[str], bool]:
         return spellings.isdisjoint(ANATOMY_WORDS) and any(map(resembles_name, spellings))
 
     return names_patient
+
+
+def _name_forms(headers: Iterable[DicomHeader]) -> set[str]:
+    words = [word for header in headers for part in header.name_parts for word in _WORD.findall(part)]
+    return {form for word in words for form in _spellings(word) if len(form) > 1 or not form.isascii()}
 
 
 def _spellings(word: str) -> set[str]:

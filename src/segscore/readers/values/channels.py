@@ -218,6 +218,8 @@ def _first_label(masks: Sequence[Mask], stored: Stored, reading: SourceReading, 
         raise InputError(
             f"The first channel of {mid_sentence(stored.source)} looks like the background. {' '.join(options[::-1])}"
         )
+    if reading.activation:
+        options.append("If this is already a label map, leave out `--activation=`.")
     raise InputError(
         f"The first channel of {mid_sentence(stored.source)} does not fill the background. {' '.join(options)}"
     )

@@ -99,7 +99,7 @@ def _ranking(comparison: Comparison) -> PaperTable:
     metrics = list(map(cube.scores.metric, names))
     note = (
         f"{notes.rank_legend(cube)} {notes.ranking_note(cube)} "
-        "The first need not be the one whose mean or median is bold in the tables of scores."
+        "The method that ranks first may not have the best mean or median."
     )
     return PaperTable(
         "ranking",

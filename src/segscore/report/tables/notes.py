@@ -217,7 +217,7 @@ def test_footnote(comparison: Comparison, metrics: Sequence[Metric]) -> str:
     sizes = {int(row["family_size"] or 0) for row in whole}
     if max(sizes, default=0) > 1 and comparison.cube.settings.correction != "none":
         span = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
-        sentences.append(f"That makes {span} tests of structures at a time.")
+        sentences.append(f"Each correction covers {span} tests.")
     return " ".join(filter(None, [*sentences, _empty_in_tests(comparison.cube), too_few_note(comparison, metrics)]))
 
 
