@@ -12,12 +12,13 @@ from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.surfaces.distances import Elements
 from segscore.surfaces.search_points import Points, nearest_from_outside
+from segscore.surfaces.surface import Surface
 
 MAX_FILLED_VOXELS = 300_000_000  # 16 bytes each
 QUERIES_AT_ONCE = 1 << 19  # in all threads together; a far one takes about 100 bytes while it is searched
 
 
-class LatticeSurface:
+class LatticeSurface(Surface):
     """Distances start at `elements`, and end at the other surface's `targets`."""
 
     def __init__(self, elements: Elements, targets: Points) -> None:

@@ -1,9 +1,6 @@
 """From two masks to their surface distances."""
 
-from typing import Protocol, Self
-
 from segscore.base.threads import map_in_threads
-from segscore.base.types import Floats
 from segscore.masks.grid import Box, Grid
 from segscore.masks.mask import Mask
 from segscore.protocol.convention import PRESETS, Convention
@@ -14,18 +11,11 @@ from segscore.surfaces.mesh_surface import MeshSurface
 from segscore.surfaces.patch_surface import placed_mesh
 from segscore.surfaces.search_points import searchable
 from segscore.surfaces.smooth import SmoothSurface
+from segscore.surfaces.surface import Surface
 from segscore.surfaces.surfels import surfels
 
 # Below this a thread costs more than it saves.
 RUNS_PER_THREAD = {"voxel": 10_000, "surfel": 5000, "mesh": 300, "smooth": 150, "volume": 1000, "contour": 10_000}
-
-
-class Surface(Protocol):
-    @property
-    def elements(self) -> Elements: ...
-
-    def distances_to(self, other: Self, jobs: int) -> Floats:
-        """One distance per element; infinite if the other has no surface."""
 
 
 class _Geometry:
@@ -65,10 +55,7 @@ def measure(
         mask, start, end = ends
         # A direction that is most of the work gets most of the threads.
         share = round(jobs * len(mask.runs) / (run_count or 1)) or 1
-        elements = start.elements
-        if isinstance(start, SmoothSurface) and isinstance(end, SmoothSurface):
-            elements = start.elements_beside(end)
-        return Directed(elements, start.distances_to(end, share), grid)
+        return Directed(start.elements_beside(end), start.distances_to(end, share), grid)
 
     forward, backward = map_in_threads(directed, [(reference, first, second), (prediction, second, first)], jobs)
     volumes = None

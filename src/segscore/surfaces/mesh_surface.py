@@ -17,6 +17,7 @@ from segscore.kernels.triangle_search import mesh_distances
 from segscore.surfaces.cells import Cells
 from segscore.surfaces.distances import Elements
 from segscore.surfaces.mesh_shapes import LorensenAxes, MeshTables, mesh_tables
+from segscore.surfaces.surface import Surface
 
 PIECES_PER_THREAD = 4  # far cells cost more than near ones
 # Distances are rounded to this many digits of a voxel, so that surfaces which coincide are exactly 0 apart.
@@ -51,7 +52,9 @@ class _Samples(Elements):
         return Elements(self.keys[chosen], self._tables.offsets[self._table_rows[chosen]], weights)
 
 
-class MeshSurface:
+class MeshSurface(Surface):
+    elements: _Samples
+
     def __init__(self, cells: Cells, ndim: int, spacing: Spacing, lorensen_axes: LorensenAxes) -> None:
         tables = mesh_tables(ndim, spacing, lorensen_axes)
         self.elements = _Samples(cells, tables)

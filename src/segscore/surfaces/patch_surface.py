@@ -18,6 +18,7 @@ from segscore.surfaces.cells import Cells
 from segscore.surfaces.distances import Elements
 from segscore.surfaces.mesh_shapes import LorensenAxes, unit_triangles
 from segscore.surfaces.mesh_surface import search_by_leaves, steps_per_unit
+from segscore.surfaces.surface import Surface
 
 
 class Centres(Elements):
@@ -32,7 +33,9 @@ class Centres(Elements):
         return centres - indices_of(self.keys)
 
 
-class PatchSurface:
+class PatchSurface(Surface):
+    elements: Centres
+
     def __init__(self, cells: Cells, patch_cells: Ints, patches: Patches, grid: Grid) -> None:
         """The vertices of the patches are fractional storage indices. `patch_cells` says in which cell each lies."""
         placed = patches.vertices * grid.spacing if grid.is_regular else grid.to_world(patches.vertices)
