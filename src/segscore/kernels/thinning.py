@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segscore.base.types import Ints
-from segscore.kernels.compile import inlined, kernel
+from segscore.kernels.compile import inlined, kernel, subroutine
 
+_VERDICT_SLOTS = 4093  # a prime, so that all bits of a neighbourhood choose its slot
 _PLACES = np.indices((3, 3, 3)).reshape(3, -1)
 
 
@@ -36,13 +37,17 @@ def _spread(bits: int, within: int, diagonally: bool) -> int:
     return bits
 
 
-@kernel
-def _is_removable(voxels: NDArray[np.bool_], voxel: int, plane: int, columns: int) -> bool:
-    """Not the end of a curve, and beside exactly one piece of the shape and one of the background."""
+@subroutine
+def _neighbours(voxels: NDArray[np.bool_], voxel: int, plane: int, columns: int) -> int:
     corner, around = voxel - plane - columns - 1, 0
     for bit in range(27):
         around |= voxels[np.uint64(corner + bit // 9 * plane + bit // 3 % 3 * columns + bit % 3)] << bit
-    around &= ~(1 << 13)
+    return around & ~(1 << 13)
+
+
+@subroutine
+def _is_removable(around: int) -> bool:
+    """Not the end of a curve, and beside exactly one piece of the shape and one of the background."""
     background = ~around & FACES_AND_EDGES
     open_faces = background & FACES
     return (
@@ -50,6 +55,15 @@ def _is_removable(voxels: NDArray[np.bool_], voxel: int, plane: int, columns: in
         and _spread(around & -around, around, True) == around
         and _spread(open_faces & -open_faces, background, False) & open_faces == open_faces
     )
+
+
+@subroutine
+def _recall_removable(around: int, verdicts: Ints) -> int:
+    """A smooth wall has few different neighbourhoods. Each slot holds the last one, with its verdict as lowest bit."""
+    slot = np.uint64(around) % np.uint64(_VERDICT_SLOTS)
+    if verdicts[slot] >> 1 != around:
+        verdicts[slot] = around << 1 | _is_removable(around)
+    return int(verdicts[slot] & 1)
 
 
 @kernel
@@ -60,18 +74,20 @@ def thin(voxels: NDArray[np.bool_], inside: Ints, rows: int, columns: int) -> No
     cannot be eaten from its end.
     """
     plane, count, idle_sides, side = rows * columns, len(inside), 0, 0
-    exposed = np.empty(count, np.int64)
+    exposed, verdicts = np.empty(count, np.int64), np.zeros(_VERDICT_SLOTS, np.int64)
     while idle_sides < 6:
         step = (plane, columns, 1)[side // 2] * (1 - 2 * (side & 1))
-        kept = exposed_count = 0
-        for index in range(count):
-            voxel = inside[index]
-            inside[kept] = exposed[exposed_count] = voxel
-            kept += voxels[voxel]
-            # Judged before the sweep as well, so that it takes one layer and does not bite into a plate.
-            if voxels[voxel] and not voxels[voxel + step]:
-                exposed_count += _is_removable(voxels, voxel, plane, columns)
+        kept = exposed_count = removable_count = 0
+        for voxel in inside[:count]:
+            inside[np.uint64(kept)] = exposed[np.uint64(exposed_count)] = voxel
+            is_left = voxels[np.uint64(voxel)]
+            kept += is_left
+            exposed_count += is_left > voxels[np.uint64(voxel + step)]
         count, side, idle_sides = kept, (side + 1) % 6, idle_sides + 1
-        for index in range(exposed_count):
-            if _is_removable(voxels, exposed[index], plane, columns):
-                voxels[exposed[index]], idle_sides = False, 0
+        # Judged before the sweep as well, so that it takes one layer and does not bite into a plate.
+        for voxel in exposed[:exposed_count]:
+            exposed[removable_count] = voxel
+            removable_count += _recall_removable(_neighbours(voxels, voxel, plane, columns), verdicts)
+        for voxel in exposed[:removable_count]:
+            if _recall_removable(_neighbours(voxels, voxel, plane, columns), verdicts):
+                voxels[voxel], idle_sides = False, 0

@@ -37,7 +37,8 @@ class Line:
         """For each point, the centre in whose plane it lies, and its place along the line, also beyond the ends."""
         nearest, _ = nearest_balls(points, self.centres, self.radii)
         for _ in range(3):  # the nearest ball may be that of an aneurysm a little farther along
-            beyond_mm = np.einsum("ni,ni->n", points - self.centres[nearest], self.frames[nearest, 0])
+            offsets = points - self.centres.take(nearest, axis=0)
+            beyond_mm = np.einsum("ni,ni->n", offsets, self.frames[:, 0].take(nearest, axis=0))
             places = self.places[nearest] + beyond_mm
             nearest = np.clip(np.round(places / self.step_mm), 0, len(self.centres) - 1).astype(np.int64)
         return nearest, places

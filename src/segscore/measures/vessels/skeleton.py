@@ -80,7 +80,8 @@ class Skeleton:
 
     def clearances(self, nodes: Ints, others: Ints) -> tuple[Ints, Floats]:
         """For each node, the other whose ball is nearest, and how far outside that ball it lies."""
-        nearest, gaps = nearest_balls(self.points[nodes], self.points[others], self.radii[others])
+        points, centres = self.points.take(nodes, axis=0), self.points.take(others, axis=0)
+        nearest, gaps = nearest_balls(points, centres, self.radii[others])
         return others[nearest], gaps
 
     def pieces_with(self, nodes: Ints) -> Mask:

@@ -7,6 +7,7 @@ from segscore.base.types import Floats, Ints
 from segscore.kernels.keys import indices_of, keys_of
 from segscore.kernels.ties import key_in_pose
 from segscore.kernels.tree import build_tree
+from segscore.kernels.tubes import mapped
 from segscore.masks.grid import Grid
 from segscore.masks.mask import Mask
 from segscore.masks.placed_points import DECIMALS
@@ -75,8 +76,7 @@ class Space:
 
     def points_at(self, indices: Floats) -> Floats:
         """The points of fractional indices."""
-        points: Floats = np.einsum("ni,ij->nj", (self._places(indices) - self._corner).round(DECIMALS), self.steps)
-        return points
+        return mapped((self._places(indices) - self._corner).round(DECIMALS), self.steps)
 
     def _places(self, indices: Floats) -> Floats:
         if uneven := self.grid.uneven:
@@ -86,7 +86,7 @@ class Space:
         return indices
 
     def _indices(self, points: Floats) -> Floats:
-        places: Floats = np.einsum("ni,ij->nj", points, self._inverse_steps) + self._corner
+        places: Floats = mapped(points, self._inverse_steps) + self._corner
         if uneven := self.grid.uneven:
             axis = self.pose.order.index(uneven.axis)
             places[:, axis] = self.pose.signs[axis] * uneven.index_at(self.pose.signs[axis] * places[:, axis])
@@ -106,6 +106,12 @@ def frames_across(directions: Floats) -> Floats:
     """For each direction its unit vector, and two more at right angles. In 2D the second lies in the image."""
     sizes = np.linalg.norm(directions, axis=1, keepdims=True)
     along = np.where(sizes > 0, directions, (0, 0, 1)) / np.where(sizes > 0, sizes, 1)
-    across = np.cross(along, np.eye(3)[np.abs(along).argmin(axis=1)])
+    across = _cross(along, np.eye(3)[np.abs(along).argmin(axis=1)])
     across /= np.linalg.norm(across, axis=1, keepdims=True)
-    return np.stack([along, across, np.cross(along, across)], axis=1)
+    return np.stack([along, across, _cross(along, across)], axis=1)
+
+
+def _cross(first: Floats, second: Floats) -> Floats:
+    """`np.cross` takes most of its time to prepare, and a tree calls it for every way."""
+    after, before = (1, 2, 0), (2, 0, 1)
+    return first.take(after, 1) * second.take(before, 1) - first.take(before, 1) * second.take(after, 1)

@@ -172,17 +172,20 @@ class Trunk:
 
     def _lie_between(self, points: Floats, trunk: Mask, skeleton: Skeleton) -> Bools:
         """From which points the mask leads into the trunk both ways along the line. No ball fills a flat lumen."""
-        alongs, step_mm = self.line.frames[self.line.project(points)[0], 0], self.space.finest_mm
-        least_mm = _RUN_IN_RADII * self.usual_radius_mm
-        in_trunk_mm = np.zeros((2, len(points)))
-        for sign, run_mm in zip((-1, 1), in_trunk_mm, strict=True):
-            on_way = np.arange(len(points))
-            for distance_mm in np.arange(step_mm, _FOOT_SPAN_RADII * self.usual_radius_mm, step_mm):
-                keys = self.space.keys_at(points[on_way] + sign * distance_mm * alongs[on_way])
-                run_mm[on_way] += step_mm * trunk.contains(keys)
-                on_way = on_way[skeleton.solid.contains(keys) & (run_mm[on_way] < least_mm)]
-        is_between: Bools = np.asarray((in_trunk_mm >= least_mm).all(axis=0))
+        alongs = self.line.frames[:, 0].take(self.line.project(points)[0], axis=0)
+        is_between = self._lead_into(points, -alongs, trunk, skeleton)
+        is_between[is_between] = self._lead_into(points[is_between], alongs[is_between], trunk, skeleton)
         return is_between
+
+    def _lead_into(self, points: Floats, directions: Floats, trunk: Mask, skeleton: Skeleton) -> Bools:
+        """From which points a straight way stays in the mask until it has run some way in the trunk."""
+        step_mm, least_mm = self.space.finest_mm, _RUN_IN_RADII * self.usual_radius_mm
+        in_trunk_mm, on_way = np.zeros(len(points)), np.arange(len(points))
+        for distance_mm in np.arange(step_mm, _FOOT_SPAN_RADII * self.usual_radius_mm, step_mm):
+            keys = self.space.keys_at(points.take(on_way, axis=0) + distance_mm * directions.take(on_way, axis=0))
+            in_trunk_mm[on_way] += step_mm * trunk.contains(keys)
+            on_way = on_way[skeleton.solid.contains(keys) & (in_trunk_mm[on_way] < least_mm)]
+        return in_trunk_mm >= least_mm
 
     def _cut_at_wall(self, skeleton: Skeleton, trees: set[Tree], points: Floats) -> Ints:
         """The limb of each point. Where a branch arises, the trunk ends at the largest balls around the line."""
