@@ -117,6 +117,16 @@ def test_no_identifier_and_no_name_leaves_the_folder(tmp_path):
         assert b"quillfeather" not in content and b"7741023" not in content
 
 
+@pytest.mark.parametrize("ignored", [[], ["segment 1"]])
+def test_an_ignored_segment_is_left_out_of_the_map(ignored, tmp_path):
+    tube = np.pad(np.ones((5, 5, 40), np.uint8), 3)
+    sides = [save_nifti(tmp_path / name / "a.nii", tube).parent for name in ("truth", "net")]
+    settings = {"preprocessing.ignore": ignored}
+    run = segscore.evaluate_cohort(*sides, regions="centreline:2", settings=settings, hotspots=True)
+    labels = sitk.GetArrayFromImage(sitk.ReadImage(segscore.export(run, output=tmp_path / "export")[0]))
+    assert np.count_nonzero(labels) / tube.sum() == pytest.approx(0.5 if ignored else 1, abs=0.05)
+
+
 def test_masks_without_a_position_are_refused(tmp_path):
     with pytest.raises(InputError, match="no position in space"):
         segscore.export(segscore.evaluate(REFERENCE, PREDICTION, spacing=1), output=tmp_path)

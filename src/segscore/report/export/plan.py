@@ -47,7 +47,8 @@ class ExportPlan:
 
     def case_views(self, case: str) -> list[View]:
         """Raises InputError if the case has nothing that a viewer could place."""
-        views = list(filter(None, map(CaseViews(self._run, case).view, self._structures[case])))
+        case_views = CaseViews(self._run, case, shows_regions=False)
+        views = list(filter(None, map(case_views.view, self._structures[case])))
         if not views:
             raise InputError("It has no mask that was scored.")
         if not views[0].grid.placed:

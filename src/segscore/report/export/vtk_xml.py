@@ -13,6 +13,7 @@ from segscore.masks.grid import LPS_TO_RAS, Grid
 
 # 3D Slicer looks for this. VTK spells a text as the codes of its letters.
 _SPACE = '<FieldData><Array type="String" Name="SPACE" NumberOfTuples="1" format="ascii">76 80 83 0</Array></FieldData>'
+_PACKING_LEVEL = 2  # the usual 6 takes three times as long, for files that are hardly smaller
 _TYPES = {"float32": "Float32", "int32": "Int32", "uint8": "UInt8"}
 
 
@@ -63,7 +64,7 @@ def _point_data(values: Mapping[str, NDArray[Any]]) -> str:
 
 def _array(name: str, values: NDArray[Any]) -> str:
     """As one compressed block, after the number of blocks, their size, the last one's size and its packed size."""
-    packed = zlib_ng.compress(values.astype(values.dtype.newbyteorder("<")).tobytes())
+    packed = zlib_ng.compress(values.astype(values.dtype.newbyteorder("<")).tobytes(), _PACKING_LEVEL)
     sizes = np.array([1, values.nbytes, values.nbytes, len(packed)], "<u8")
     content = (base64.b64encode(sizes.tobytes()) + base64.b64encode(packed)).decode()
     form = f'type="{_TYPES[values.dtype.name]}" NumberOfComponents="{values.size // len(values)}" format="binary"'

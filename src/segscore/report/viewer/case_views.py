@@ -10,12 +10,14 @@ from segscore.base.lazy import lazy
 from segscore.base.names import name_key
 from segscore.cases.manifest import NO_FILE, Case, Companions, Source
 from segscore.cases.prepare import prepare_frames
+from segscore.cases.preprocess import ignored_keys
 from segscore.cases.read_companions import CompanionReader
 from segscore.masks.mask import Mask
 from segscore.masks.segmentation import Volume
 from segscore.measures.hotspots import hotspot_rows
 from segscore.measures.pair import Match, Pair, Scene
 from segscore.measures.regions import region_pairs
+from segscore.protocol.schema import Protocol
 from segscore.report.viewer.display import Display
 from segscore.report.viewer.photographs import colour_planes
 from segscore.report.viewer.scan_slices import Scan
@@ -36,26 +38,27 @@ def why_no_pictures(run: Result) -> str:
 class CaseViews:
     """Its refusals go into a report that is passed on, so none of them holds a path."""
 
-    def __init__(self, run: Result, name: str) -> None:
+    def __init__(self, run: Result, name: str, *, shows_regions: bool = True) -> None:
         """Raises InputError if the masks are no longer those that were scored."""
         cases = run.derived(_cases_by_name)
         case = cases.get(name) or cases.get(run.case_of(name))
         if case is None or why_no_pictures(run):
             raise InputError(why_no_pictures(run) or NO_INPUTS)
         self._run, self._title, self._case = run, name, case
-        self._scenes = run.sketches[name].scenes if name in run.sketches else self._read_again()
+        protocol = run.protocol if shows_regions else _without_idle_segments(run)
+        self._scenes = run.sketches[name].scenes if name in run.sketches else self._read_again(protocol)
         if not self._scenes:
             raise InputError("None of the predictions can be read.")
         self._displays = {method: Display(scene.grid) for method, scene in self._scenes.items()}
         self._display = next(iter(self._displays.values()))
         self._reference_grid = next(iter(self._scenes.values())).reference_grid
 
-    def _read_again(self) -> Mapping[str, Scene]:
+    def _read_again(self, protocol: Protocol) -> Mapping[str, Scene]:
         if masks := [role for role in self._changed if role not in ("image", "dose")]:
             raise InputError(f"The input files have moved or changed since they were scored ({', '.join(masks)}).")
         # Few views show the dose, so it is read only when one asks for it.
         case = replace(self._case, companions=replace(self._case.companions, dose=None))
-        for frame in prepare_frames(case, self._run.protocol, self._run.facts[self._title].value_rules):
+        for frame in prepare_frames(case, protocol, self._run.facts[self._title].value_rules):
             if frame.title == self._title:
                 return {method: own.scene for method, own in frame.methods.items() if not own.refusal}
         return {}
@@ -139,6 +142,14 @@ class CaseViews:
             return CompanionReader(self._case.companions, self._run.protocol).dose(self._reference_grid)
         except InputError:
             return None
+
+
+def _without_idle_segments(run: Result) -> Protocol:
+    """A vessel's segments are slow to find. They still matter if one is ignored, or if the run has no hot spots."""
+    protocol = run.protocol
+    if ignored_keys(protocol) or "hotspots" not in run.details:
+        return protocol
+    return replace(protocol, regions=replace(protocol.regions, segments=None))
 
 
 def _cases_by_name(run: Result) -> dict[str, Case]:
