@@ -1,5 +1,6 @@
 """Writing the report: what it holds, what it never holds, and what cannot stop it."""
 
+import pickle
 import shutil
 
 import numpy as np
@@ -108,6 +109,23 @@ def test_every_contour_is_held_and_beyond_the_size_the_worst(run, monkeypatch):
     assert f"keeps the worst, and has no pictures of {some.left_out_count} other" in some.contents_text
     monkeypatch.setattr(embedding, "MAX_BYTES", 0)
     assert set(embedding.embed_views(run, ["c3"], Blobs(), 1).views) == {("c3", "1"), ("c3", "2")}
+
+
+def test_forked_workers_take_over_only_while_every_view_seems_to_fit(run, monkeypatch):
+    sent = []
+
+    def through_pickle(work, cases, jobs):
+        sent.append(len(cases))
+        return (pickle.loads(pickle.dumps(work(case))) for case in cases)
+
+    expected = embedding.embed_views(run, (), blobs := Blobs(), 1)
+    monkeypatch.setattr(embedding, "should_fork", lambda *_: True)
+    monkeypatch.setattr(embedding, "map_in_forks", through_pickle)
+    monkeypatch.setattr(embedding, "CASES_AT_ONCE", 2)
+    assert embedding.embed_views(run, (), forked := Blobs(), 2) == expected and forked == blobs
+    monkeypatch.setattr(embedding, "MAX_BYTES", sum(map(len, blobs.values())) // 2)
+    assert embedding.embed_views(run, (), Blobs(), 2).left_out_count
+    assert sent == [3]
 
 
 def test_scans_are_for_the_worst_and_the_named_cases(run, tmp_path, monkeypatch):

@@ -1,7 +1,8 @@
 """Putting every contour's view into the page or, beyond a size, the worst."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import NamedTuple
 
 from segscore.base.errors import InputError
@@ -14,6 +15,7 @@ from segscore.report.page.view_data import masks_of, view_data
 from segscore.report.viewer.case_views import CaseViews
 from segscore.report.viewer.selection import by_importance
 from segscore.report.viewer.view import View
+from segscore.runs.forked_workers import map_in_forks, should_fork
 from segscore.runs.result import Result
 from segscore.runs.scores import Contour
 
@@ -81,6 +83,16 @@ class _Packed(NamedTuple):
     note: str  # why there is no scan
 
 
+@dataclass
+class _PackedCase:
+    """What a thread or a forked worker makes of one case."""
+
+    name: str
+    views: dict[Contour, _Packed] = field(default_factory=dict)
+    too_large: list[Contour] = field(default_factory=list)
+    refusal: str = ""
+
+
 class _Packer:
     """Reads each case once, those with the most important contours first."""
 
@@ -97,36 +109,63 @@ class _Packer:
         for contour in self.ordered:
             by_case.setdefault(contour.case, []).append(contour)
         cases = list(by_case.values())
+        may_fork = not self._run.sketches and should_fork(len(cases), jobs)
+        jobs = min(jobs, MAX_THREADS)
+        if may_fork:
+            # Workers cannot hear which views are given up, so the first cases must show that none is likely to be.
+            first_cases, cases = cases[:CASES_AT_ONCE], cases[CASES_AT_ONCE:]
+            self._keep(map(self._pack_case, self._wanted(first_cases)))
+            if self._seem_to_fit(cases):
+                self._keep(map_in_forks(self._pack_case, self._wanted(cases), jobs))
+                return
         for first in range(0, len(cases), CASES_AT_ONCE):
-            wanted = [
-                [own for own in case if own not in self.left_out] for case in cases[first : first + CASES_AT_ONCE]
-            ]
-            map_in_threads(self._pack_case, list(filter(None, wanted)), min(jobs, MAX_THREADS))
-            self._drop_beyond_limit()
+            self._keep(map_in_threads(self._pack_case, self._wanted(cases[first : first + CASES_AT_ONCE]), jobs))
 
-    def _pack_case(self, contours: Sequence[Contour]) -> None:
+    def _wanted(self, cases: Sequence[Sequence[Contour]]) -> list[list[Contour]]:
+        return list(filter(None, ([own for own in case if own not in self.left_out] for case in cases)))
+
+    def _seem_to_fit(self, cases: Sequence[Sequence[Contour]]) -> bool:
+        """Whether there is room for these too, if their views are as large as those so far."""
+        sizes, count = [view.masks.size for view in self.packed.values()], sum(map(len, self._wanted(cases)))
+        return bool(sizes and count) and fmean(sizes) * (len(sizes) + count) <= MAX_BYTES
+
+    def _keep(self, cases: Iterable[_PackedCase]) -> None:
+        for case in cases:
+            self.packed |= case.views
+            self.left_out.update(case.too_large)
+            if case.refusal:
+                self._embedded.unavailable[case.name] = case.refusal
+            for view in case.views.values():
+                if view.note:
+                    self._embedded.without_scan[case.name] = view.note
+        self._drop_beyond_limit()
+
+    def _pack_case(self, contours: Sequence[Contour]) -> _PackedCase:
+        packed = _PackedCase(contours[0].case)
         try:
-            case = CaseViews(self._run, contours[0].case)
+            case = CaseViews(self._run, packed.name)
             for contour in contours:
-                if view := case.view(contour.structure):
-                    self._pack_view(contour, case, view)
+                if not (view := case.view(contour.structure)):
+                    continue
+                if packed.name not in self._named and sum(len(mask.runs) for mask in masks_of(view)) > MAX_VIEW_RUNS:
+                    packed.too_large.append(contour)
+                else:
+                    packed.views[contour] = self._pack_view(contour, case, view)
         except InputError as error:
-            self._embedded.unavailable[contours[0].case] = error.text
+            packed.refusal = error.text
+        return packed
 
-    def _pack_view(self, contour: Contour, case: CaseViews, view: View) -> None:
-        if contour.case not in self._named and sum(len(mask.runs) for mask in masks_of(view)) > MAX_VIEW_RUNS:
-            self.left_out.add(contour)
-            return
+    def _pack_view(self, contour: Contour, case: CaseViews, view: View) -> _Packed:
         layers, note = {}, ""
         if contour in self.layered:
             try:
                 if scan := case.scan(view):
                     layers["scan"] = _Part.of(scan_data(scan, view))
             except InputError as error:
-                note = self._embedded.without_scan[contour.case] = error.text
+                note = error.text
             if case.dose and (dose := dose_data(case.dose, view)):
                 layers["dose"] = _Part.of(dose)
-        self.packed[contour] = _Packed(_Part.of(view_data(view)), layers, note)
+        return _Packed(_Part.of(view_data(view)), layers, note)
 
     def _drop_beyond_limit(self) -> None:
         size = 0
