@@ -74,8 +74,8 @@ def timed(call, budget_s=1.5, clock=time.perf_counter):
     return statistics.median(times[1:] or times), value
 
 
-def timed_process(words, repeats=3):
-    """(median seconds, peak megabytes, standard output) of a whole process."""
+def timed_process(words, repeats=3, statuses=(0,)):
+    """(median seconds, peak megabytes, standard output) of a whole process, which must exit with one of `statuses`."""
     # A child's peak starts from its parent's, so a small process stands between this one and the command.
     between = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
@@ -83,7 +83,10 @@ def timed_process(words, repeats=3):
         "print(time.perf_counter() - start, usage.ru_maxrss / 1024, file=sys.stderr); sys.exit(status)"
     )
     words = [sys.executable, "-c", between, *map(str, words)]
-    runs = [subprocess.run(words, capture_output=True, text=True, check=True) for _ in range(repeats)]
+    runs = [subprocess.run(words, capture_output=True, text=True, check=False) for _ in range(repeats)]
+    for run in runs:
+        if run.returncode not in statuses:
+            sys.exit(f"{' '.join(words[3:])} exited with {run.returncode}:\n{run.stderr}")
     seconds, megabytes = zip(*(map(float, run.stderr.splitlines()[-1].split()) for run in runs), strict=True)
     return statistics.median(seconds), max(megabytes), runs[-1].stdout
 
