@@ -81,7 +81,7 @@ INPUTS = {
     "18 liver meshes": lambda: [*abdomen(), liver_meshes()],
     "3 CTs, 2 models": lambda: [run_of(*MODELS[:2], cases=FEW)],
     "18 CTs, 3 models": lambda: [run_of(*MODELS)],
-    "3 CTs, one model": lambda: [run_of(MODELS[0], cases=FEW)],
+    "one CT, one model": lambda: [run_of(MODELS[0], cases="case_088")],
     "18 CTs, one model": lambda: [run_of(MODELS[0])],
     "2 runs of 3 CTs": lambda: [run_of(model, cases=FEW) for model in MODELS[:2]],
     "3 runs of 18 CTs": lambda: [run_of(model) for model in MODELS],
@@ -123,7 +123,7 @@ def jobs():
         "trend": Job("trend", ("2 runs of 3 CTs", "3 runs of 18 CTs"), {"output": NEW}),
         "report": Job("report", RUNS, {"output": NEW}),
         "figures": Job("report", RUNS, {"output": NEW, "figures": "png"}),
-        "export": Job("export", ("3 CTs, one model", "18 CTs, one model"), {"output": NEW}),
+        "export": Job("export", ("one CT, one model", "18 CTs, one model"), {"output": NEW}),
         "demo": Job("demo", ("nothing",), {"output": NEW}),
         "selftest": Job("selftest", ("nothing",), {}),
     }
