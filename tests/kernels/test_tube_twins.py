@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from scipy.spatial.distance import cdist
+from skimage.morphology import skeletonize
 
 from segscore.kernels.thinning import thin
 from segscore.kernels.tubes import add_to_sections, mapped, nearest_balls
+from segscore.masks.skeletons import _lee_thinned
 from segscore.measures.vessels.space import frames_across
 
 CORNERS, EDGES = (ndimage.generate_binary_structure(3, steps) for steps in (3, 2))
@@ -58,7 +60,7 @@ def is_removable(voxels, index):
 def test_thinning_takes_the_removable_voxels_of_one_side_after_another(share):
     expected = np.pad(np.random.default_rng(0).random((4, 5, 6)) < share, 1)
     found = expected.copy()
-    thin(found.reshape(-1), np.flatnonzero(found), *found.shape[1:])
+    thin(found.reshape(-1), np.flatnonzero(found), *found.shape[1:], np.arange(6), False)
     idle_sides = 0
     for axis, sign in cycle(product(range(3), (1, -1))):
         exposed = np.argwhere(expected & ~np.roll(expected, -sign, axis))
@@ -69,3 +71,12 @@ def test_thinning_takes_the_removable_voxels_of_one_side_after_another(share):
         if idle_sides == 6:
             break
     assert np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("shape", [(1, 20, 20), (20, 1, 20), (2, 2, 9), (14, 15, 16)])
+def test_lees_thinning_is_that_of_scikit_image(shape):
+    random = np.random.default_rng(0)
+    for blur, share in product([0, 1, 2], [0.2, 0.5, 0.8, 1]):
+        field = ndimage.gaussian_filter(random.random(shape), blur)
+        voxels = field <= np.quantile(field, share)
+        assert np.array_equal(_lee_thinned(voxels), skeletonize(voxels))

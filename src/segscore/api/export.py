@@ -1,6 +1,7 @@
 """Writing a run's errors for other viewers."""
 
 from pathlib import Path
+from threading import Lock
 from typing import Unpack
 
 from segscore.analysis.statistics.select_scores import chosen_names, method_names, structure_names
@@ -14,10 +15,12 @@ from segscore.base.files import PathLike
 from segscore.base.findings import Finding
 from segscore.base.lists import as_list
 from segscore.base.outputs import Outputs
-from segscore.base.threads import Progress
+from segscore.base.threads import Progress, map_in_threads, usable_cores
 from segscore.report.export.plan import ExportPlan
 from segscore.runs.input_fields import methods_of_seeds
 from segscore.runs.result import Result
+
+MAX_THREADS = 4  # each holds a case and its meshes
 
 
 @takes_options
@@ -66,17 +69,28 @@ def export_with_findings(
     structures = chosen_names("structure", map(str, as_list(options.get("structures"))), structure_names(run))
     seeds = [seed for seed, method in methods_of_seeds(run.results).items() if method in methods or not methods]
     plan = ExportPlan(run, cases, seeds, structures, Outputs(folder, bool(options.get("overwrite"))))
-    paths: list[Path] = []
-    findings = []
-    for finished, case in enumerate(cases, 1):
-        try:
-            views = plan.case_views(case)
-        except InputError as error:
-            findings.append(Finding("not-exported", "warning", f"{case} was not exported. {error.text}", case))
-        else:
-            paths += plan.write_case(case, views)
-        if progress:
-            progress(finished, len(cases))
+    finished_count, counting = 0, Lock()
+
+    def export_case(case: str) -> list[Path] | Finding:
+        nonlocal finished_count
+        outcome = _written_case(plan, case)
+        with counting:
+            finished_count += 1
+            if progress:
+                progress(finished_count, len(cases))
+        return outcome
+
+    outcomes = map_in_threads(export_case, cases, min(usable_cores(), MAX_THREADS))
+    findings = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    paths = [path for outcome in outcomes if isinstance(outcome, list) for path in outcome]
     if not paths:
         raise InputError(findings[0].text if findings else "None of these methods has a mask to export.")
     return [*paths, plan.write_labels()], findings
+
+
+def _written_case(plan: ExportPlan, case: str) -> list[Path] | Finding:
+    try:
+        views = plan.case_views(case)
+    except InputError as error:
+        return Finding("not-exported", "warning", f"{case} was not exported. {error.text}", case)
+    return list(plan.write_case(case, views))

@@ -46,13 +46,19 @@ def _neighbours(voxels: NDArray[np.bool_], voxel: int, plane: int, columns: int)
 
 
 @subroutine
+def _is_joined(around: int) -> bool:
+    """Whether the neighbours form at most one piece."""
+    return _spread(around & -around, around, True) == around
+
+
+@subroutine
 def _is_removable(around: int) -> bool:
     """Not the end of a curve, and beside exactly one piece of the shape and one of the background."""
     background = ~around & FACES_AND_EDGES
     open_faces = background & FACES
     return (
         around & around - 1 != 0
-        and _spread(around & -around, around, True) == around
+        and _is_joined(around)
         and _spread(open_faces & -open_faces, background, False) & open_faces == open_faces
     )
 
@@ -67,15 +73,16 @@ def _recall_removable(around: int, verdicts: Ints) -> int:
 
 
 @kernel
-def thin(voxels: NDArray[np.bool_], inside: Ints, rows: int, columns: int) -> None:
-    """Thin a flattened image in place. It has a margin of background, and `inside` lists its voxels.
+def thin(voxels: NDArray[np.bool_], inside: Ints, rows: int, columns: int, sides: Ints, as_lee: bool) -> None:
+    """Thin a flattened image in place. It has a margin of background, and `inside` lists its voxels in their turn.
 
-    The list is grouped by the parity of the three indices. Voxels of one group never touch, so a ribbon
-    cannot be eaten from its end.
+    The `sides` lose a layer one after another. Each is twice its axis, and one more if it faces down that axis.
+    With `as_lee`, a voxel that was removable before the sweep goes unless that would split the shape.
     """
-    plane, count, idle_sides, side = rows * columns, len(inside), 0, 0
+    plane, count, idle_sides, turn = rows * columns, len(inside), 0, 0
     exposed, verdicts = np.empty(count, np.int64), np.zeros(_VERDICT_SLOTS, np.int64)
-    while idle_sides < 6:
+    while idle_sides < len(sides):
+        side = sides[turn % len(sides)]
         step = (plane, columns, 1)[side // 2] * (1 - 2 * (side & 1))
         kept = exposed_count = removable_count = 0
         for voxel in inside[:count]:
@@ -83,11 +90,12 @@ def thin(voxels: NDArray[np.bool_], inside: Ints, rows: int, columns: int) -> No
             is_left = voxels[np.uint64(voxel)]
             kept += is_left
             exposed_count += is_left > voxels[np.uint64(voxel + step)]
-        count, side, idle_sides = kept, (side + 1) % 6, idle_sides + 1
+        count, turn, idle_sides = kept, turn + 1, idle_sides + 1
         # Judged before the sweep as well, so that it takes one layer and does not bite into a plate.
         for voxel in exposed[:exposed_count]:
             exposed[removable_count] = voxel
             removable_count += _recall_removable(_neighbours(voxels, voxel, plane, columns), verdicts)
         for voxel in exposed[:removable_count]:
-            if _recall_removable(_neighbours(voxels, voxel, plane, columns), verdicts):
+            around = _neighbours(voxels, voxel, plane, columns)
+            if _recall_removable(around, verdicts) or (as_lee and _is_joined(around)):
                 voxels[voxel], idle_sides = False, 0

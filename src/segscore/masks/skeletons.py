@@ -5,7 +5,7 @@ Thinning favours some directions, so a score takes its skeleton in a pose that d
 
 import numpy as np
 
-from segscore.base.types import Ints
+from segscore.base.types import Bools, Ints
 from segscore.kernels.keys import indices_of
 from segscore.kernels.runs import expand
 from segscore.kernels.thinning import thin
@@ -13,6 +13,8 @@ from segscore.masks.components import cavities, components
 from segscore.masks.grid import as_index
 from segscore.masks.mask import Mask
 from segscore.masks.pose import Pose
+
+_SIDES, _LEE_SIDES = np.arange(6), np.array([3, 2, 4, 5, 0, 1])
 
 
 def without_cavities(mask: Mask, ndim: int) -> Mask:
@@ -27,7 +29,9 @@ def centreline(mask: Mask, ndim: int) -> Mask:
     for piece in components(mask.derived(without_cavities, ndim), ndim):
         box = as_index(np.subtract(piece.box[0], 1)), as_index(np.add(piece.box[1], 1))
         dense = piece.to_dense(box)
-        thin(dense.reshape(-1), _by_parity(piece.shifted(np.negative(box[0])), dense.shape), *dense.shape[1:])
+        # Voxels of one parity never touch, so a ribbon cannot be eaten from its end.
+        inside = _by_parity(piece.shifted(np.negative(box[0])), dense.shape)
+        thin(dense.reshape(-1), inside, dense.shape[1], dense.shape[2], _SIDES, False)
         lines.append(Mask.from_dense(dense, box[0]))
     return Mask.union(lines)
 
@@ -52,13 +56,25 @@ def cldice_skeleton(mask: Mask, pose: Pose, ndim: int) -> Mask:
 
     It erases a straight tube of even width altogether, and such a piece gets its centreline instead.
     """
-    from skimage.morphology import skeletonize
-
     directions = tuple(slice(None, None, sign) for sign in pose.signs)
     skeletons = []
     for piece in components(mask, ndim):
         dense = piece.to_dense(piece.box).transpose(pose.order)[directions]
-        thinned = skeletonize(np.ascontiguousarray(dense[0] if ndim == 2 else dense)).reshape(dense.shape)
+        thinned = _zhang_thinned(dense) if ndim == 2 else _lee_thinned(dense)
         skeleton = Mask.from_dense(thinned[directions].transpose(pose.inverse.order), piece.box[0])
         skeletons.append(skeleton or centreline_in_pose(piece, pose, ndim))
     return Mask.union(skeletons)
+
+
+def _zhang_thinned(dense: Bools) -> Bools:
+    from skimage.morphology import skeletonize
+
+    return np.asarray(skeletonize(np.ascontiguousarray(dense[0])), bool)[None]
+
+
+def _lee_thinned(dense: Bools) -> Bools:
+    """The very voxels of scikit-image's `skeletonize`, which is slow because it sweeps the whole box for each layer."""
+    padded = np.pad(np.ascontiguousarray(dense), 1)
+    sides = _LEE_SIDES if len(dense) > 1 else _LEE_SIDES[:4]
+    thin(padded.reshape(-1), np.flatnonzero(padded), padded.shape[1], padded.shape[2], sides, True)
+    return padded[1:-1, 1:-1, 1:-1]

@@ -38,6 +38,7 @@ from math import isfinite, isnan, nan
 
 from segscore.analysis.qa.baseline import Baseline
 from segscore.analysis.qa.contours import Contour, contours_of, has_metrics
+from segscore.base.lazy import lazy
 from segscore.base.sheet import Sheet
 from segscore.base.types import Row
 from segscore.base.wording import counted, listed
@@ -99,7 +100,7 @@ class Judgement:
             return "failed" if too_far else "low-overlap"
         return "local-error" if too_far else "pass"
 
-    @property
+    @lazy
     def reasons(self) -> list[str]:
         """Every limit that it breaks."""
         if not self.contour.scored:
