@@ -1,6 +1,7 @@
 """The files that the manual's guides take a reader to have. All are small and synthetic."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -69,12 +70,22 @@ def nnunet_layout():
 def write_files():
     """Into the current folder."""
     plain = (
-        *("labels", "unet", "resunet", "swin", "rater1", "rater2", "rater3", "ground-truth", "input"),
+        *(
+            "labels",
+            "unet",
+            "resunet",
+            "swin",
+            "rater1",
+            "rater2",
+            "rater3",
+        ),
         *("site-b/labels", "site-b/unet", "site-b/resunet", "cells/labels", "cells/model"),
         *("july/clinical", "july/auto", "august/clinical", "august/auto"),
     )
     for folder in plain:
         cohort(folder)
+    cohort("input/predictions")
+    shutil.copytree("labels", "ground-truth")
     for folder in ("tumours/labels", "tumours/unet"):
         cohort(folder, values=(0, 1, 1))
     for folder in ("brats/labels", "brats/unet", "brats/swin"):

@@ -333,3 +333,11 @@ def test_a_further_mask_that_a_pattern_passes_over_is_noticed():
     for name in ("a_mask", "a_mask_1"):
         picture(f"r/{name}.png", np.eye(9))
     assert "skipped-masks" in codes(segscore.evaluate_cohort("r/{case}_mask.png", "r/a_mask.png"))
+
+
+def test_folders_of_seeds_and_folds_are_proposed_as_those(plain):
+    for seed in range(2):
+        for number, case in enumerate(CASES):
+            save_nifti(Path(f"runs/seed{seed}/fold_{number % 2}/{case}.nii.gz"), guess(case))
+    (pattern,) = proposed("ref", "runs")
+    assert Path(pattern) == Path("runs/seed{seed}/fold_{fold}/{case}.nii.gz")

@@ -354,3 +354,35 @@ def test_submissions_that_the_organisers_would_read_otherwise_are_named(cohort, 
     coarse = save_nifti(tmp_path / "coarse.nii.gz", cohort[0, 0, ::2, ::2], (2.0, 2.0, 2.5))
     result = segscore.evaluate(tmp_path / "labels/case0.nii.gz", coarse, challenge="hecktor2022")
     assert "rejects such a submission" in messages(result, "official-grid")[0]
+
+
+@pytest.mark.parametrize("rules", [{"challenge": "kits23"}, {"challenge": "own", "labels": ["tumor=2", "cyst=3"]}])
+def test_an_entry_cannot_have_a_label_ignored(cohort, tmp_path, rules):
+    def scored():
+        return segscore.evaluate_cohort(tmp_path / "labels", tmp_path / "other", **rules, **QUIET)
+
+    honest = scored()
+    labels = {"background": 0, "kidney": 1, "tumor": 2, "ignore": 3}
+    (tmp_path / "other" / "dataset.json").write_text(json.dumps({"labels": labels}))
+    with_file = scored()
+    assert with_file.protocol == honest.protocol
+    assert official(with_file, "official_summary") == pytest.approx(official(honest, "official_summary"), nan_ok=True)
+
+
+def test_a_listed_structure_that_no_reference_holds_counts_on_the_leaderboard(cohort, tmp_path):
+    painted = cohort[:, 0].copy()
+    painted[:, 0, 0, 0] = 4
+    predictions = [saved(tmp_path / "painted", painted), tmp_path / "same"]
+    rules = {"challenge": "own", "labels": [1, 2, 4], "metrics": "dice", "settings": {"empty.absent": "perfect"}}
+    result = segscore.evaluate_cohort(tmp_path / "labels", predictions, **rules, **QUIET)
+    means = result.summary().query("structure == 'mean over structures'").set_index("method")["mean"]
+    for method in ("painted", "same"):
+        assert means[method] == pytest.approx(official(result, "official_summary", method=method)["mean", "dice"])
+    assert segscore.compare(result).leaderboard().set_index("method")["rank"].to_dict() == {"same": 1, "painted": 2}
+
+
+def test_an_option_that_sets_the_official_ranking_aside_says_so(cohort, tmp_path):
+    predictions = [tmp_path / "same", tmp_path / "other"]
+    result = segscore.evaluate_cohort(tmp_path / "labels", predictions, challenge="kits23", **QUIET)
+    assert not segscore.compare(result).findings
+    assert messages(segscore.compare(result, tie_break="dice"), "official-unused")

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import nibabel
 import numpy as np
+import pandas as pd
 import pytest
 from browsing import blue, centre_of, orange
 from made_runs import made_run, skewed
@@ -226,3 +227,19 @@ def test_a_raters_run_shows_their_range(tmp_path):
 def test_bad_requests_are_refused(run, call, message):
     with pytest.raises(segscore.InputError, match=message):
         call(run)
+
+
+def test_whiskers_end_at_the_patients_means():
+    dice = [0.1, 0.9, 0.52, 0.52, 0.54, 0.54, 0.56, 0.56, 0.3, 0.86]
+    table = pd.DataFrame({"case": [f"{number:03d}" for number in range(10)], "patient": list("aabbccddee")})
+    figure = chart(made_run({"x": {"liver": [(own, 1) for own in dice]}}), "box", "dice", case_table=table)
+    heights = np.concatenate([line.get_ydata() for line in figure.axes[0].lines if line.get_linestyle() != "None"])
+    assert (np.nanmin(heights), np.nanmax(heights)) == pytest.approx((0.5, 0.58))
+
+
+def test_drawing_one_figure_again_renews_its_other_formats_and_keeps_the_other_captions(run, tmp_path):
+    save_figures(run, tmp_path, formats=["svg"], charts=["qualitative", "ranking"], cases=["c0"])
+    paths = save_figures(run, tmp_path, formats=["png"], charts="qualitative", cases=["c1"], plane="coronal")
+    assert [path.name for path in paths] == ["qualitative.png", "qualitative.svg", "captions.txt"]
+    captions = (tmp_path / "captions.txt").read_text(encoding="utf-8")
+    assert "coronal" in captions and "axial" not in captions and "ranking-dice" in captions

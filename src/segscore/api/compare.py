@@ -35,6 +35,7 @@ from segscore.base.lists import as_list
 from segscore.base.option_words import option
 from segscore.base.sheet import Sheet
 from segscore.challenges.challenge import Challenge
+from segscore.challenges.own import OWN
 from segscore.metrics.citations import cited_in
 from segscore.metrics.metric import Metric
 from segscore.protocol.changes import Changes
@@ -73,7 +74,7 @@ class ComparisonResult(Remembering):
     Attributes
     ----------
     findings
-        What was noticed about imported scores.
+        What was noticed about imported scores, and whether a challenge's official rules were set aside.
     """
 
     comparison: Comparison
@@ -93,7 +94,14 @@ class ComparisonResult(Remembering):
 
     @property
     def findings(self) -> list[Finding]:
-        return self.comparison.run.findings[len(self.scored.findings) :]
+        findings = self.comparison.run.findings[len(self.scored.findings) :]
+        if self.scored.protocol.challenge not in (None, OWN) and not self.challenge:
+            text = (
+                "With these options, no table follows the challenge's official rules. For those, leave out "
+                "`--metrics=`, `--structures=`, `--weights=`, `--tie-break=` and imported scores."
+            )
+            return [*findings, Finding("official-unused", "warning", text)]
+        return findings
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per structure, metric and pair of methods."""

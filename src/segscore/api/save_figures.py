@@ -12,8 +12,8 @@ A run of one case gets the overlay and the heat map of its worst contour in plac
 figure of the kinds that it names instead: any chart, `qualitative`, `contours`, `distances` or `all`. `contours` and
 `distances` show the six worst contours, or every structure of the cases of `--case`.
 
-No display or graphics card is needed. Figures are up to 7.2 inches wide, PNG has 300 dpi, and text in SVG and PDF stays
-editable.
+A figure that is drawn again is renewed in every format in which it was saved. No display or graphics card is needed.
+Figures are up to 7.2 inches wide, PNG has 300 dpi, and text in SVG and PDF stays editable.
 """
 
 import re
@@ -104,21 +104,36 @@ class FigurePlan:
 
     outputs: Outputs
     drawers: Mapping[str, Callable[[], PaperFigure]]  # by the stem of their files
-    suffixes: Sequence[str]
+    suffixes: Mapping[str, Sequence[str]]  # by the same
 
     def save(self) -> list[Path]:
-        paths, captions = [], []
+        paths, captions = [], self._earlier_captions()
         for stem, draw in self.drawers.items():
             try:
                 figure = draw()
             except InputError:  # the report's findings say why a case has no pictures
                 continue
-            paths += [self.outputs.write(f"{stem}.{suffix}", partial(save_figure, figure)) for suffix in self.suffixes]
+            paths += [
+                self.outputs.write(f"{stem}.{suffix}", partial(save_figure, figure)) for suffix in self.suffixes[stem]
+            ]
             if figure.caption:
-                captions.append(f"{stem}\n{figure.caption}\n")
+                captions[stem] = figure.caption
         if captions:
-            paths.append(self.outputs.write_text(CAPTIONS, "\n".join(captions)))
+            text = "\n".join(f"{stem}\n{caption}\n" for stem, caption in captions.items())
+            paths.append(self.outputs.write_text(CAPTIONS, text))
         return paths
+
+    def _earlier_captions(self) -> dict[str, str]:
+        """Those of the figures that are still there."""
+        if not self.outputs.is_untouched(CAPTIONS):
+            return {}
+        entries = (self.outputs.folder / CAPTIONS).read_text(encoding="utf-8").strip().split("\n\n")
+        captions = dict(entry.partition("\n")[::2] for entry in entries)
+        return {stem: caption for stem, caption in captions.items() if _saved_formats(self.outputs, stem)}
+
+
+def _saved_formats(outputs: Outputs, stem: str) -> list[str]:
+    return [suffix for suffix in FORMATS if outputs.is_untouched(f"{stem}.{suffix}")]
 
 
 def plan_figures(run: Result, folder: PathLike | None, formats: Sequence[str], options: FigureOptions) -> FigurePlan:
@@ -143,8 +158,10 @@ def plan_figures(run: Result, folder: PathLike | None, formats: Sequence[str], o
         folded_stems.add(stem.casefold())
         drawers[stem] = figure.draw
     outputs = Outputs(target, bool(options.get("overwrite")))
-    outputs.claim([*(f"{stem}.{suffix}" for stem in drawers for suffix in suffixes), CAPTIONS])
-    return FigurePlan(outputs, drawers, suffixes)
+    # An earlier file in another format would no longer show what its caption says.
+    by_stem = {stem: list(dict.fromkeys([*suffixes, *_saved_formats(outputs, stem)])) for stem in drawers}
+    outputs.claim([*(f"{stem}.{suffix}" for stem, own in by_stem.items() for suffix in own), CAPTIONS])
+    return FigurePlan(outputs, drawers, by_stem)
 
 
 def _of_kinds(figures: Sequence[_Figure], kinds: Sequence[str]) -> list[_Figure]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from segscore.base.option_words import as_keywords
 
-_CHOICES_BESIDE_HINT = 25  # a longer list would bury the hint
+_CHOICES_BESIDE_HINT = 40  # a longer list would bury the hint
 
 
 class InputError(ValueError):

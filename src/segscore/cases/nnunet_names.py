@@ -22,7 +22,8 @@ def with_nnunet_names(manifest: Manifest, protocol: Protocol) -> tuple[Manifest,
     reading = protocol.reading
     if reading.names or protocol.lesions.instances:
         return manifest, protocol
-    tables = _name_tables(manifest)
+    # In a challenge the rules are the organisers', and an entry's file could have a structure ignored.
+    tables = _name_tables(manifest, of_predictions=protocol.challenge in (None, "nnunet"))
     if not tables:
         return manifest, protocol
     if any(table != tables[0] for table in tables):
@@ -41,16 +42,23 @@ def with_nnunet_names(manifest: Manifest, protocol: Protocol) -> tuple[Manifest,
     return _noting(manifest, Finding("nnunet-names", "note", message)), protocol
 
 
+def names_in_any_folder(manifest: Manifest) -> list[tuple[str, int | tuple[int, ...]]]:
+    """Each name with its labels, also from the files that a challenge does not follow."""
+    return [entry for table in _name_tables(manifest, of_predictions=True) for entry in table.names.items()]
+
+
 def _noting(manifest: Manifest, finding: Finding) -> Manifest:
     return replace(manifest, findings=(finding, *manifest.findings))
 
 
-def _name_tables(manifest: Manifest) -> list[LabelNames]:
+def _name_tables(manifest: Manifest, *, of_predictions: bool) -> list[LabelNames]:
     """The masks' own folders are searched, so it makes no difference whether they or their files were given."""
-    masks = [path for case in manifest.cases for source in case.mask_sources for path in paths_of(source)[:1]]
+    roles = ("reference", "prediction") if of_predictions else ("reference",)
+    sources = [source for case in manifest.cases for key, source in case.mask_inputs().items() if key.startswith(roles)]
+    masks = [path for source in sources for path in paths_of(source)[:1]]
     if not masks:
         return []
-    given = [path for role, path in manifest.sources.items() if role.startswith(("reference", "prediction"))]
+    given = [path for role, path in manifest.sources.items() if role.startswith(roles)]
     masks += [file for mask in masks if mask.is_dir() for file in mask.glob("*") if file.is_symlink()]
     folders = dict.fromkeys([*given, *(place.parent for mask in masks for place in _along_links(mask))])
     files = dict.fromkeys(home / "dataset.json" for folder in folders for home in _homes(folder))

@@ -84,14 +84,22 @@ def _with_folders(shape: tuple[str | None, ...], files: dict[Path, str], top: Pa
     varying = [
         place for place, part in enumerate(shape) if not part and len({own[place] for own in parts.values()}) > 1
     ]
-    divides = len({(files[path], path.name) for path in files}) == len(files)
+    seeds = [place for place in varying if all(_field_of(own[place]) == "seed" for own in parts.values())]
+    divides = len({(files[path], path.name, *(own[at] for at in seeds)) for path, own in parts.items()}) == len(files)
     forms: Forms = defaultdict(dict)
     for path, own in parts.items():
         spelt = [part or own[place] for place, part in enumerate(shape)]
         for place in varying if divides else ():
-            spelt[place] = re.sub(r"\d+", "{fold}", own[place], count=1) if re.match(r"fold_?\d", own[place]) else "*"
+            field = _field_of(own[place])
+            spelt[place] = re.sub(r"\d+", f"{{{field}}}", own[place], count=1) if field else "*"
         forms["/".join(spelt)][path] = files[path]
     return forms
+
+
+def _field_of(folder_name: str) -> str:
+    """`fold` for fold_0, `seed` for seed42, or nothing."""
+    found = re.match(r"(fold|seed)_?\d", folder_name)
+    return found[1] if found else ""
 
 
 def _with_structure(forms: list[str]) -> str:

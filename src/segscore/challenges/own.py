@@ -1,4 +1,11 @@
-"""A challenge of one's own, whose official scores are the protocol's metrics under its rules for empty masks."""
+"""A challenge of one's own, whose official scores are the protocol's metrics under its rules for empty masks.
+
+`official.csv` holds each score as it counts in a mean, while `results.csv` keeps infinite and empty cells. A failed
+distance is the `empty.penalty`, or else the image's diagonal. No measured distance counts for more than that either. A
+missing file fails every structure, even those that are absent, and so scores worse than an empty mask.
+
+The leaderboard is segscore's usual one: methods are ranked for each structure and metric, and those ranks are averaged.
+"""
 
 from collections.abc import Sequence
 from math import inf, isnan, nan

@@ -4,14 +4,16 @@ Every listed structure is scored in every case. The score over cases is the mean
 says otherwise. All take the spacing as a 32-bit float, and allow no slack at a tolerance. A 3D array needs `spacing`
 even where the official score is in voxels, because segscore's own distances do.
 
-`--labels` gives the official structures your numbers. A structure that it does not name is taken to be in neither mask,
-with a warning. Without it, a warning names any label that the benchmark does not know. Under `nnunet` and both Synapse
-presets, `--labels` chooses and names the structures freely.
+`--labels` gives the official structures your numbers. A single label that it does not name is taken to be in neither
+mask, with a warning, and a region that it does not define is refused. Without it, a warning names any label that the
+benchmark does not know. Under `nnunet` and both Synapse presets, `--labels` chooses and names the structures freely.
 
 - `--metrics`, `--task`, `--tolerance`, `--convention`, `[lesions]` and `[empty]` change segscore's own scores alone.
 - `keep_largest`, `min_component_ml`, `erode_mm` and `--ignore-label` change the official scores too, with a warning.
   Under `nnunet` and `wmh2017`, an ignore label is official.
 - Other preprocessing, `--exclude`, `[scope]`, `slices.annotated_only`, `--instances` and `--names tg263` are refused.
+
+An entry's own `dataset.json` is not read, except under `nnunet`.
 
 All official codes but HECKTOR's compare the arrays index by index. segscore aligns the masks by their headers, warns if
 that made a difference, and refuses grids that do not fit. `--same-grid` compares them as the official codes do. BraTS,
@@ -47,6 +49,7 @@ _OF_RESULTS_ALONE = {
     "rules for lesions": ("lesions.rules", "lesions.neighbours", "lesions.matching", "lesions.min_iou"),
     "rules for empty masks": ("empty.",),
 }
+Declared = Sequence[tuple[str, int | tuple[int, ...]]]  # the names of the dataset.json files, with their labels
 
 
 def challenge_protocol(tables: Mapping[str, Any], source: str) -> Protocol:
@@ -127,8 +130,10 @@ def _labels(challenge: Challenge, given: Sequence[Selection]) -> list[Selection]
         elif by_number.keys() >= set(own.reference):
             labels.append(_united(own.title, [by_number[number] for number in own.reference]))
         elif len(own.reference) > 1:
+            parts = listed([part.title for part in known.values() if len(part.reference) == 1])
             raise InputError(
-                f"`--labels=` does not say which labels make up {own.title}. Name every region, as in {example}."
+                f"`--labels=` does not say which labels make up {own.title}. Give your number for each of {parts}; "
+                f"or give every region, whose official numbers are {example}."
             )
     return labels
 
@@ -147,13 +152,13 @@ def unknown_labels(challenge: Challenge, protocol: Protocol, held: Sequence[int]
     return [label for label in held if terms and terms.isdisjoint(("*", str(label)))]
 
 
-def _about_declared_regions(challenge: Challenge, protocol: Protocol) -> list[Finding]:
+def _about_declared_regions(challenge: Challenge, protocol: Protocol, declared: Declared) -> list[Finding]:
     """nnU-Net renumbers the labels of BraTS, and its dataset.json shows that."""
     official = _official_labels(challenge.labels)
     if not (challenge.has_fixed_structures and official and list(protocol.labels) == official):
         return []
     regions = [set(selection.reference) for selection in official]
-    for name, labels in protocol.reading.names.items():
+    for name, labels in [*protocol.reading.names.items(), *declared]:
         if isinstance(labels, tuple) and len(labels) > 1 and set(map(str, labels)) not in regions:
             message = (
                 f"The data set's {name} is the labels {'+'.join(map(str, labels))}, which is no region of "
@@ -164,7 +169,7 @@ def _about_declared_regions(challenge: Challenge, protocol: Protocol) -> list[Fi
     return []
 
 
-def departures(challenge: Challenge, protocol: Protocol) -> list[Finding]:
+def departures(challenge: Challenge, protocol: Protocol, declared: Declared) -> list[Finding]:
     """What the user's settings do to the official scores."""
     if challenge.name == OWN:
         return []
@@ -180,7 +185,7 @@ def departures(challenge: Challenge, protocol: Protocol) -> list[Finding]:
             f"Only segscore's own scores follow your {listed(kinds)}."
         )
         findings.append(Finding("official-unchanged", "note", message))
-    findings += _about_declared_regions(challenge, protocol)
+    findings += _about_declared_regions(challenge, protocol, declared)
     named = {selection.title for selection in protocol.labels}
     if challenge.has_fixed_structures and (unnamed := [name for name in challenge.labels if name not in named]):
         message = (

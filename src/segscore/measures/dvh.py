@@ -1,4 +1,19 @@
-"""The dose under each of a pair's contours."""
+"""The dose under each of a pair's contours.
+
+The dose is interpolated trilinearly at the centre of each voxel of a contour. Statistics come from those values,
+without binning. Under `--convention contour` it is read within the polygons instead: at about 200,000 points of a small
+structure, and at points at most 1 mm apart in each plane of a large one.
+
+A structure that is scored on only some of its slices has the dose figures of its whole contour. Clean-up steps and
+ignored voxels do change them.
+
+If any part of a contour lies outside the dose grid, or where the dose is NaN, its figures are empty and a warning says
+so. `clinical.outside_dose = "zero"` counts that part as 0 Gy, unless it is the whole contour.
+
+`dvh.csv` holds both cumulative histograms in up to 250 round steps: `dose_gy`, `reference_percent`,
+`prediction_percent`, `reference_ml` and `prediction_ml`. `constraints.csv` has each constraint's two values and
+results: `met`, `broken` or `unknown`.
+"""
 
 from math import floor, log10, nan
 from typing import TYPE_CHECKING, NamedTuple

@@ -1,4 +1,27 @@
-"""Separate errors: clusters of surface elements that lie beyond a limit."""
+"""Separate errors: clusters of surface elements that lie beyond a limit.
+
+A hot spot is a connected patch of either surface that lies farther from the other than a limit. A wall in the wrong
+place shows on both surfaces, and is listed once. So are splinters that peak just beside a worse patch. A missed or
+spurious structure is one hot spot at its centre, infinitely far. `hotspots.csv` lists them, the worst first:
+
+- `rank`: 1 for the worst of its method, case and structure.
+- `kind`: `missing` or `excess`.
+- `distance_mm`: the peak distance; that of rank 1 is the row's HD.
+- `area_mm2`: the patch's area, or its length in 2D. Under `voxel` it is estimated from exposed faces: exact for a flat
+  patch, 13% low for a sphere.
+- `x_mm`, `y_mm`, `z_mm`: the peak's position.
+- `i`, `j`, `k`: the peak's index in the reference file, from 0. For DICOM they are the scan's column, row and slice,
+  with slices counted along their normal: from the feet in an axial CT.
+- `direction`: where the peak lies, seen from the reference structure's centroid.
+- `near`, `near_mm`: the nearest other structure of the reference. One that holds most of this structure, such as the
+  body, does not count.
+- `region`: the region at the peak, with `--regions`.
+- `from_centre`, `to_edge_mm`: the offset from the image's centre in the axial plane (1 at the edge), and the distance
+  to the image's nearest face.
+- `description`: such as "18.3 mm excess, posterior-left, next to rectum"
+
+`evaluate` also notes the rows whose HD is more than 10 mm above HD95, and three times as large.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,24 @@
-"""Lesions: the pieces of the two masks, matched by overlap."""
+"""Lesions: the pieces of the two masks, matched by overlap.
+
+Lesions are connected pieces, which are matched as `[lesions]` says. `lesions.csv` has a row for each:
+
+- `lesion`: its number in the reference, or for a false lesion in the prediction.
+- `status`: `found`, `missed` or `false`. A prediction that is missing or unreadable has missed every lesion.
+- both volumes, `dice`, `iou`, `hd95`: what the lesion-wise metrics count: the scores against its match, and the worst
+  values if it has none.
+- `diameter_mm` and the position: the diameter runs between voxel centres within the lesion, and is at least one voxel.
+- `partner`: the number of its match on the other side, or else of the lesion that it overlaps best. Of several matches,
+  it is the best.
+- `partner_dice`, `partner_iou`: the overlap with that partner, which tells a near miss from a lesion that nothing
+  touches.
+- `contact`: `none` or `single`; `split` if a lesion of the reference meets several predicted ones; `merge` if a
+  predicted one meets several of the reference; or `split and merge`. Every lesion that takes part is marked.
+
+Under the rules of BraTS 2023, pieces of the reference that meet after dilation (with 18 neighbours) are one lesion. It
+is compared with all predicted pieces that touch its dilated form. `gli`, `ssa` and `ped` dilate three times, and `men`
+and `met` once. Lesions up to 50 mm³ are dropped, and in `met` up to 2 mm³. HD95 is DeepMind's, and a missed or false
+lesion scores Dice 0 and 374 mm. If every lesion is too small to count, an empty prediction scores 1 and 0.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,16 @@
-"""A pair divided into regions. Surfaces come from the whole, so a cut makes no false surface."""
+"""A pair divided into regions. Surfaces come from the whole, so a cut makes no false surface.
+
+`--regions` takes a label map, or a folder with one per case. Its names come from its file or from `regions.names`. A
+map on another grid is resampled by nearest neighbour.
+
+Surfaces and skeletons come from the whole structure, and are then assigned to regions. So a cut makes no false surface,
+and distances still run to the whole of the other surface. What lies outside all regions goes to the nearest. Where
+regions overlap or are equally near, the first wins. Counts and surface weights therefore add up to the whole's.
+
+A region that holds only one of the two masks is `missed` or `spurious`, and `tn` is empty for one that holds neither.
+Metrics that a cut would change stay empty in a region's row: pieces, Betti errors, lesions, their diameters and the
+distances within slices.
+"""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,22 @@
-"""The mean signed distance over each named part of a structure's surface."""
+"""The mean signed distance over each named part of a structure's surface.
+
+`signed_distances.csv` has a row for each method, case, structure and `part`, with the part's mean `signed_mm` and its
+`area_mm2`. The distance is positive where the prediction is too large. `unshifted_mm` is what is left once the shift is
+taken away. Every run folder has this file. It takes about as long again as scoring, so other runs need
+`signed_distances=True`. The parts are:
+
+- `whole`: all of the surface. An image with no orientation has no sides and no shifts.
+- `left`, `right`, `posterior`, `anterior`, `inferior`, `superior`: the surface that faces this way more than any other,
+  wherever on the structure it lies.
+- A region's name: the surface in that region.
+- `inner curve`, `outer curve`: for a vessel, the third of the trunk's wall that faces the centre of a bend, and the
+  third that faces away. A bend counts if its radius is at most 6.7 times the vessel's.
+- `shift right`, `shift anterior`, `shift superior`: the shift that, together with an even growth, fits all signed
+  distances best. A shift along a straight tube cannot be seen, and counts as 0. A ball that is shifted by 2 mm is 1.66
+  mm too thick on its leading side, because most of that side is slanted.
+
+There are no rows with `slices.annotated_only`, or for a mask as ragged as noise (over a million runs of voxels).
+"""
 
 from collections.abc import Callable, Mapping
 

@@ -1,9 +1,9 @@
 """Metrics of centrelines, branches, diameters and topology.
 
-clDice uses scikit-image's thinning, as its authors do, and ignores the spacing. That thinning erases a straight tube of
-even width altogether. Such a piece gets segscore's own centreline, where other libraries give NaN. Thinning depends on
-the orientation, so segscore first turns both masks in a way that their shapes decide. `tubes.cldice=published` gives
-the number of the authors' code instead.
+clDice thins the masks exactly as scikit-image does, which its authors use, and ignores the spacing. That thinning
+erases a straight tube of even width altogether. Such a piece gets segscore's own centreline, where other libraries give
+NaN. Thinning depends on the orientation, so segscore first turns both masks in a way that their shapes decide.
+`tubes.cldice=published` gives the number of the authors' code instead.
 """
 
 from collections.abc import Callable, Iterator

@@ -65,7 +65,7 @@ def assemble(manifest: Manifest, results: Sequence[CaseResult], scoring: Scoring
     if challenge := scoring.challenge():
         from segscore.runs.official_sheets import official_sheets
 
-        official, of_challenge = official_sheets(challenge, protocol, rows, results, facts)
+        official, of_challenge = official_sheets(challenge, protocol, manifest, rows, results, facts)
         details, findings = details | official, findings + of_challenge
     return Result(
         protocol=protocol,

@@ -24,6 +24,8 @@ from segscore.base.sheet import Sheet
 from segscore.base.types import Cell, Row, number_in, number_of
 from segscore.base.wording import counted, listed, structure_title
 from segscore.cases.case_notes import CaseFacts
+from segscore.cases.manifest import Manifest
+from segscore.cases.nnunet_names import names_in_any_folder
 from segscore.challenges.challenge import Caveat, Challenge
 from segscore.challenges.cohort import OfficialScores, mean_of_defined
 from segscore.challenges.presets import departures
@@ -40,6 +42,7 @@ STRUCTURES_SHOWN = 5
 def official_sheets(
     challenge: Challenge,
     protocol: Protocol,
+    manifest: Manifest,
     rows: Sequence[Row],
     results: Sequence[CaseResult],
     facts: Mapping[str, CaseFacts],
@@ -49,7 +52,7 @@ def official_sheets(
     official = {key: values for key, row in scored.items() if (values := values_in(row, OFFICIAL))}
     sheets = {OFFICIAL: Sheet(_COLUMNS, _long_rows(official))}
     summary = OfficialScores(challenge, sheets[OFFICIAL].rows).summary_rows()
-    findings, changed = departures(challenge, protocol), []
+    findings, changed = departures(challenge, protocol, names_in_any_folder(manifest)), []
     for caveat in challenge.caveats:
         own = list(_changed_values(caveat, scored, official))
         findings += _caveat_findings(challenge, caveat, own, official)
@@ -155,7 +158,8 @@ def _unscored_findings(scored: Mapping[Key, Row], official: Mapping[Key, Row]) -
     for method, cases in lost.items():
         message = (
             f"In {counted(len(cases), 'case')} without a usable prediction, the official scores are the worst that "
-            "any prediction could get. To score only the cases that have one, pass `--cases predicted`."
+            "any prediction could get. Outside a leaderboard, you can score only the cases that have one, with "
+            "`--cases predicted`."
         )
         findings.append(Finding("official-unscored", "warning", message, method=method))
     return findings

@@ -95,7 +95,14 @@ class Directed:
 
 @dataclass(eq=False)
 class SurfaceDistances:
-    """Both directions of a pair. In a region one of them may hold no element."""
+    """The distances between two surfaces, in both directions.
+
+    Attributes
+    ----------
+    reference_to_prediction, prediction_to_reference
+        Each has the `positions` (RAS) of one surface's elements, their `distances` to the other surface, and the
+        `weights` with which they count. In a region, one of them may hold no element.
+    """
 
     reference_to_prediction: Directed
     prediction_to_reference: Directed

@@ -1,7 +1,20 @@
 """The smooth surface: marching cubes whose vertices slide along their edges to where a smooth shape would cross them.
 
-A vertex never leaves its edge, so the surface separates exactly the same voxels as the mask, and has all its pieces,
-branches and holes.
+The true surface passes somewhere between each inside voxel and its outside neighbour. Marching cubes puts a vertex half
+way. `smooth` slides that vertex along the line between the two voxels, to where a smooth shape would most likely cross:
+
+1. The surface cuts the planes of the grid in contours, and each vertex lies on two of them.
+2. On each contour, a circle is fitted to the vertices nearby. The ends of a step in the staircase count most, because
+   they show best where the surface passes. Unlike an average, a fitted circle shrinks nothing.
+3. The vertex moves to where its two circles agree best. This is done three times.
+
+A vertex never reaches either voxel's centre. So the surface separates exactly the same voxels as the mask, and keeps
+every piece, branch and hole. Corners are rounded only a little, and a part that shows in one slice only keeps that
+slice's thickness. The result is the same however the image is flipped or transposed, and in 2D it is a smooth outline.
+On a sheared or uneven grid the vertices slide as on a regular one, and are then put in their true places.
+
+Distances run from the centre of each polygon, weighted by its area, to the exactly nearest point of the other surface.
+Dice and volumes still count voxels.
 """
 
 from functools import cache

@@ -171,7 +171,10 @@ def test_a_patient_takes_two_pages_at_most(browser, tmp_path, organs):
 def replanned(tmp_path, monkeypatch):
     """Three scans of two patients. The clinic has misspelt one brainstem."""
     monkeypatch.chdir(tmp_path)
-    shapes = {"Brainstem": [square((4, 7), 2.5, 3)], "Larynx": [square((10, 7), 2.5, 3)]}
+    shapes = {
+        "Brainstem": [square((4, 7), 2.5, k) for k in (3, 4)],
+        "Larynx": [square((10, 7), 2.5, k) for k in (3, 4)],
+    }
     for case, patient in (("a", "P1"), ("b", "P1"), ("c", "P2")):
         scan = Scan()
         drawn = {"Brianstem" if (case, name) == ("c", "Brainstem") else name: own for name, own in shapes.items()}

@@ -158,3 +158,11 @@ def test_a_seed_without_a_metric_has_failed_in_it():
     mean = row_of(result.comparison.summary, method="theirs", structure="liver", metric="dice")["mean"]
     assert mean == pytest.approx(long_frame().query("structure == 'liver'").dice.mean() / 2)
     assert [finding.code for finding in result.findings] == ["scores-missing"]
+
+
+@pytest.mark.parametrize("written", [1, 100])
+def test_two_empty_masks_among_percentages(written):
+    run = made_run({"ours": {"liver": [(0.9, 1), (0.8, 2), "absent"]}})
+    theirs = pd.DataFrame({"case": ["000", "001", "002"], "dice": [70, 90, written]})
+    row = segscore.compare(run, {"theirs": theirs}).summary().query("method == 'theirs' and metric == 'dice'")
+    assert (row["mean"].item(), row["absent"].item()) == (pytest.approx(0.8), 1)

@@ -99,6 +99,9 @@ class ScoreCube:
 
         # A structure that no reference holds would leave the mean with the one file that predicts it.
         held = (self.is_any("ok", "missed") | (self.is_any("error") & (self.reference_volumes() != 0))).any((0, 2))
+        if run.protocol.empty.absent == "perfect":  # then every method has a score of each that was asked for
+            asked_for = {selection.title for selection in run.protocol.scored_labels}
+            held |= [part.structure in asked_for for part in self.measured_parts]
         averaged = [index for index, part in enumerate(self.measured_parts) if held[index] and part.region == WHOLE]
         self.averaged = averaged if len(averaged) > 1 else []
         self.parts = [*self.measured_parts, Part(OVERALL)] if self.averaged else self.measured_parts
@@ -161,14 +164,17 @@ class ScoreCube:
         is_imported = np.isin(self.methods, self.imported)
         return np.asarray(is_imported & np.isnan(self.column(metric.name)).all((1, 2)))[:, None, None]
 
+    @property
+    def is_brought_in(self) -> Bools:
+        """The failures that bring an `absent` row into the mean, which a small image's diagonal could lower."""
+        return np.asarray(self.is_any("spurious") | (self.is_any("error") & (self.reference_volumes() == 0)))
+
     def penalties(self) -> Floats:
         """For each row, the distance that stands for infinity in a mean; NaN where failures are excluded."""
         policy = self.run.protocol.empty
         if policy.failed != "diagonal":
             return np.full((len(self.methods), *self._rows.shape[1:]), policy.penalty or np.nan)
-        # A false structure or a lost file brings an `absent` row into the mean, which a small diagonal could lower.
-        brought_in = self.is_any("spurious") | (self.is_any("error") & (self.reference_volumes() == 0))
-        return np.where(brought_in, self._largest_diagonal, self._diagonals)
+        return np.where(self.is_brought_in, self._largest_diagonal, self._diagonals)
 
     def values(self, metric: Metric) -> Values:
         """The scores that summaries use. The overall part is a mean, and so holds penalties."""

@@ -113,7 +113,7 @@ def _by_method(found: FileScores, run: Result, references: Mapping[Contour, Row]
         else:
             found.unused[score.case] = None
     _refuse_unrelated(found, placed, references)
-    for score in _as_measured(placed, run.results):
+    for score in _as_measured(placed, run.results, references):
         own = by_method.setdefault((score.method, score.seed), {}).setdefault(Contour(score.case, score.structure), {})
         earlier = own.setdefault(score.metric, score)
         if repr(earlier.value) != repr(score.value):
@@ -153,7 +153,7 @@ def _refuse_unrelated(found: FileScores, placed: Sequence[Score], references: Ma
         )
 
 
-def _as_measured(given: Sequence[Score], scores: Scores) -> Iterable[Score]:
+def _as_measured(given: Sequence[Score], scores: Scores, references: Mapping[Contour, Row]) -> Iterable[Score]:
     """With percentages as shares. A spreadsheet stores 95% as 0.95 under any heading, so a share's size decides."""
     for name in dict.fromkeys(score.metric for score in given):
         metric, own = scores.metric(name), [score for score in given if score.metric == name]
@@ -162,7 +162,9 @@ def _as_measured(given: Sequence[Score], scores: Scores) -> Iterable[Score]:
         is_large = median(positive or [0]) > 1 or any(score.is_percent and score.value > 1 for score in own)
         for score in own:
             is_percent = is_large if most == 1 else score.is_percent and not metric.unit
-            value = score.value / 100 if is_percent else score.value
+            # A 1 says that both masks are empty, even among percentages.
+            marks_empty = score.value == 1 and references[Contour(score.case, score.structure)][VOLUMES[0]] == 0
+            value = score.value / 100 if is_percent and not marks_empty else score.value
             if value < least or value > most + 1e-6:
                 raise InputError(
                     f"{score.place}: {metric.title} cannot be {score.value:g}. Correct it, or clear it for a failure."

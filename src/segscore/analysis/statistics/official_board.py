@@ -1,7 +1,8 @@
 """A challenge's leaderboard, from its official scores, and how well it survives resampling the patients.
 
-Methods are ranked on the mean over structures of each leading official score, and ordered by the mean of those ranks.
-Each rank has its interval and its stability, from resampling the patients. A method's seeds are averaged.
+Methods are ranked on the mean over structures of each of the benchmark's main scores, which the table names, and
+ordered by the mean of those ranks. Each rank has its interval and its stability, from resampling the patients. A
+method's seeds are averaged.
 
 For `kits23` this is the organisers' ranking, with ties broken by the tumour's Dice. For `hecktor2022` it is by their
 final score. The other codes do not rank, so the order is segscore's, and the table says so. With `--metrics`,

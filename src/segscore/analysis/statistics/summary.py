@@ -14,7 +14,8 @@
 If the references hold two or more structures, each ranked metric has a row for the `mean over structures`. Its `mean`
 is the mean of those structures' means. Its SD, median, tests and ranks are those of each case's own mean over
 structures, penalties included, and a case counts under its worst status. A structure that no reference holds stays out
-of this row, because deleting the file that predicts it would raise the score.
+of this row, because deleting the file that predicts it would raise the score. With `empty.absent = "perfect"` it
+counts, if `labels` lists it.
 """
 
 from itertools import product

@@ -1,4 +1,32 @@
-"""The segments of an aorta, from the origins of its branches. What has no landmark gets no name."""
+"""The segments of an aorta, from the origins of its branches. What has no landmark gets no name.
+
+`--regions aorta` finds each case's segments from its reference alone. Its rules were tuned on synthetic shapes and on
+one real aorta, so look at the segments in the report.
+
+- `ascending aorta`, `arch`, `descending aorta`: the arch runs from the near edge of the first branch that rises from it
+  to the far edge of the last. That takes three such branches, or two of which the first is the wider.
+- `abdominal aorta`: it begins at the upper edge of the coeliac trunk, because a mask does not show the diaphragm.
+- `brachiocephalic trunk`, `left carotid`, `left subclavian`: three branches of the arch in their usual arrangement.
+  Those of any other arch, such as a bovine one whose first two part above the wall, are `arch branch 1` and so on.
+- `coeliac trunk`, `superior mesenteric`: the first two branches that leave forwards below the arch, if they are at most
+  35 mm apart and, seen from above, face the same way within 30°.
+- `left renal`, `right renal`: the only branch on its side, from the coeliac trunk to 35 mm below the superior
+  mesenteric artery.
+- `left iliac`, `right iliac`: the two limbs of a fork at the lower end, if they are about equally wide at their
+  origins. They do not count to the aorta's diameter.
+- `branch 1` and so on: any other branch, numbered along the aorta. A number need not mean the same artery in two
+  patients.
+- `detached pieces`: all of the reference that is not joined to its main vessel, such as the ascending aorta in a scan
+  that ends below the arch. The mask does not show where such pieces belong.
+
+A branch's segment holds all that arises from it. If a landmark is missing, a note says so, and the segments on either
+side stay one: `thoracic aorta`, `descending and abdominal aorta`, or just `trunk`. So an aorta without its branches has
+only `trunk`, and so has one in a 2D image or in an array with no orientation. All scored structures count as one aorta
+together.
+
+No fork is found if the mask has only one iliac artery, or only stumps. An iliac artery then counts as aorta, also for
+the diameter, and a note warns of that.
+"""
 
 from itertools import pairwise
 

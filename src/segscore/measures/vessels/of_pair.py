@@ -1,4 +1,25 @@
-"""What is measured on a pair along its reference's trunk: diameters, lost branches and the sides of bends."""
+"""What is measured on a pair along its reference's trunk: diameters, lost branches and the sides of bends.
+
+The centreline is a smooth line through the centroids of the reference's trunk. Both masks are cut by the same planes,
+at right angles to it, about every 2 mm of an aorta. Branches are cut off at each mask's wall, and in the prediction
+also wherever the reference has one. Predicted pieces that do not meet the reference are left out, and a gap has the
+diameter 0. A region's row has the largest diameter within that region. `diameters.csv` has a row for each section:
+
+- `along_mm`: the distance from the vessel's start. An arch starts with its anterior leg, and any other vessel at its
+  superior, anterior or right end. With no orientation it starts at the lower index.
+- `reference_mm`, `prediction_mm`: the section's longest chord, across both lumens of a dissection. In 2D it is the
+  width.
+- `reference_by_area_mm`, `prediction_by_area_mm`: the diameter of a circle with the section's area, to which a flap
+  does not count.
+- `widest`: `reference`, `prediction` or `both` in the row that gives that mask's largest diameter.
+- `x_mm`, `y_mm`, `z_mm`, `region`: where the centreline is.
+- `piece`: the number of the reference's piece, from 1 for the longest. `along_mm` runs on from one piece to the next,
+  and leaves out the gap.
+
+A scan that ends below the arch holds the ascending and the descending aorta as two pieces. A piece is measured if its
+largest diameter is at least 0.6 of the longest piece's usual one. A 3D piece that is too short for a centreline is cut
+across the straight line along which it looks narrowest.
+"""
 
 from typing import NamedTuple
 

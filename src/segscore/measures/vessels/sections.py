@@ -1,4 +1,23 @@
-"""Cutting a vessel at right angles to a line."""
+"""Cutting a vessel at right angles to a line.
+
+On synthetic arches, aneurysms, branches and forks at random tilts, with slices of 1 to 5 mm, the largest diameter is
+right within 0.8 of a pixel (`python benchmarks/vessel_diameters.py`). These are the limits:
+
+- Sections that the vessel's end cuts short are left out, so the profile stops up to a diameter before a slanted end.
+- A sac that points across thick slices loses its tip between two of them. In that benchmark it reads up to 3 pixels too
+  small.
+- Beside a branch's foot, a flat lumen can read up to 5 mm too narrow.
+- Where branches merge with the wall, as on a real arch, the sections at their feet can be off by a few millimetres.
+- A stump that is shorter than it is wide cannot be told from a sac, and counts to the diameter.
+- A branch that lies on an aneurysm's wall, with no gap between them in the mask, counts to the aneurysm. A mesenteric
+  artery on a 55 mm aneurysm makes it read 61 mm. If the branches have labels of their own, leave them out of `--labels`
+  to avoid this.
+- Where the scan cuts through a bent aneurysm, the centreline's direction is uncertain, and the diameter can be 2 pixels
+  too large.
+- What the prediction has beyond the reference's ends is not measured.
+- A shape that is no longer than it is wide has no diameter, and nor has a vessel on uneven slices. A prediction with
+  more than 5,000 loops is noise, and gets the diameter 0.
+"""
 
 from dataclasses import dataclass
 
@@ -55,7 +74,9 @@ class Sections:
             layers *= 2
         # A voxel counts only near its own part of the line, so a plane that meets the vessel twice cuts it once.
         nearest, gaps = nearest_balls(voxels, line.centres, line.radii)
-        reaches = np.ceil((gaps + line.radii[nearest] + 2 * layers.max()) / line.step_mm).astype(np.int64)
+        reaches = np.full(len(voxels), -1)  # a line that has shrunk to a point has no direction, and cuts nothing
+        if line.step_mm:
+            reaches = np.ceil((gaps + line.radii[nearest] + 2 * layers.max()) / line.step_mm).astype(np.int64)
         firsts, stops = np.maximum(nearest - reaches, 0), np.minimum(nearest + reaches + 1, count)
         sums, self._extents = np.zeros((count, 6)), np.full((2, count, len(_ANGLES)), np.inf)
         self._extents[1] = -np.inf

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from segscore.analysis.statistics.cube import Part
 from segscore.base.types import Floats, Ints, number_of
 from segscore.measures.regions import WHOLE
 from segscore.report.charts.chart import Chart, Mark, rectangle, strokes
@@ -32,20 +33,21 @@ def box_chart(subject: Subject, metric: str, *, by_region: bool = False) -> Char
     y = scale.place(values)
 
     marks = []
-    has_seeds = subject.comparison.cube.has_seeds
+    cube = subject.comparison.cube
+    has_seeds = cube.has_seeds
     caption = (
         "Each point is one case under one seed; boxes and tests are of the seeds’ means."
         if has_seeds
         else "Each point is one case."
     )
     if len(subject.cases) >= MIN_CASES_FOR_BOX:
-        of_what = " of the patients’ means" if subject.comparison.cube.repeated else ""
+        of_what = " of the patients’ means" if cube.repeated else ""
         caption += f" Boxes show the median and quartiles{of_what}, failures included."
         caption += " Whiskers reach 1.5 box lengths at most."
+        by_patient = cube.by_patient(cube.values(scores.metric(metric)).exact)
         for code, method in enumerate(subject.compared):
-            quartiles = _quartiles(subject, method, metric, parts, scale)
-            own = method_of == code
-            marks += _boxes(groups, code, method, quartiles, group_of=group_of[own], y=y[own])
+            boxes = _box_values(subject, method, metric, parts, by_patient[cube.methods.index(method)])
+            marks += _boxes(groups, code, method, {group: scale.place(box) for group, box in boxes.items()})
     if len(subject.compared) > 1 and not has_seeds and len(chosen) <= MAX_PAIRED_POINTS:
         caption += " Lines join the same case."
         marks.append(_paired_lines(x, y, group_of * len(subject.cases) + case_of, method_of))
@@ -93,33 +95,30 @@ def _grouped_by(subject: Subject, by_region: bool) -> str:
     return "structure" if len(subject.structures) > 1 else "method"
 
 
-def _quartiles(
-    subject: Subject, method: str, metric: str, parts: list[tuple[str, str]], scale: Scale
-) -> dict[int, Floats]:
-    """By group, for those with enough cases."""
-    quartiles = {}
+def _box_values(
+    subject: Subject, method: str, metric: str, parts: list[tuple[str, str]], by_part: Floats
+) -> dict[int, list[float]]:
+    """By group, for those with enough cases: the lower whisker's end, the three quartiles, and the upper one's."""
+    boxes, places = {}, {part: place for place, part in enumerate(subject.comparison.cube.parts)}
     for group, part in enumerate(parts):
         row = subject.summary.get((method, *part, metric))
-        if row and number_of(row["n"]) >= MIN_CASES_FOR_BOX:
-            quartiles[group] = scale.place([number_of(row[name]) for name in ("q1", "median", "q3")])
-    return quartiles
+        if not row or number_of(row["n"]) < MIN_CASES_FOR_BOX:
+            continue
+        low, median, high = (number_of(row[name]) for name in ("q1", "median", "q3"))
+        values, reach = by_part[places[Part(*part)]], 1.5 * (high - low)
+        near = values[np.isfinite(values) & (values >= low - reach) & (values <= high + reach)]
+        boxes[group] = [near.min(initial=low), low, median, high, near.max(initial=high)]
+    return boxes
 
 
-def _boxes(
-    groups: Groups, code: int, method: str, quartiles: dict[int, Floats], *, group_of: Ints, y: Floats
-) -> list[Mark]:
+def _boxes(groups: Groups, code: int, method: str, heights: dict[int, Floats]) -> list[Mark]:
     boxes, medians, whiskers = [], [], []
-    for group, (low, median, high) in quartiles.items():
+    for group, (least, low, median, high, most) in heights.items():
         centre = float(groups.place(group, code))
         sides = centre - 0.38 * groups.slot, centre + 0.38 * groups.slot
-        own, reach = y[group_of == group], 1.5 * (high - low)
-        near = own[(own >= low - reach) & (own <= high + reach)]
         boxes.append(rectangle(sides, (low, high)))
         medians.append((sides, (median, median)))
-        whiskers += [
-            ((centre, centre), (low, near.min(initial=low))),
-            ((centre, centre), (high, near.max(initial=high))),
-        ]
+        whiskers += [((centre, centre), (low, least)), ((centre, centre), (high, most))]
     colour = method_colour(code)
     return [
         Mark("areas", *strokes(boxes), colour, name=method, opacity=0.14),

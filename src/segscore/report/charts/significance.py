@@ -1,8 +1,7 @@
 """The results of the paired tests, as brackets above a box plot.
 
 Above each structure, a method that is significantly better than others has a bracket: a star stands over that method,
-and a tick over each that it beats. Boxes that no bracket joins do not differ significantly. A test of a method's
-averaged seeds is drawn at the box of its first.
+and a tick over each that it beats. Boxes that no bracket joins do not differ significantly.
 
 These are the corrected paired tests of `compare`, under the run's `[statistics]` and the same `--case-table`. They
 compare all pairs, so a table made with `--baseline`, or with another test, can be marked differently.

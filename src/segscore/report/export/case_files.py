@@ -1,4 +1,23 @@
-"""The files of one method in one case."""
+"""The files of one method in one case.
+
+`segscore export` writes a folder for each case and method. The input files must still be there, unchanged. An export is
+not renewed when its run is made again.
+
+- `errors.seg.nrrd`: the error map on the reference's grid, for 3D Slicer, and for ITK-SNAP as a segmentation. ITK-SNAP
+  takes its names and colours from `itk-snap-labels.txt`, imported as label descriptions.
+- `errors.vti`: the same map, cut to the masks, for ParaView and VTK, which do not turn an NRRD file by its directions.
+- `NAME-reference.vtp`, `NAME-prediction.vtp`: each structure's surfaces, for 3D Slicer and ParaView.
+- `worst-errors.mrk.json`: the hot spots as a point list for 3D Slicer, the worst first.
+
+All coordinates are LPS millimetres, and the files say so. They hold the run's names of cases and structures, and
+nothing of the scan or its header but the geometry. A 2D image has no surfaces, and a case with no position in space is
+left out with a warning. Uneven slices and sheared grids are resampled onto regular voxels.
+
+The surfaces have up to 400,000 triangles. They are smoothed for the eye, so measure nothing on them. At each point,
+`signed_distance_mm` is the run's distance to the other surface, averaged over the elements around it. It is positive
+where the prediction is too large, and NaN for a missed or spurious structure. `colour` runs from blue for too small to
+orange for too large. In 3D Slicer, turn on the scalars of the model's display to see either.
+"""
 
 import json
 from collections.abc import Iterator, Sequence

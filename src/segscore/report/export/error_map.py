@@ -1,4 +1,13 @@
-"""A label map of what a prediction got right and wrong, over all its structures."""
+"""A label map of what a prediction got right and wrong, over all its structures.
+
+- 1, `correct`: in the same structure of both masks.
+- 2, `missing`: in a structure of the reference, and not in that of the prediction.
+- 3, `excess`: in a structure of the prediction, and not in that of the reference.
+- 4, `confused`: missing from one structure, and in excess in another.
+
+Where structures overlap, an error of any of them shows; `--structures` shows one alone. The map shows the masks as they
+were scored, after any preprocessing. Its grid is larger than the reference's only if a mask reaches beyond that.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -163,6 +163,8 @@ def qualitative_caption(scores: Scores, shown: Shown, roles: Mapping[str, str], 
         sentences.append(f"Numbers are the {in_sentence(metric.title)} of the whole case{over}.")
         if any(roles.values()):
             sentences.append("The cases are the best, the median and the worst by the mean of those numbers.")
+            if scores.failed.any():
+                sentences.append("A missed, spurious or unscored structure counts with the worst score.")
     if scores.ndim == 3 and not slices_named:
         sentences.append(
             f"Each {shown.plane} slice is the one with the most structures of the reference, and of those the one "

@@ -1,4 +1,31 @@
-"""Putting the page together."""
+"""Putting the page together.
+
+- **Official scores**: those of a challenge, with its leaderboard, if the run has one.
+- **Findings**: which method leads, by how much, and whether the data support that; how many cases paired and how many
+  contours failed; the main metrics by method, structure and region, with n and intervals; each method's worst contours;
+  and for each pair of methods, which differences are significant.
+- **Systematic error**: where a method errs across patients, in words and as tables.
+- **Charts**: every chart that the run has data for.
+- **QA**: contours with each verdict and category; the start of a review; dose constraints and stages that the
+  prediction changes.
+- **All rows**: `results.csv` to sort, filter and search, with each row's QA verdict, its reasons and the worst spot.
+- **For the paper**: the methods paragraph and tables, with detection for lesions. The paragraph can be copied as text
+  or for LaTeX with its BibTeX, and the tables for Word, LaTeX or Markdown.
+- **Definitions**: what each metric measures, and what it cannot see.
+- **Record**: findings about the input, the whole protocol and the versions.
+
+The leader has the best value in the table's first ranked metric, which is usually the mean Dice over all structures.
+Its margin is to the second method, and the evidence is their corrected paired test. The findings and QA put the best
+method first, while charts and the paper's tables keep your order.
+
+Search finds the rows that have all your words. A word that occurs in any name finds only names, so `pancreas` does not
+find a duodenum whose error is "next to pancreas". Put a phrase in quotation marks to find that.
+
+Long names wrap, or lose the words that they share, as in `nn…3d_fullres_fold_0`. Twelve methods have colours of their
+own, and sixty their own pair of colour and symbol. In print, the table of rows has the first 500 that your filters
+choose. The paper's main table is printed whole, and so is any other that you have opened. To print one case, print
+while its viewer is open.
+"""
 
 import shlex
 from collections import Counter

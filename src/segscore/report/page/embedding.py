@@ -1,4 +1,19 @@
-"""Putting every contour's view into the page or, beyond a size, the worst."""
+"""Putting every contour's view into the page or, beyond a size, the worst.
+
+The numbers are always complete. These limits on pictures keep the file small enough to send:
+
+- Every contour has slices and 3D, up to 5,000 contours and 20 MB. Beyond that, the worst have, and 12 that are drawn at
+  random with a fixed seed. A contour as ragged as noise (over 2 million runs of voxels) is left out.
+- The first 120 of those have their scans and doses, up to 15 MB.
+- The cases of `--case` have everything, whatever their size.
+
+If pictures are left out, the report says so, and each such row shows the command that adds it.
+
+Pictures are made from the input files. A case whose files have moved or changed has none, and nor has a run folder
+without its `inputs.local.json`, or a run of `raters`. A report that holds pictures which cannot be made again, or scans
+which the new one would lack, is replaced only with `--overwrite`. If the report cannot be written at all, `evaluate`
+warns and keeps its results.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field

@@ -36,6 +36,8 @@ from segscore.report.tables.wide import (
 )
 from segscore.runs.scores import is_whole
 
+_TEST_DECIDES = "That test decides, and not the interval, which may still cross the margin."
+
 
 def _leading_title(comparison: Comparison) -> str:
     structure = comparison.cube.leading_part.structure
@@ -230,7 +232,7 @@ def non_inferiority_tables(
         f"Non-inferiority to {comparison.baseline}.",
         ["Structure", "Metric", "Method", "n", interval, "Adj. p", "Non-inferiority"],
         lines,
-        notes=[notes.differences_note(list(margins), style), sentence, notes.imported_note(cube)],
+        notes=[notes.differences_note(list(margins), style), sentence, _TEST_DECIDES, notes.imported_note(cube)],
         key_columns=3,
         metrics=list(margins),
         analysis=[*notes.interval_notes(cube, [style.centre(metric) for metric in margins], cited=True), sentence],

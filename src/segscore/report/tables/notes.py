@@ -20,7 +20,7 @@ from segscore.runs.scores import FAILED, Scores, is_whole
 
 CONSENSUS_NAMES = {"majority": "majority vote", "staple": "STAPLE consensus"}
 RATERS_NOTE = "Each rater is scored against the consensus of the others, and a model against that of all."
-_EMPTY_IN_TESTS = "In the tests and differences, a rightly empty prediction counted as perfect against a spurious one."
+_EMPTY_IN_TESTS = "Where only one of two methods predicted an absent structure, the other counted as perfect in tests."
 IMPORTED_MARK = "†"
 TESTS = {"wilcoxon": "Wilcoxon signed-rank tests", "t": "paired t-tests"}
 _CORRECTIONS = {"holm": "Holm", "bonferroni": "Bonferroni", "benjamini-hochberg": "Benjamini–Hochberg"}
@@ -90,7 +90,7 @@ def differences_note(metrics: Sequence[Metric], style: Style) -> str:
     for metric in metrics:
         titles.setdefault(style.centre(metric), []).append(in_sentence(metric.title))
     kinds = listed([f"the {centre} for {listed(own)}" for centre, own in titles.items()])
-    return f"Of the paired differences, this is {kinds}. Intervals are not corrected for multiple testing."
+    return f"The paired difference shown is {kinds}. Intervals are not corrected for multiple testing."
 
 
 def score_sentences(
@@ -128,8 +128,8 @@ def aggregation_note(cube: ScoreCube, metrics: Sequence[Metric]) -> str:
         sentences.append("Repeated scans were averaged within each patient, and patients are the unit of analysis.")
     if cube.averaged and any(metric.better for metric in metrics):
         sentences.append(
-            f"The mean over structures weights the {len(cube.averaged)} structures of the reference equally; "
-            "its spread, median and tests are those of each case's mean over them."
+            f"The mean over structures weights the {len(cube.averaged)} structures equally. "
+            "For its SD, median and tests, each case was first averaged over them."
         )
     return " ".join(sentences)
 
@@ -146,6 +146,8 @@ def failure_note(cube: ScoreCube, metrics: Sequence[Metric], other_sets: Sequenc
             f"In means, distances were capped at {penalty}, which was also the distance of a failure; "
             "in each structure's medians and ranks, a failure's distance was infinite."
         )
+        if cube.is_brought_in.any() and np.ptp(cube.penalties()):
+            sentences.append("A failure where the reference was empty counted as the largest diagonal.")
     if not all(map(is_tally, metrics)):
         absent = "were left out" if policy.absent == "exclude" else "counted as perfect"
         sentences.append(f"Structures absent from both masks {absent}.")
@@ -194,10 +196,11 @@ def test_note(comparison: Comparison, *, cited: bool = False) -> str:
         note += ", with zero differences discarded"
     if settings.correction == "none":
         return f"{note}, without correction for multiple testing."
+    pairs = "pairs of methods" if comparison.baseline is None else f"comparisons with {comparison.baseline}"
     family = {
-        "metric": "over all structures and pairs of methods within each metric",
-        "structure": "over the pairs of methods within each structure and metric",
-        "all": "over all structures, metrics and pairs of methods",
+        "metric": f"over all structures and {pairs} within each metric",
+        "structure": f"over the {pairs} within each structure and metric",
+        "all": f"over all structures, metrics and {pairs}",
     }[settings.family]
     corrected = f"{_CORRECTIONS[settings.correction]}-corrected{_source(settings.correction, cited)}"
     apart = []

@@ -42,7 +42,7 @@ def official_table(run: Result, challenge: Challenge, digits: int | None = None)
         [*keys, *shown],
         [list(entries) for entries in zip(*keys.values(), *numbers, strict=True)],
         key_columns=len(keys),
-        notes=["The tables of accuracy and the tests follow segscore's own rules, and not these."],
+        notes=["These are as they were scored. The tables of accuracy and the tests follow segscore's own rules."],
         analysis=[f"The official scores were computed by the rules of {challenge.title}."],
     )
 

@@ -1,4 +1,16 @@
-"""The scan beneath a view's contours."""
+"""The scan beneath a view's contours.
+
+A CT opens in the window for soft tissue, lung or bone, according to what the structure is made of. There are also
+presets for vessels, liver and brain. A scan counts as CT if it has values below −900. Any other scan opens in a window
+that is fitted to the structure's edge, and a colour photograph as it is. A photograph is turned as its EXIF data say,
+unless only the unturned one has the masks' shape.
+
+If the run had a dose, the slices show lines of equal dose, and the viewer gives the dose at the cursor.
+
+The file holds only the part of a scan around each structure. It is stored as JPEG in 256 levels, which in a CT lie 2 to
+5 HU apart in soft tissue, and is thinned out above 3 million voxels. That is not for diagnosis, and a head scan can
+show a face. A dose has 256 levels too, and is thinned out above 1 million voxels.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,27 @@
-"""One structure of one case, with every method's prediction, ready to be drawn."""
+"""One structure of one case, with every method's prediction, ready to be drawn.
+
+Each method has a card with its scores, its QA verdict and its hot spots. If it could not be scored, the reason stands
+in place of its pictures. A region's row shows the rest of the structure in grey. The buttons for the next and previous
+row follow the table's filter and order if you came from there, and otherwise go through one method's structures,
+patient by patient. Sliders and pictures also answer to the arrow keys, and Escape or the browser's Back closes the
+viewer.
+
+- **Colours** mean the same in every picture. Blue is the reference, and what the prediction misses. Orange is the
+  prediction, and its excess. Methods have other colours, each with a symbol. A red cross is a missed, spurious or
+  unscored contour.
+- **Slices** follow the radiological convention: the patient's right is on the left. Outlines follow the voxels' edges,
+  at true aspect ratio. An oblique image is shown along its own axes, marked with the nearest directions. A file with no
+  orientation is shown as stored, without marks. Tilted or unevenly spaced slices are resampled for the pictures.
+- **Slice numbers** count from 0 in the reference file. An axial slice also has its z in millimetres, which for DICOM is
+  the position that a planning system shows.
+- **Signed distance** is positive where the prediction lies outside the reference. The page measures it between the
+  centres of boundary voxels, as the default convention does, so under another it can differ from the scores by about a
+  voxel. By default both surfaces are coloured and you see the outer one, because a lost branch is only on the reference
+  and a stray island only on the prediction. You can show either alone, or both in two plain colours.
+- **The 3D surfaces** are built by the page, after it has shown the slices. They are smoothed, large ones are
+  simplified, and their colours are averaged over a few voxels. No island or thin branch is removed. A mask like noise,
+  whose voxels have more than 2 million outer faces, gets no 3D view. No metric is computed from the surfaces.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
