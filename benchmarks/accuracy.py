@@ -1,4 +1,4 @@
-"""Each surface's error against continuous shapes: the table in docs/surfaces.md.
+"""Each surface's error against continuous shapes: the table in docs/accuracy.md.
 
 python benchmarks/accuracy.py [--seed N]
 """

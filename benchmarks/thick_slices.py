@@ -1,4 +1,4 @@
-"""How far each surface's HD95 moves when only every fifth slice of real organs is kept: the table in docs/surfaces.md.
+"""How far each surface's HD95 moves when only every fifth slice of real organs is kept: the table in docs/accuracy.md.
 
 python benchmarks/thick_slices.py
 """

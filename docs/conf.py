@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from sphinx.application import Sphinx
+
 from segscore import __version__
 
 sys.path.insert(0, str(Path(__file__).parent))
@@ -33,3 +35,13 @@ html_copy_source = False
 copybutton_prompt_text = r"\$ |>>> |\.\.\. "
 copybutton_prompt_is_regexp = True
 copybutton_line_continuation_character = "\\"
+
+
+def _set_language(app: Sphinx, page: str, template: str, context: dict[str, object], doctree: object) -> None:
+    """A browser picks the shapes of Chinese characters by the page's language."""
+    if page.endswith("-zh"):
+        context["language"] = "zh-Hans"
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("html-page-context", _set_language)

@@ -28,7 +28,8 @@ def definition(term: str, *paragraphs: str) -> str:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *rows))
+    lines = (headings, ["---"] * len(headings), *rows)
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |" for cells in lines)
 
 
 def blocks(parts: Iterable[str]) -> str:

@@ -18,7 +18,7 @@ class TrendOptions(TypedDict, total=False):
         Words,
         Option(
             "What to follow: any metrics of the runs, rvd and unedited. By default dice, apl, rvd and unedited; "
-            "for runs of the same cases, the headline metrics and rvd.",
+            "for runs of the same cases, the main metrics of the report, and rvd.",
             list[str],
         ),
     ]

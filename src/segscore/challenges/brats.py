@@ -190,6 +190,8 @@ class _Track2024(_Track):
 
     @property
     def caveats(self) -> tuple[Caveat, ...]:
+        if not self.erases_in_whole_region:
+            return super().caveats
         rule = "small predicted lesions are erased before a whole region is scored"
         return *super().caveats, Caveat("official-erased", rule, self._without_erasing)
 

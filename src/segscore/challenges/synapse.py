@@ -1,4 +1,4 @@
-"""Synapse, eight organs of BTCV, as the two scripts score it that papers copy.
+"""Synapse: eight organs of BTCV, scored by either of the two scripts that most papers use.
 
 Both give Dice, and MedPy's HD95 in voxels. Papers print that as "mm", but on 5 mm slices 229.9 mm can come out as 69.8.
 

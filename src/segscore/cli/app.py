@@ -4,7 +4,8 @@ Options may stand before or after the paths. Several values are separated by spa
 have a point. Results go to standard output, and progress and findings to standard error. The exit status is:
 
 - 0: done. A missed structure is a result, and no error.
-- 1: done, but some case could not be scored, or a check of `selftest` failed.
+- 1: done, but some case could not be scored, `check` found something that `evaluate` would refuse, or `selftest`
+  failed.
 - 2: the input or the usage was refused. In Python this is `segscore.InputError`.
 - 3: a QA limit was broken, or `trend` found a change to review.
 - 130: interrupted. 141: standard output was closed early.

@@ -9,13 +9,14 @@ taken away. Every run folder has this file. It takes about as long again as scor
 - `left`, `right`, `posterior`, `anterior`, `inferior`, `superior`: the surface that faces this way more than any other,
   wherever on the structure it lies.
 - A region's name: the surface in that region.
-- `inner curve`, `outer curve`: for a vessel, the third of the trunk's wall that faces the centre of a bend, and the
-  third that faces away. A bend counts if its radius is at most 6.7 times the vessel's.
+- `inner curve`, `outer curve`: with `--task vessel` or a vessel's segments, the third of the trunk's wall that faces
+  the centre of a bend, and the third that faces away. A bend counts if its radius is at most 6.7 times the vessel's.
 - `shift right`, `shift anterior`, `shift superior`: the shift that, together with an even growth, fits all signed
   distances best. A shift along a straight tube cannot be seen, and counts as 0. A ball that is shifted by 2 mm is 1.66
   mm too thick on its leading side, because most of that side is slanted.
 
-There are no rows with `slices.annotated_only`, or for a mask as ragged as noise (over a million runs of voxels).
+No rows are written if `slices.annotated_only` is on, or if a mask looks like noise: over a million separate lines of
+voxels.
 """
 
 from collections.abc import Callable, Mapping

@@ -2,8 +2,8 @@
 
 A margin is the least distance between two structures, with voxels taken as solid boxes. It is 0 where they touch or
 overlap, whatever the slice thickness. On curved surfaces it can be up to a voxel's diagonal below the true gap.
-`clinical.margins` names the pairs. Without it, `--metrics margin_error_to_artery` gives that column for every other
-structure.
+`clinical.margins` names the pairs, and each gives four columns: `prediction_margin_to_NAME` and the three below.
+Without it, `--metrics margin_error_to_artery` gives that column for every other structure.
 
 `clinical.stages` sets the cut-offs of the stages. A missed, spurious or unscored structure counts as a change of stage.
 `segscore qa` prints the confusion table.

@@ -2,7 +2,7 @@
 
 Each statistic gives four columns, such as `reference_d95`, `prediction_d95`, `d95_difference` and `d95_error`. Methods
 are ranked by the last. If only one contour gives a figure, the error is the largest possible: the grid's highest dose,
-100% of the volume, or infinity for cm³.
+100% of the volume, or infinity for cm³. A failure changes all of its structure's constraints.
 """
 
 import re

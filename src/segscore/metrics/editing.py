@@ -1,7 +1,8 @@
 """Metrics of the effort that it takes to correct a contour.
 
-Exactly the tolerance counts as matched. Slices that the prediction lacks count in full, and its extra slices not at
-all. Slices are axial unless `slices.axis` says otherwise.
+`apl_at_0` and `apl_relative_at_3` take any tolerance in their name. Exactly the tolerance counts as matched. Slices
+that the prediction lacks count in full, and its extra slices not at all. Slices are axial unless `slices.axis` says
+otherwise.
 
 Between two structure sets, the length is measured on the polygons under every convention, and is exact whatever the
 pixels. A tolerance below 0.01 mm counts as 0.01 mm, so that a contour whose coordinates were only rounded is unedited.

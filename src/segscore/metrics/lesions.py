@@ -1,7 +1,8 @@
 """Metrics of lesion detection and size, and the table of lesions.
 
-A lesion is a connected piece, or with `--instances` one label value. A name that ends in `_at_0.75` can hold any IoU,
-and always matches one to one. Papers on cells call `lesion_accuracy_at_0.75` average precision.
+A lesion is a connected piece, or with `--instances` one label value. Under the rules of BraTS, a failure's
+`lesionwise_hd95` is 374 mm. A name that ends in `_at_0.75` can hold any IoU, and always matches one to one. Papers on
+cells call `lesion_accuracy_at_0.75` average precision.
 """
 
 from collections.abc import Callable, Iterator

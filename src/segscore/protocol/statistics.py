@@ -16,7 +16,8 @@ class EmptyPolicy(Section, frozen=True):
     """How summaries and tests treat empty masks. No row of `results.csv` changes."""
 
     #: What stands for an infinite distance in a mean: the diagonal of the reference's image, the `penalty`, or nothing.
-    #: `exclude` leaves it out of means and medians, which lets a miss improve a score. Rank tests always keep it.
+    #: `exclude` leaves it out of means and medians, which lets a miss improve a score. Rank tests always keep it,
+    #: and a Dice of 0 always counts.
     failed: Literal["diagonal", "penalty", "exclude"] = "diagonal"
     #: The distance, with `failed = "penalty"`.
     penalty: Positive | None = None
@@ -59,7 +60,7 @@ class StatisticsSettings(Section, frozen=True):
     family: Literal["metric", "structure", "all"] = "metric"
     #: Whether methods are ranked by their mean rank in the `cases`, or by their `mean` score.
     rank_by: Literal["cases", "mean"] = "cases"
-    #: The diameters, in mm or pixels, at which the size groups of lesion detection part. `[]` gives no groups.
+    #: The diameters, in mm or pixels, that divide lesions into groups by size. `[]` gives no groups.
     lesion_sizes: tuple[Positive, ...] = (10.0, 20.0)
     #: How the raters' masks become one.
     consensus: Literal["majority", "staple"] = "majority"

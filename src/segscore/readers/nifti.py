@@ -1,7 +1,8 @@
 """NIfTI-1, NIfTI-2 and Analyze. The header is unpacked here, because importing nibabel would slow every start.
 
-The geometry is the sform's, or else the qform's. An sform with steps of exactly 1, as in ACDC, takes its voxel sizes
-from `pixdim`. Metres and microns become millimetres. Names come from the label table that TotalSegmentator writes.
+NIfTI-1, NIfTI-2 and Analyze are read. The geometry is the sform's, or else the qform's. An sform with steps of exactly
+1, as in ACDC, takes its voxel sizes from `pixdim`. Metres and microns become millimetres. Names come from the label
+table that TotalSegmentator writes.
 """
 
 import re

@@ -7,6 +7,9 @@
 - `metrics.json`: the scores for grand-challenge.org.
 - `summary.json`: under `nnunet`, the file that nnU-Net writes.
 
+Without a doubtful rule, a failure would score a Dice of 0 and the benchmark's penalty, or else the image's diagonal. An
+absent structure would be perfect, distances would be in mm, and no predicted lesion would be erased or forgiven.
+
 With several methods, each has JSON files of its own, such as `metrics.unet.json`.
 
 A missing or unreadable prediction scores the worst that any could, even for a structure that the reference lacks: Dice

@@ -1,9 +1,10 @@
 """The variants of a run, each a run folder of its own inside the run's.
 
 `--vary` takes any setting but the metrics and those that decide how files are read: `labels`, `[reading]`, `[regions]`,
-`lesions.instances` and, with that, `lesions.neighbours`. `none` turns off a setting that is off by default, and a list
-stands in brackets. Several `--vary` give every combination, up to 100. Each file is read once, and a variant's numbers
-are exactly those of `evaluate --protocol RUN --set SETTING=VALUE`.
+`lesions.instances` and, with that, `lesions.neighbours`. For those, evaluate again and use `compare --robustness`.
+Varying `tolerance` leaves out the structures that have a tolerance of their own. `none` turns off a setting that is off
+by default, and a list stands in brackets. Several `--vary` give every combination, up to 100. Each file is read once,
+and a variant's numbers are exactly those of `evaluate --protocol RUN --set SETTING=VALUE`.
 
 `variants/` has a run folder for each, named like `tolerance=1,convention=surfel`. It holds no paths of the inputs, so a
 report made from it alone has no pictures. A further value scores only the new variants, and `--add` keeps all up to

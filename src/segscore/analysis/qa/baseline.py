@@ -1,8 +1,8 @@
 """What HD was like in an accepted run, kept as a file against which later runs are checked.
 
-A baseline describes one method in a run that you accept. Every contour with an HD counts, and fewer than ten of a
-structure give a warning. It is refused for a run with another convention, preprocessing or ignored label, whose HD
-means something else. The file is JSON:
+A baseline describes one method in a run that you accept. Every contour with an HD counts, so leave out the cases that
+you would not accept. Fewer than ten contours of a structure give a warning. It is refused for a run with another
+convention, preprocessing or ignored label, whose HD means something else. The file is JSON:
 
 - `format`, `format_version`: `segscore-baseline`, 1. Later releases open every earlier version.
 - `structures.NAME.hd_p10`, `hd_median`, `hd_p90`: percentiles of HD in mm, linearly interpolated.

@@ -1,9 +1,9 @@
 """How well predicted volumes, diameters and ejection fractions agree with the reference's: Bland-Altman and the ICC.
 
 `bias` is the mean of prediction − reference. `lower_limit` and `upper_limit` are Bland and Altman's: the bias ± 1.96
-SD. `icc` is McGraw and Wong's ICC(A,1): two-way, absolute agreement, single measures. A missed or spurious structure
-has the volume 0 in its empty mask. `error` rows are counted and left out. A run with vessel diameters has rows for
-those too, which the column `quantity` tells apart.
+SD. `icc` is the intraclass correlation, McGraw and Wong's ICC(A,1): two-way, absolute agreement, single measures. A
+missed or spurious structure has the volume 0 in its empty mask. `error` rows are counted and left out. A run with
+vessel diameters has rows for those too, which the column `quantity` tells apart.
 """
 
 from itertools import product

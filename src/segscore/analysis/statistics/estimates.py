@@ -4,8 +4,8 @@ A mean, a mean difference and a bias have the interval of `statistics.interval`.
 from 2,000 seeded resamples, widened to hold Student's interval and kept within the range of the values. A median has
 the interval of order statistics, from the binomial distribution. A share has Wilson's.
 
-Means and medians need 6 values. With fewer, even their whole range holds the truth less than 95% of the time. No
-interval is corrected for multiple testing.
+The intervals of means and medians need 6 values. With fewer, even their whole range holds the truth less than 95% of
+the time. No interval is corrected for multiple testing.
 """
 
 # Each series lies along the last axis, and NaN marks a case that is not part of it.

@@ -1,11 +1,11 @@
 """A vessel's trunk and its branches.
 
 The reference's cavities are filled, thick slices are cut into cubes, and it is thinned to a skeleton. Its trunk is the
-way through that skeleton that is longest and widest. The trunk ends early where it forks into two narrower limbs of
+path through that skeleton that is longest and widest. The trunk ends early where it forks into two narrower limbs of
 about equal width, as an aorta does. Each separate piece has a trunk of its own.
 
-A way that leaves the trunk is a branch if it is at least `tubes.min_branch_mm` long, and gets farther from the wall
-than it is wide. So an aneurysm's sac, a ridge, the side of a tunnel and a dissection's second lumen are no branches. A
+A side path is a branch if it is at least `tubes.min_branch_mm` long, and sticks out from the trunk's wall by more than
+its own width. So an aneurysm's sac, a ridge, the side of a tunnel and a dissection's second lumen are no branches. A
 branch runs from its origin to its next fork or its tip. It is found if enough of it lies in the prediction, or within
 one voxel of it.
 

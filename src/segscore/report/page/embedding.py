@@ -3,7 +3,7 @@
 The numbers are always complete. These limits on pictures keep the file small enough to send:
 
 - Every contour has slices and 3D, up to 5,000 contours and 20 MB. Beyond that, the worst have, and 12 that are drawn at
-  random with a fixed seed. A contour as ragged as noise (over 2 million runs of voxels) is left out.
+  random with a fixed seed. A contour that looks like noise (over 2 million separate lines of voxels) is left out.
 - The first 120 of those have their scans and doses, up to 15 MB.
 - The cases of `--case` have everything, whatever their size.
 

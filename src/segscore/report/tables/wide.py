@@ -1,9 +1,9 @@
 """The table that papers print: methods as rows, and structures as columns.
 
 `--layout wide` has methods as rows, and the structures and their mean as columns. An arrow says which way is better.
-The best value is bold and the second underlined, both judged before rounding. Each structure has its SD or IQR if the
-line has room, and otherwise only the mean over structures has. Metrics stand side by side while they fit, and a table
-holds about 12 structures in percent.
+The best value is bold and the second underlined, both judged before rounding. If the table is narrow enough, every
+structure shows its SD or IQR. Otherwise only the column of the mean does. Metrics stand side by side while they fit,
+and a table holds about 12 structures in percent.
 """
 
 from collections import Counter
