@@ -274,3 +274,13 @@ def test_a_metric_of_ones_own_travels_to_another_process():
 def test_the_example_of_its_help_runs():
     example = doctest.DocTestParser().get_doctest(Accumulator.__doc__, {}, "Accumulator", None, None)
     assert doctest.DocTestRunner().run(example) == (0, 6)
+
+
+def test_the_methods_paragraph_says_that_logits_were_cut_at_zero():
+    masks = np.zeros((2, 1, 12, 12))
+    masks[..., 3:8, 3:8] = 1
+    scores = segscore.Accumulator(one_hot=True, first_label=1, activation="sigmoid", threshold=0, metrics="dice")
+    scores.update(masks, 6 * masks - 2.5)
+    paragraph = segscore.compare(scores.result()).methods_paragraph()
+    assert "Logits were thresholded at 0, which is a probability of 0.5." in paragraph
+    assert "Probability maps" not in paragraph

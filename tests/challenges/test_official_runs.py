@@ -385,4 +385,6 @@ def test_an_option_that_sets_the_official_ranking_aside_says_so(cohort, tmp_path
     predictions = [tmp_path / "same", tmp_path / "other"]
     result = segscore.evaluate_cohort(tmp_path / "labels", predictions, challenge="kits23", **QUIET)
     assert not segscore.compare(result).findings
-    assert messages(segscore.compare(result, tie_break="dice"), "official-unused")
+    other_rules = segscore.compare(result, tie_break="dice")
+    assert messages(other_rules, "official-unused")
+    assert other_rules.table("official").equals(segscore.compare(result).table("official"))

@@ -95,9 +95,9 @@ class ComparisonResult(Remembering):
     @property
     def findings(self) -> list[Finding]:
         findings = self.comparison.run.findings[len(self.scored.findings) :]
-        if self.scored.protocol.challenge not in (None, OWN) and not self.challenge:
+        if self.scored.protocol.challenge not in (None, OWN) and not (self.challenge and self.challenge.ranking):
             text = (
-                "With these options, no table follows the challenge's official rules. For those, leave out "
+                "With these options, the leaderboard does not follow the official scores. For that, leave out "
                 "`--metrics=`, `--structures=`, `--weights=`, `--tie-break=` and imported scores."
             )
             return [*findings, Finding("official-unused", "warning", text)]

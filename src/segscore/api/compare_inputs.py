@@ -1,5 +1,6 @@
 """What `compare` is given, as one run, and its options in terms of that run."""
 
+import dataclasses
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -188,12 +189,16 @@ def margins_of(comparison: Comparison, options: CompareOptions) -> dict[Metric, 
 
 
 def ranking_challenge(comparison: Comparison, inputs: Inputs, options: CompareOptions) -> Challenge | None:
-    """The run's challenge, unless a leaderboard by other rules is asked for, or some methods lack official scores."""
+    """The run's challenge, if its official scores cover what is compared. Other rules take its ranking's place."""
     name = comparison.run.protocol.challenge
-    has_own_rules = any(options.get(option) for option in ("metrics", "weights", "tie_break"))
-    if name is None or has_own_rules or inputs.choice.structures or comparison.cube.imported:
+    if name is None or options.get("metrics") or inputs.choice.structures or comparison.cube.imported:
         return None
-    return find_challenge(name)
+    challenge = find_challenge(name)
+    return (
+        dataclasses.replace(challenge, ranking=None)
+        if options.get("weights") or options.get("tie_break")
+        else challenge
+    )
 
 
 def leaderboard_rules(comparison: Comparison, choice: Choice, options: CompareOptions) -> Rules:

@@ -87,7 +87,9 @@ class Matcher:
         drawings = None
         if self.ours.segmentation.is_drawn and self.theirs.segmentation.is_drawn:
             drawings = Drawings.of(*(side.drawing if side.mask else side.drawing or Drawing() for side in (own, other)))
-        return Match(name, label, own.mask, other.mask, undeclared, own.error or other.error, drawings=drawings)
+        return Match(
+            name, label, own.mask, other.mask, undeclared, own.error or other.error, bool(own.error), drawings=drawings
+        )
 
     @lazy
     def couples_by_number(self) -> list[Couple] | None:

@@ -43,6 +43,7 @@ class Match(NamedTuple):
     prediction: Mask
     undeclared: bool = False  # a predicted name that this case's reference does not know
     error: str = ""
+    is_reference_faulty: bool = False  # whether the error is the reference's
     instances: tuple[tuple[Structure, ...], ...] | None = None  # where labels are IDs
     drawings: Drawings | None = None  # where both sides are polygons, and no step has changed their voxels alone
     uncut: "Match | None" = None  # on all its slices, where only some are scored

@@ -9,7 +9,7 @@ libraries give 0, because a prediction in the wrong place scores below 0, and a 
 """
 
 from functools import partial
-from math import inf, log, sqrt
+from math import inf, log, nan, sqrt
 
 from segscore.measures.pair import Pair
 from segscore.metrics import citations
@@ -66,7 +66,7 @@ def kappa(pair: Pair) -> float:
 
 
 def reference_volume(pair: Pair) -> float:
-    return pair.sizes.reference * pair.grid.voxel_volume
+    return nan if pair.match.is_reference_faulty else pair.sizes.reference * pair.grid.voxel_volume
 
 
 def volume_error(pair: Pair) -> float:

@@ -18,7 +18,7 @@ from segscore.runs.result import Result
 from segscore.surfaces.wording import described
 
 GEOMETRY = ("dice", "nsd", "assd", "hd95", "apl", "rvd")
-LEFT_OUT = ("structures-excluded", "helpers-excluded", "not-offered", "cases-left-out")
+LEFT_OUT = ("structures-excluded", "helpers-excluded", "cases-left-out")
 FINDINGS_PER_KIND = 5
 
 

@@ -171,7 +171,9 @@ def _values(reading: Reading) -> list[str]:
         if own.activation:
             how = "passed through a sigmoid" if own.activation == "sigmoid" else "reduced to their argmax"
             sentences.append(f"Output channels{whose} were {how}.")
-        if own.threshold not in (None, "none"):
+        if own.threshold == 0 and "sigmoid" in (own.activation, reading.activation):
+            sentences.append(f"Logits{whose} were thresholded at 0, which is a probability of 0.5.")
+        elif own.threshold not in (None, "none"):
             sentences.append(f"Probability maps{whose} were thresholded at {own.threshold:g}.")
         if own.background:
             sentences.append(f"The background{whose} was {own.background}.")

@@ -208,3 +208,14 @@ def test_qa_says_which_settings_of_a_protocol_it_cannot_apply(tmp_path):
         {own.code for own in segscore.qa(run, protocol=tmp_path / name).findings} for name in ("new.toml", "same.toml")
     ]
     assert codes[0] - codes[1] == {"qa-settings-unapplied"}
+
+
+@pytest.mark.parametrize(("doubled", "counts"), [("clinical", (0, 1)), ("auto", (1, 0))])
+def test_two_spellings_count_against_a_vendor_only_in_its_own_file(tmp_path, doubled, counts):
+    scan, cord = Scan(), [square((4, 7), 2.5, k) for k in (3, 4)]
+    for folder in ("clinical", "auto"):
+        names = ["Brainstem", "Spinal Cord", "Cord"] if folder == doubled else ["Brainstem", "Spinal Cord"]
+        scan.save_rtstruct(tmp_path / folder / "a.dcm", dict.fromkeys(names, cord))
+    run = segscore.evaluate_cohort(tmp_path / "clinical", tmp_path / "auto", names="tg263", spacing=1)
+    (rate,) = (row for row in segscore.qa(run).pass_rates.rows if row["structure"] == "SpinalCord")
+    assert (rate["passed"], rate["failed_outright"], rate["unchecked"]) == (0, *counts)

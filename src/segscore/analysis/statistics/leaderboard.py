@@ -2,9 +2,9 @@
 
 The leaderboard gives one order over the main table's metrics and the structures of the mean over structures. Its
 `score` is the weighted mean of a method's ranks: of its mean ranks in the cases, or with `rank_by = "mean"` of the
-ranks of its means. A rank's weight is that of its metric times that of its structure, each 1 unless `--weights` says
-otherwise. The better mean of the `--tie-break` metric decides between equal scores. A metric that an imported method
-lacks is left out.
+ranks of its means. In either, methods that tie share their mean rank. A rank's weight is that of its metric times that
+of its structure, each 1 unless `--weights` says otherwise. The better mean of the `--tie-break` metric decides between
+equal scores. A metric that an imported method lacks is left out.
 """
 
 from collections.abc import Mapping, Sequence

@@ -6,7 +6,8 @@ method's seeds are averaged.
 
 For `kits23` this is the organisers' ranking, with ties broken by the tumour's Dice. For `hecktor2022` it is by their
 final score. The other codes do not rank, so the order is segscore's, and the table says so. With `--metrics`,
-`--structures`, `--weights`, `--tie-break` or imported scores, `compare` gives its usual leaderboard instead.
+`--structures`, `--weights`, `--tie-break` or imported scores, `compare` gives its usual leaderboard instead, with a
+warning.
 """
 
 from collections.abc import Mapping

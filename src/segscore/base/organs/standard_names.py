@@ -20,7 +20,7 @@ Your aliases win. `Cord=SpinalCanal` renames `Cord` before the table can, and `C
 standard name holds for all its spellings, and an alias may lead to any spelling.
 
 Two spellings in one file are never united. If both `Cord` and `Spinal Cord` are drawn, that organ is an error in that
-case, and the message says which alias resolves it. If one of the two is empty, the other is used.
+case, so rename or delete one of them in that file. If one of the two is empty, the other is used.
 """
 
 import re

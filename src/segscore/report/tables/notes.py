@@ -116,7 +116,10 @@ def _empty_in_tests(cube: ScoreCube) -> str:
 def tally_note(scores: Scores) -> str:
     note = "Counts and volumes include the scans in which both masks are empty."
     if "error" in scores.names("status"):
-        note += " A missing prediction finds no lesion, and is left out of its method's other counts and volumes."
+        if "lesions_found" in scores.metric_names:
+            note += " A missing prediction finds no lesion, and is left out of its method's other counts and volumes."
+        else:
+            note += " A missing prediction is left out of its method's counts and volumes."
     return note
 
 
@@ -124,6 +127,8 @@ def aggregation_note(cube: ScoreCube, metrics: Sequence[Metric]) -> str:
     sentences = [RATERS_NOTE] if cube.run.of_raters else []
     if cube.has_seeds:
         sentences.append("The scores of a method's seeds were averaged within each case before testing.")
+        if (cube.seeds_apart().is_any("absent").any(0) & cube.is_any(*FAILED).any(0)).any():
+            sentences.append("A mean is the mean of the seeds' own means.")
     if cube.repeated:
         sentences.append("Repeated scans were averaged within each patient, and patients are the unit of analysis.")
     if cube.averaged and any(metric.better for metric in metrics):
