@@ -110,7 +110,8 @@ def test_the_manual_names_every_option_and_no_other(site_text):
         for argument in app[own].assemble_argument_collection(default_parameter=app.default_parameter)
         for name in argument.names
     }
-    named = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", site_text)) - {"--help", "--chill"}  # the second is nnU-Net's
+    of_nnunet_and_dask = {"--chill", "--host", "--no-dashboard"}
+    named = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", site_text)) - {"--help"} - of_nnunet_and_dask
     assert named == {name for name in options if name.startswith("--")}
 
 
