@@ -2,10 +2,10 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeVar
 
-from cyclopts import Group, Parameter
+from cyclopts import CoercionError, Group, Parameter, Token, convert
 
 from segscore.api.declare import Heading, Option, declared, options_type_of
 from segscore.base.option_words import as_flags
@@ -35,4 +35,14 @@ def _parameter(name: str, option: Option) -> Parameter:
     # A switch can be turned off where it may be on: in a protocol, or by default.
     if option.typed_as is bool and (option.setting or option.default_on):
         details["negative"] = f"--no-{name.replace('_', '-')}"
+    if option.typed_as in (int, list[int]):
+        details["converter"] = _whole_numbers
     return Parameter(**details)
+
+
+def _whole_numbers(wanted: Any, tokens: Sequence[Token]) -> Any:
+    """The parser itself would round 1.5 to 2."""
+    for token in tokens:
+        if not re.fullmatch(r"[-+]?\d+(\.0*)?", token.value.strip()):
+            raise CoercionError(token=token, target_type=int)
+    return convert(wanted, tokens)

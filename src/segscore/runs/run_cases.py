@@ -4,6 +4,7 @@ import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -37,8 +38,10 @@ Work = Callable[[Case, Rules | None, int], Sequence[Outcome]]
 
 
 def thread_count(jobs: int | None) -> int:
-    if jobs is not None and (isinstance(jobs, str) or jobs < 1):
-        raise InputError(f"`--jobs=` cannot be {value_text(jobs)}. Give 1 or more, or leave it out to use every core.")
+    if jobs is not None and (not isinstance(jobs, Integral) or jobs < 1):
+        raise InputError(
+            f"`--jobs=` cannot be {value_text(jobs)}. Give a whole number from 1, or leave it out to use every core."
+        )
     cores = usable_cores()
     return min(jobs or cores, cores)
 
