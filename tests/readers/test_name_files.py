@@ -157,11 +157,12 @@ def test_nnunet_regions_and_the_ignore_label(nnunet, command, given_names):
     assert (reading.names, reading.ignore_label) == ({"whole tumour": (1, 2), "core": 2}, 3)
 
 
-def test_dataset_files_that_disagree_are_not_used(nnunet):
+def test_the_references_dataset_file_comes_first(nnunet):
     (nnunet / "dataset.json").write_text('{"labels": {"liver": 1}}')
     run = segscore.evaluate_cohort(nnunet / "labelsTs", nnunet / "predicted")
-    assert run.results.names("structure") == ["1", "2", "3"]
-    assert "name the labels differently" in run.findings[0].message
+    assert run.results.names("structure") == ["liver", "2", "3"]
+    (warning,) = (own.message for own in run.findings if own.code == "nnunet-names" and own.severity == "warning")
+    assert "of predicted names the labels differently" in warning
 
 
 def test_labels_reach_the_numbers_inside_a_region(nnunet):

@@ -1,7 +1,7 @@
 """The names in the dataset.json that nnU-Net leaves with its labels and its predictions."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,21 +9,31 @@ from msgspec.structs import replace
 
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
+from segscore.base.wording import listed
+from segscore.cases.diagnostics import NAMES_SHOWN
 from segscore.cases.manifest import Manifest
 from segscore.protocol.schema import Protocol
 from segscore.readers.file_group import paths_of
 from segscore.readers.name_files import LabelNames, read_names
 
 REFERENCE_FOLDERS = ("labelsTr", "labelsTs", "gt_segmentations")  # their dataset.json lies beside them
+Tables = dict[Path, LabelNames]  # by their files
 
 
 def with_nnunet_names(manifest: Manifest, protocol: Protocol) -> tuple[Manifest, Protocol]:
-    """Unless names are given, those of the data set, with a finding that says so."""
+    """Unless names are given, those of the data set, with a finding that says so. The reference's come first."""
     reading = protocol.reading
     if reading.names or protocol.lesions.instances:
         return manifest, protocol
+    by_input = _tables_by_input(manifest)
+    of_reference = by_input.pop("reference", {})
     # In a challenge the rules are the organisers', and an entry's file could have a structure ignored.
-    tables = _name_tables(manifest, of_predictions=protocol.challenge in (None, "nnunet"))
+    are_methods_heard = protocol.challenge in (None, "nnunet")
+    by_method = {key.partition(" ")[2]: own for key, own in by_input.items() if are_methods_heard}
+    of_methods = {file: table for own in by_method.values() for file, table in own.items()}
+    if not of_reference:
+        _refuse_rules_of_some(by_method)
+    tables = list((of_reference or of_methods).values())
     if not tables:
         return manifest, protocol
     if any(table != tables[0] for table in tables):
@@ -32,6 +42,13 @@ def with_nnunet_names(manifest: Manifest, protocol: Protocol) -> tuple[Manifest,
             "Give one to `--names=`."
         )
         return _noting(manifest, Finding("nnunet-names", "warning", message)), protocol
+    others = [method for method, own in by_method.items() if any(table != tables[0] for table in own.values())]
+    if others:
+        message = (
+            f"The dataset.json of {listed(others, NAMES_SHOWN)} names the labels differently from the reference's, "
+            "which is used. Labels are paired by number, so check that the numbers mean the same."
+        )
+        manifest = _noting(manifest, Finding("nnunet-names", "warning", message))
     names, ignore_label = tables[0]
     reading = replace(reading, names=names)
     message = "Names are from nnU-Net's dataset.json."
@@ -44,28 +61,48 @@ def with_nnunet_names(manifest: Manifest, protocol: Protocol) -> tuple[Manifest,
 
 def names_in_any_folder(manifest: Manifest) -> list[tuple[str, int | tuple[int, ...]]]:
     """Each name with its labels, also from the files that a challenge does not follow."""
-    return [entry for table in _name_tables(manifest, of_predictions=True) for entry in table.names.items()]
+    tables = {file: table for own in _tables_by_input(manifest).values() for file, table in own.items()}
+    return [entry for table in tables.values() for entry in table.names.items()]
 
 
 def _noting(manifest: Manifest, finding: Finding) -> Manifest:
     return replace(manifest, findings=(finding, *manifest.findings))
 
 
-def _name_tables(manifest: Manifest, *, of_predictions: bool) -> list[LabelNames]:
+def _refuse_rules_of_some(by_method: Mapping[str, Tables]) -> None:
+    """Plain names change no number. Regions and an ignore label would let one method change the scores of another."""
+    for tables in by_method.values():
+        for file, table in tables.items():
+            has_regions = any(isinstance(labels, tuple) for labels in table.names.values())
+            is_shared = all(table in own.values() for own in by_method.values())
+            if (has_regions or table.ignore_label is not None) and not is_shared:
+                rule = "regions" if has_regions else "an ignore label"
+                raise InputError(
+                    f"{file} has {rule}, but the reference has no such file, and not every method has the same. To "
+                    "score all methods by it, give it to `--names=`. Otherwise give plain names for the labels there."
+                )
+
+
+def _tables_by_input(manifest: Manifest) -> dict[str, Tables]:
+    """Under the keys of `Case.mask_inputs`. Inputs in memory are left out."""
+    masks: dict[str, list[Path]] = {}
+    for case in manifest.cases:
+        for key, source in case.mask_inputs().items():
+            if paths := paths_of(source):
+                masks.setdefault(key, []).append(paths[0])
+    return {key: _tables_near(own, manifest.sources.get(key)) for key, own in masks.items()}
+
+
+def _tables_near(masks: list[Path], given: Path | None) -> Tables:
     """The masks' own folders are searched, so it makes no difference whether they or their files were given."""
-    roles = ("reference", "prediction") if of_predictions else ("reference",)
-    sources = [source for case in manifest.cases for key, source in case.mask_inputs().items() if key.startswith(roles)]
-    masks = [path for source in sources for path in paths_of(source)[:1]]
-    if not masks:
-        return []
-    given = [path for role, path in manifest.sources.items() if role.startswith(roles)]
-    masks += [file for mask in masks if mask.is_dir() for file in mask.glob("*") if file.is_symlink()]
-    folders = dict.fromkeys([*given, *(place.parent for mask in masks for place in _along_links(mask))])
+    links = [file for mask in masks if mask.is_dir() for file in mask.glob("*") if file.is_symlink()]
+    parents = [place.parent for mask in (*masks, *links) for place in _along_links(mask)]
+    folders = dict.fromkeys([given, *parents] if given else parents)
     files = dict.fromkeys(home / "dataset.json" for folder in folders for home in _homes(folder))
-    tables = []
+    tables = {}
     for file in filter(Path.is_file, files):
         with suppress(InputError):  # other programs also call a file that
-            tables.append(read_names(file))
+            tables[file] = read_names(file)
     return tables
 
 
