@@ -74,6 +74,7 @@ def _refuse_other_run(folder: Path, sources: Mapping[str, Path], scoring: Scorin
         reason, other_way = "holds a run on other inputs", " `segscore evaluate` can extend it with `--add`."
     elif (folder / RECORD).is_file() and (changed := _changed_settings(folder, scoring.protocol)):
         reason = f"holds a run with other settings ({', '.join(changed)})"
+        other_way = " Together with `--add`, that keeps the run's methods and scores them again."
     if reason:
         raise InputError(f"{folder} {reason}. Choose another folder, or pass `--overwrite` to replace it.{other_way}")
 
