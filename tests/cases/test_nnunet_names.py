@@ -2,6 +2,7 @@
 
 import json
 
+import nibabel
 import numpy as np
 import pytest
 from support import needs_links, save_nifti
@@ -58,7 +59,7 @@ def dice_of_first(reference, *methods, **options):
 @pytest.mark.parametrize("rules", RULES)
 def test_one_methods_rules_reach_another_only_if_they_are_given(folders, rules):
     file = declare(folders[2], rules)
-    with pytest.raises(segscore.InputError, match=r"second.dataset\.json has .* not every method"):
+    with pytest.raises(segscore.InputError, match=r"second.dataset\.json could change the scores of first"):
         dice_of_first(*folders)
     assert dice_of_first(*folders, names=file)["kidney"] == 1
     assert dice_of_first(*folders, names=PLAIN) == {"kidney": 0.8, "tumour": 0}
@@ -79,3 +80,44 @@ def test_plain_names_hold_for_all_methods_unless_two_disagree(folders):
     assert dice_of_first(*folders) == {"kidney": 0.8, "tumour": 0}
     declare(folders[1], {"liver": 1})
     assert dice_of_first(*folders) == {"1": 0.8, "2": 0}
+
+
+@pytest.mark.parametrize("named", ["labels", "first"])
+def test_plain_names_are_not_forced_on_masks_with_names_of_their_own(folders, named):
+    folder = folders[0].parent / named
+    voxels = np.asarray(nibabel.load(folder / "c0.nii.gz").dataobj)
+    (folder / "c0.nii.gz").unlink()
+    save_nifti(folder / "c0" / "Niere.nii.gz", voxels > 0, (1, 2, 3))
+    declare(folders[2], PLAIN)
+    with pytest.raises(segscore.InputError, match="names of their own"):
+        dice_of_first(*folders)
+
+
+def test_other_names_do_not_drop_the_ignore_label(folders):
+    declare(folders[0], RULES[0])
+    with pytest.raises(segscore.InputError, match="ignore_label=2"):
+        dice_of_first(*folders, names={"Niere": 1})
+    assert dice_of_first(*folders, names={"Niere": 1}, ignore_label=2) == {"Niere": 1}
+    assert dice_of_first(*folders, names={"Niere": 1, "Rest": 2}) == {"Niere": 0.8, "Rest": 0}
+
+
+def test_an_added_methods_file_leaves_the_runs_settings_alone(folders, tmp_path):
+    reference, first, second = folders
+    saved = {"output": tmp_path / "run", "report": False}
+    alone = dice_of_first(reference, first, **saved)
+    declare(second, RULES[0])
+    with pytest.raises(segscore.InputError, match="ignore_label=2"):
+        dice_of_first(reference, second, add=True, **saved)
+    declare(second, PLAIN)
+    assert dice_of_first(reference, second, add=True, **saved) == alone
+    assert dice_of_first(reference, second, add=True, ignore_label=2, overwrite=True, **saved) == {"1": 1}
+
+
+@pytest.mark.parametrize("order", [(1, 2), (2, 1)])
+def test_a_method_that_numbers_the_labels_otherwise_is_named(folders, tmp_path, order):
+    declare(folders[0], PLAIN)
+    declare(folders[2], {"kidney": 2, "tumour": 1})
+    saved = {"output": tmp_path / "run", "report": False}
+    segscore.evaluate_cohort(folders[0], folders[order[0]], **saved)
+    run = segscore.evaluate_cohort(folders[0], folders[order[1]], add=True, **saved)
+    assert any("of second has other numbers for kidney and tumour" in finding.message for finding in run.findings)

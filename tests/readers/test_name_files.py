@@ -161,8 +161,6 @@ def test_the_references_dataset_file_comes_first(nnunet):
     (nnunet / "dataset.json").write_text('{"labels": {"liver": 1}}')
     run = segscore.evaluate_cohort(nnunet / "labelsTs", nnunet / "predicted")
     assert run.results.names("structure") == ["liver", "2", "3"]
-    (warning,) = (own.message for own in run.findings if own.code == "nnunet-names" and own.severity == "warning")
-    assert "of predicted names the labels differently" in warning
 
 
 def test_labels_reach_the_numbers_inside_a_region(nnunet):

@@ -91,7 +91,7 @@ def named_study(
 
 def _study(everything: Manifest, protocol: Protocol, options: Mapping[str, Any]) -> Study:
     manifest = everything if options.get("cases") is None else chosen_cases(everything, as_list(options["cases"]))
-    manifest, protocol = with_nnunet_names(manifest, protocol)
+    manifest, protocol = with_nnunet_names(manifest, protocol, is_settled=bool(options.get("add")))
     if protocol.reading.sources:
         manifest = _with_sources_checked(manifest, manifest.cases[0].predictions, protocol, options)
     return Study(manifest, protocol, thread_count(options.get("jobs")), everything)

@@ -168,7 +168,8 @@ def confusion_findings(matcher: Matcher, matches: Sequence[Match]) -> tuple[Find
                 remedy = option("aliases", f"{own}={other}" if is_organ(other) else f"{other}={own}")
             message = (
                 f"{what}: {mid_sentence(matcher.theirs.source)} has {shown}. "
-                f"They are scored as they are; if only the labels differ, pass {remedy} and so on."
+                f"They are scored as they are; if only the labels differ, pass {remedy} and so on. That holds "
+                "for all methods: if others are right as they are, relabel this one's masks instead."
             )
             findings.append(Finding(code, "warning", message))
     return tuple(findings)
