@@ -139,7 +139,7 @@ def test_a_cases_folder_may_hold_its_scan_and_a_preview(tmp_path):
 def test_a_label_map_among_binary_files_is_not_merged(tmp_path):
     folder = save_structures(tmp_path / "patient", organs())
     save(folder / "all.nii.gz", organs())
-    assert statuses(folder, folder) == {"all": "error", "kidney_left": "ok", "liver": "ok", "spleen": "absent"}
+    assert statuses(folder, folder) == {"all": "bad-reference", "kidney_left": "ok", "liver": "ok", "spleen": "absent"}
 
 
 def box(half):

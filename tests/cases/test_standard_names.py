@@ -54,7 +54,7 @@ def test_the_users_aliases_win(named, aliases, expected):
 def test_two_drawn_spellings_are_an_error_of_that_organ_alone(named, rival):
     clinic, vendor = named(CLINIC | {rival: 4}), named(VENDOR)
     result = segscore.evaluate(clinic, vendor, names="tg263")
-    assert [row["status"] for row in result.results.rows] == ["ok", "ok", "error"]
+    assert [row["status"] for row in result.results.rows] == ["ok", "ok", "bad-reference"]
     assert "same-name" not in codes(result)
 
 

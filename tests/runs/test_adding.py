@@ -91,6 +91,25 @@ def test_nothing_of_the_run_is_replaced():
     assert segscore.load_run("run").results.names("status") == ["ok"]
 
 
+def test_a_method_that_is_given_again_has_the_files_that_are_there_now():
+    evaluate("ref", "first")
+    Path("first/a.nii").unlink()
+    with pytest.raises(InputError, match="give the folder of first again"):
+        evaluate("ref", "second", add=True)
+    evaluate("ref", ["first", "second"], add=True)
+    assert_same_as_at_once()
+
+
+def test_an_unreadable_reference_costs_no_method(command):
+    whole = segscore.evaluate_cohort("ref", "first", cases=["b", "c", "d"]).summary()
+    Path("ref/a.nii").write_bytes(b"damaged")
+    assert command("evaluate", "ref", "first", "-o", "run")[0] == 1
+    run = segscore.load_run("run")
+    assert set(run.to_frame().query("case == 'a'")["status"]) == {"bad-reference"}
+    assert run.summary()[["n", "mean", "median"]].equals(whole[["n", "mean", "median"]])
+    assert "Unreadable in the reference" in " ".join(command("compare", "run")[1].split())
+
+
 def test_one_report_of_several_runs(command):
     evaluate("ref", "first", output="one"), evaluate("ref", "second", output="two")
     assert "--output all.html" in command("report", "one", "two")[2]

@@ -22,6 +22,7 @@ from segscore.runs.run_cases import Workers
 from segscore.runs.run_outputs import REPORT, new_run, output_folder
 from segscore.runs.score_batch import score_batch
 from segscore.runs.score_case import Scoring
+from segscore.runs.scores import REFUSED
 from segscore.runs.variant_folders import claim_variants, save_with_variants, saved_variants_of
 
 
@@ -81,7 +82,7 @@ def evaluate(
         result = assemble(study.manifest, [frame for frames in scored for frame in frames], scoring)
     else:
         result = score_varied(study.manifest, scoring, variants, Workers(study.jobs))
-    if result.findings and result.results.names("status") == ["error"]:
+    if result.findings and set(result.results.names("status")) <= set(REFUSED):
         reason = next(finding.text for finding in result.findings if finding.severity == "error")
         raise InputError(f"No structure could be scored. {reason} For folders of cases, call segscore.evaluate_cohort.")
     return result

@@ -2,7 +2,8 @@
 
 - `qa.csv`: one row per contour: `method`, `case`, `structure`, `label`, `category`, `verdict`, `reasons`, `dice`, `hd`,
   `size_limit`, `drift_limit`, `worst_error`, and its position as `dicom_x`, `dicom_y` and `dicom_z`; then `contour_id`,
-  and with `--decisions` the `decision`. Regions have no row, nor do absent, unpaired or undrawn structures.
+  and with `--decisions` the `decision`. Regions have no row, nor do structures that are absent or have no usable
+  reference.
 - `pass_rates.csv`: for each method and structure: `contours`, how many `passed`, the `rate` with Wilson's interval, how
   many `failed_outright` for being missed, spurious or unreadable, how many are `unchecked` because they break no limit
   but lack a figure such as their dose, and how many were `not_drawn`.
@@ -24,7 +25,7 @@ from segscore.analysis.qa.baseline import Baseline, fit_baseline, read_baseline,
 from segscore.analysis.qa.causes import GrossErrors, gross_errors
 from segscore.analysis.qa.contours import Contour, contours_of
 from segscore.analysis.qa.decisions import Decided, decision_sheet, outcome, read_decisions
-from segscore.analysis.qa.findings import baseline_findings, fitting_findings, unapplied_rules
+from segscore.analysis.qa.findings import BAD_REFERENCE, baseline_findings, fitting_findings, unapplied_rules
 from segscore.analysis.qa.pass_rates import pass_rates
 from segscore.analysis.qa.saved_verdicts import VERDICTS_FILE, verdicts_digest
 from segscore.analysis.qa.stages import StageTable, stage_sheet, stage_tables
@@ -103,8 +104,9 @@ class QaResult:
 
     @property
     def needs_review(self) -> bool:
-        """Whether any contour breaks a limit."""
-        return any(row["verdict"] == "review" for row in self.contours.rows)
+        """Whether any contour breaks a limit, or could not be checked because its reference is unreadable."""
+        has_unchecked = any(finding.code == BAD_REFERENCE for finding in self.findings)
+        return has_unchecked or any(row["verdict"] == "review" for row in self.contours.rows)
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows of `qa.csv`."""

@@ -11,6 +11,7 @@ from segscore.base.findings import Finding
 from segscore.base.names import name_key
 from segscore.cases.decode_values import Rules
 from segscore.cases.prepare import NO_GRID, PreparedCase, PreparedMethod
+from segscore.cases.read_case import Refusal
 from segscore.cases.shareable_findings import shareable_findings
 from segscore.masks.align import has_identity_affine
 from segscore.masks.look import Look
@@ -49,6 +50,8 @@ class CaseNotes(Struct, frozen=True, kw_only=True):
     findings: list[Finding]
     refused: list[str]  # the methods that could not be scored
     is_lost: bool  # whether that is all of them
+    is_reference_refused: bool
+    faulty_in_reference: set[str]  # the keys of the structures that cannot be filled or named there
     units: set[str]
     structures: set[tuple[str, int | None]]  # by name and label
     undeclared: dict[str, str]  # predicted names that this reference does not know, by their keys
@@ -79,6 +82,8 @@ def case_notes(prepared: PreparedCase, measured: Mapping[str, Sequence[Finding]]
         findings=shareable_findings(findings, prepared.case),
         refused=refused,
         is_lost=bool(refused) and len(refused) == len(prepared.methods),
+        is_reference_refused=isinstance(prepared.read.reference, Refusal),
+        faulty_in_reference={name_key(match.name) for match in matches if match.is_reference_faulty},
         units={own.scene.grid.unit for own in methods if own.scene.grid is not NO_GRID},
         structures={(match.name, match.label) for match in matches},
         undeclared={name_key(match.name): match.name for match in matches if match.undeclared},

@@ -75,7 +75,9 @@ def _clash(source: str, rivals: list[str], name: str, reading: Reading) -> str:
     aliased = set(map(name_key, reading.aliases))
     by_table = [rival for rival in rivals if name_key(rival) not in {*aliased, name_key(name)}]
     if not by_table:
-        return f"{held}, which would all be called {name!r}. Rename one in that file, or remove its alias."
+        by_alias = [rival for rival in rivals if name_key(rival) != name_key(name)]
+        other_way = f" If {by_alias[-1]!r} is another structure in every patient, change its alias." if by_alias else ""
+        return f"{held}, which would all be called {name!r}. Rename or delete one in that file.{other_way}"
     keeping = option("aliases", f"{by_table[-1]}={by_table[-1]}")
     return (
         f"{held}, which are all spellings of {name!r}. Rename or delete one in that file. "

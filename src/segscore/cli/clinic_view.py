@@ -12,7 +12,7 @@ from segscore.cli.output import TABLE_WIDTH, print_table
 from segscore.measures.dicom_position import dicom_position
 from segscore.report.numbers import number_text
 from segscore.runs.result import Result
-from segscore.runs.scores import FAILED, Scores, is_whole, key_of
+from segscore.runs.scores import FAILED, NO_REFERENCE_REASONS, Scores, is_whole, key_of
 
 HEADINGS = {"dice": "Dice", "nsd": "sDice", "assd": "MDA", "hd95": "HD95", "dmean_difference": "ΔDmean"}
 _MEANINGS = {
@@ -87,8 +87,9 @@ def _status_notes(scores: Scores, organs: list[str]) -> list[str]:
         counts = {organ: int((is_failed & _rows(scores, organ)).sum()) for organ in organs}
         if failed := [f"{organ} ({count})" for organ, count in counts.items() if count]:
             notes.append(f"{method} fails outright, with the worst value, on {listed(failed, 4)}.")
-    if undrawn := set(map(scores.contour, np.flatnonzero(scores.whole & (scores.status == "not-drawn")).tolist())):
-        notes.append(f"Not drawn in the reference, and so not scored: {counted(len(undrawn), 'contour')}.")
+    for status, reason in NO_REFERENCE_REASONS.items():
+        if unscored := set(map(scores.contour, np.flatnonzero(scores.whole & (scores.status == status)).tolist())):
+            notes.append(f"{reason}, and so not scored: {counted(len(unscored), 'contour')}.")
     return notes
 
 

@@ -48,7 +48,7 @@ def print_run(run: Result) -> None:
         print_detection(run)
         _print_summary(run, [metric for metric in metrics if metric.name not in VOLUMES])
         notes.append(
-            "Mean ± SD, or median [quartiles]. Missed, spurious and unscored cases count, with the worst value."
+            "Mean ± SD, or median [quartiles]. Missed, spurious and unreadable predictions get the worst value."
         )
         if any(map(is_tally, metrics)) and "absent" in scores.names("status"):
             notes.append(tally_note(run.results))

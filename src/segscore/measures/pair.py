@@ -25,7 +25,7 @@ from segscore.surfaces.measure import measure
 if TYPE_CHECKING:
     from segscore.masks.prisms import Prisms
 
-Status = Literal["ok", "missed", "spurious", "absent", "unpaired", "not-drawn", "error"]
+Status = Literal["ok", "missed", "spurious", "absent", "unpaired", "not-drawn", "bad-reference", "error"]
 
 
 def status_of(has_reference: bool, has_prediction: bool) -> Status:

@@ -58,7 +58,7 @@ def methods_paragraph(
     sentences += [_tolerances(comparison, names), *_detail_settings(protocol, names), _imported(cube)]
     sentences += [
         notes.failure_note(cube, metrics, other_sets),
-        notes.not_drawn_note(cube, *other_sets),
+        notes.no_reference_note(cube, *other_sets),
         notes.aggregation_note(cube, metrics),
     ]
     sentences += [sentence for table in tables for sentence in table.analysis]

@@ -19,7 +19,7 @@ from segscore.report.numbers import leads_with_median
 from segscore.report.subject import Subject
 from segscore.report.tables.notes import RATERS_NOTE
 from segscore.report.viewer.selection import Worst
-from segscore.runs.scores import FAILED, key_of
+from segscore.runs.scores import FAILED, REFUSED, key_of
 
 _STATUS_WORDS = {
     "absent": "absent from both",
@@ -27,6 +27,7 @@ _STATUS_WORDS = {
     "spurious": "spurious",
     "unpaired": "without a reference",
     "not-drawn": "not drawn in the reference",
+    "bad-reference": "with an unusable reference",
     "error": "not scored",
 }
 
@@ -45,7 +46,7 @@ def health_line(subject: Subject) -> str:
     """Such as "18 of 18 cases paired; of 432 contours, 2 absent from both, 1 missed"."""
     scores = subject.scores
     is_scored = np.zeros((len(subject.cases), len(subject.methods)), bool)
-    readable = scores.status != "error"
+    readable = ~np.isin(scores.status, REFUSED)
     is_scored[scores.codes("case")[readable], scores.codes("method")[readable]] = True
     paired = int(is_scored.all(axis=1).sum())
     statuses = Counter(scores.status[scores.whole].tolist())

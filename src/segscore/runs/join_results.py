@@ -21,6 +21,7 @@ def joined_results(earlier: CaseResult, added: CaseResult) -> CaseResult:
         findings=ours.findings + [finding for finding in theirs.findings if finding.text not in said],
         refused=ours.refused + theirs.refused,
         is_lost=ours.is_lost and theirs.is_lost,
+        faulty_in_reference=ours.faulty_in_reference | theirs.faulty_in_reference,
         units=ours.units | theirs.units,
         structures=ours.structures | theirs.structures,
         undeclared=ours.undeclared | theirs.undeclared,

@@ -27,7 +27,7 @@ LABELS_SHOWN = 5
 
 def official_cells(challenge: "Challenge | None", pair: Pair) -> Row:
     """The official values, and those without each rule that rewards a failure. An unreadable reference has none."""
-    if challenge is None or pair.grid is NO_GRID:
+    if challenge is None or pair.grid is NO_GRID or pair.match.is_reference_faulty:
         return {}
     if pair.match.error:
         return _cells(OFFICIAL, _unscored(challenge, pair))

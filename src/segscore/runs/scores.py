@@ -6,7 +6,7 @@
 - `structure`: the name that the file or you gave, or else the label number.
 - `region`: only with `--regions`. `whole` is the structure as a whole.
 - `label`: the reference's label value, if it has one.
-- `status`: `ok`, `missed`, `spurious`, `error`, `absent`, `unpaired` or `not-drawn`.
+- `status`: `ok`, `missed`, `spurious`, `error`, `absent`, `unpaired`, `not-drawn` or `bad-reference`.
 - One column for each metric.
 - `tolerance`: that of `nsd` and `boundary_f1`.
 - `unit`: that of distances, which is `mm`, or `px` for a 2D image with no spacing.
@@ -57,8 +57,10 @@ OTHER_COLUMNS = (
 WHOLE_COLUMNS = ("frame", "label")  # of whole numbers that may be missing
 STATUSES: tuple[str, ...] = get_args(Status)
 FAILED = ("missed", "spurious", "error")
+REFUSED = ("error", "bad-reference")  # a finding says why
 CLINIC_TITLES = immutabledict({"nsd": "Surface Dice", "assd": "Mean distance to agreement"})
-UNSCORED = ("unpaired", "not-drawn")  # there is no reference to score against
+UNSCORED = ("unpaired", "not-drawn", "bad-reference")  # there is no reference to score against
+NO_REFERENCE_REASONS = {"not-drawn": "Not drawn in the reference", "bad-reference": "Unreadable in the reference"}
 Key = tuple[str, str, str]  # method, case, structure
 
 

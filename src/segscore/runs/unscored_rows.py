@@ -14,21 +14,22 @@ from segscore.runs.scores import Key, is_whole, key_of
 
 
 def unscored_statuses(rows: Sequence[Row], notes: Sequence[CaseNotes], protocol: Protocol) -> dict[Key, str]:
-    """`unpaired` or `not-drawn`, for each contour that has one of these."""
+    """`unpaired`, `not-drawn` or `bad-reference`, for each contour that has one of these."""
     unpaired, scope = unpaired_names(notes), protocol.scope
-    if not (unpaired or scope.not_drawn or scope.must_predict != "all"):
+    refused_cases = {case.name for case in notes if case.is_reference_refused}
+    faulty = {(case.name, key) for case in notes for key in case.faulty_in_reference}
+    if not (unpaired or refused_cases or faulty or scope.not_drawn or scope.must_predict != "all"):
         return {}
     unoffered = unoffered_names(notes, protocol)
-    refused = {(method, case.name) for case in notes for method in case.refused}
     statuses = {}
     for row in filter(is_whole, rows):
         method, case, structure = key = key_of(row)
         label = row["label"] if isinstance(row["label"], int) else None
-        # Any other error may be the reference's own, whose mask is then empty although it was drawn.
-        is_lacking = row["reference_volume_ml"] == 0 and (row["status"] != "error" or (method, case) in refused)
         if name_key(structure) in unpaired or name_key(structure) in unoffered.get(method, ()):
             statuses[key] = "unpaired"
-        elif is_lacking and scope.may_be_undrawn(structure, label):
+        elif case in refused_cases or (case, name_key(structure)) in faulty:
+            statuses[key] = "bad-reference"
+        elif row["reference_volume_ml"] == 0 and scope.may_be_undrawn(structure, label):
             statuses[key] = "not-drawn"
     return statuses
 

@@ -210,12 +210,23 @@ def test_qa_says_which_settings_of_a_protocol_it_cannot_apply(tmp_path):
     assert codes[0] - codes[1] == {"qa-settings-unapplied"}
 
 
-@pytest.mark.parametrize(("doubled", "counts"), [("clinical", (0, 1)), ("auto", (1, 0))])
-def test_two_spellings_count_against_a_vendor_only_in_its_own_file(tmp_path, doubled, counts):
-    scan, cord = Scan(), [square((4, 7), 2.5, k) for k in (3, 4)]
-    for folder in ("clinical", "auto"):
-        names = ["Brainstem", "Spinal Cord", "Cord"] if folder == doubled else ["Brainstem", "Spinal Cord"]
-        scan.save_rtstruct(tmp_path / folder / "a.dcm", dict.fromkeys(names, cord))
-    run = segscore.evaluate_cohort(tmp_path / "clinical", tmp_path / "auto", names="tg263", spacing=1)
+def test_two_spellings_count_against_a_vendor_only_in_its_own_file_and_on_a_drawn_organ(tmp_path):
+    cord = [square((4, 7), 2.5, k) for k in (3, 4)]
+    once, twice = ["Spinal Cord"], ["Spinal Cord", "Cord"]
+    cases = {"a": (twice, once), "b": (once, twice), "c": ([], twice), "d": (once, once)}
+    for case, sides in cases.items():
+        scan = Scan()
+        for folder, names in zip(("clinical", "auto"), sides, strict=True):
+            scan.save_rtstruct(tmp_path / folder / f"{case}.dcm", dict.fromkeys(["Brainstem", *names], cord))
+
+    def scored(**options):
+        folders = tmp_path / "clinical", tmp_path / "auto"
+        return segscore.evaluate_cohort(*folders, names="tg263", spacing=1, task="radiotherapy", **options)
+
+    run = scored()
+    statuses = [row["status"] for row in run.results.rows if row["structure"] == "SpinalCord"]
+    assert statuses == ["bad-reference", "error", "not-drawn", "ok"]
     (rate,) = (row for row in segscore.qa(run).pass_rates.rows if row["structure"] == "SpinalCord")
-    assert (rate["passed"], rate["failed_outright"], rate["unchecked"]) == (0, *counts)
+    assert [rate[column] for column in ("contours", "passed", "failed_outright", "not_drawn")] == [2, 1, 1, 1]
+    assert segscore.qa(scored(cases=["a", "d"])).needs_review
+    assert not segscore.qa(scored(cases=["c", "d"])).needs_review

@@ -8,14 +8,16 @@ from segscore.analysis.qa.verdicts import Judgement
 from segscore.base.errors import InputError
 from segscore.base.findings import Finding
 from segscore.base.option_words import option
-from segscore.base.wording import counted, listed
+from segscore.base.wording import counted, listed, structure_title
 from segscore.cases.pseudonyms import is_pseudonym
 from segscore.protocol.qa_limits import QaSettings
 from segscore.protocol.scope import is_among
 from segscore.runs.key_file import KEY_FOLDER
 from segscore.runs.result import Result
+from segscore.runs.scores import key_of
 
 FEWEST_BASELINE_CONTOURS = 10
+BAD_REFERENCE = "qa-bad-reference"
 _NAMES_LISTED = 12
 _OF_ALL_LIMITS = ("spacing-lost", "no-dose")  # findings of a case that bear on every limit of their kind
 _PIECES = "reference_components", "prediction_components"
@@ -91,6 +93,13 @@ def _about_names(run: Result, contours: Sequence[Contour], settings: QaSettings)
             "Pair names with `--aliases=`."
         )
         findings.append(Finding("qa-unpaired", "note", message))
+    if unusable := [key_of(row) for row in run.results.rows if row["status"] == "bad-reference"]:
+        titles = dict.fromkeys(f"{structure_title(name)} of {case}" for _, case, name in unusable)
+        message = (
+            f"Not checked and not counted, as the reference is unreadable: {listed(list(titles), _NAMES_LISTED)}. "
+            "Repair it, and evaluate again."
+        )
+        findings.append(Finding(BAD_REFERENCE, "warning", message))
     return findings
 
 

@@ -45,7 +45,7 @@ def pass_rates(run: Result, judged: Sequence[Judgement]) -> Sheet:
         passed = sum(judgement.verdict != "review" for judgement in own)
         rate = passed / len(own)
         low, high = share_interval(np.array([rate]), np.array([len(own)]), run.protocol.statistics.confidence)
-        unmeasured = sum(not (judgement.contour.scored or judgement.is_unchecked) for judgement in own)
+        unmeasured = sum(not judgement.contour.scored for judgement in own)
         cells = (
             method,
             structure,

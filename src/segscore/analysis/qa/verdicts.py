@@ -103,8 +103,6 @@ class Judgement:
     @lazy
     def reasons(self) -> list[str]:
         """Every limit that it breaks."""
-        if self.contour.row["status"] == "error" and isnan(self.contour.number("reference_volume_ml")):
-            return [f"the reference is unreadable, so the contour {_UNCHECKED}"]
         if not self.contour.scored:
             return [_NOT_SCORED[str(self.contour.row["status"])]]
         return [*self._gate_reasons(), *self._bound_reasons(), *self._further_reasons(), *self._losses()]

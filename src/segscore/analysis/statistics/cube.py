@@ -14,7 +14,8 @@
   empty counts with its 0, whatever `empty.absent` says.
 - A figure of the reference alone, such as `reference_diameter`, is the same for every method. Unless it is a count or a
   volume, it covers the cases whose reference holds the structure.
-- `unpaired` and `not-drawn` rows are left out. So are undefined scores, such as the RVD of an empty reference.
+- `unpaired`, `not-drawn` and `bad-reference` rows are left out. So are undefined scores, such as the RVD of an empty
+  reference.
 """
 
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,7 @@
 """The rows of `summary.csv`: one per method, structure and metric.
 
 - `n`: the number of values, which are cases, or patients where those are known.
-- `ok`, `missed`, `spurious`, `absent`, `unpaired`, `not-drawn`, `error`: the cases with each status.
+- `ok`, `missed`, `spurious`, `absent`, `unpaired`, `not-drawn`, `bad-reference`, `error`: the cases with each status.
 - `mean`, `sd`, `mean_low`, `mean_high`: with penalties. The SD has n − 1 degrees of freedom.
 - `mean_ok`: the mean over the `ok` cases alone.
 - `median`, `q1`, `q3`, `median_low`, `median_high`: linearly interpolated, with infinity as it is.

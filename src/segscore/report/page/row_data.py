@@ -6,7 +6,7 @@ from segscore.base.option_words import as_flags
 from segscore.base.wording import structure_title
 from segscore.report.numbers import decimal_steps
 from segscore.report.subject import Subject
-from segscore.runs.scores import KEY_COLUMNS, numbered
+from segscore.runs.scores import KEY_COLUMNS, REFUSED, numbered
 
 _FILTERED = ("method", "structure", "region", "status", "qa", "category")
 _QA_COLUMNS = (("qa", "QA", "verdict"), ("category", "Category", "category"), ("reasons", "Reasons", "reasons"))
@@ -38,7 +38,7 @@ def _refusals(subject: Subject) -> list[tuple[int, str]]:
         if finding.code == "not-scored":
             reasons.setdefault((finding.method, finding.case), []).append(as_flags(finding.text))
     refusals = []
-    for row in np.flatnonzero(subject.scores.status == "error").tolist():
+    for row in np.flatnonzero(np.isin(subject.scores.status, REFUSED)).tolist():
         method, case, structure = subject.scores.key(row)
         texts = reasons.get((method, case)) or reasons.get(("", case), [])
         of_structure = [text for text in texts if text.startswith(f"{structure}: ")]

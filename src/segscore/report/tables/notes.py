@@ -16,7 +16,7 @@ from segscore.metrics import citations
 from segscore.metrics.citations import Citation
 from segscore.metrics.metric import Metric
 from segscore.report.numbers import Style, in_sentence
-from segscore.runs.scores import FAILED, Scores, is_whole
+from segscore.runs.scores import FAILED, NO_REFERENCE_REASONS, Scores, is_whole
 
 CONSENSUS_NAMES = {"majority": "majority vote", "staple": "STAPLE consensus"}
 RATERS_NOTE = "Each rater is scored against the consensus of the others, and a model against that of all."
@@ -167,11 +167,13 @@ def contour_count(cube: ScoreCube, *statuses: str) -> int:
     return int(cube.is_any(*statuses)[:, is_whole_part].sum())
 
 
-def not_drawn_note(*cubes: ScoreCube) -> str:
-    """They are the same for every method."""
-    if not (count := sum(contour_count(cube, "not-drawn") // len(cube.methods) for cube in cubes)):
-        return ""
-    return f"Not drawn in the reference, and so not scored: {counted(count, 'contour')}."
+def no_reference_note(*cubes: ScoreCube) -> str:
+    """The contours that no method is scored on."""
+    sentences = []
+    for status, reason in NO_REFERENCE_REASONS.items():
+        if count := sum(contour_count(cube, status) // len(cube.methods) for cube in cubes):
+            sentences.append(f"{reason}, and so not scored: {counted(count, 'contour')}.")
+    return " ".join(sentences)
 
 
 def imported_note(cube: ScoreCube) -> str:

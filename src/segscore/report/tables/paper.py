@@ -287,7 +287,7 @@ class _Builder:
         ]
         if self.style.statistic.endswith("-ci"):
             footnotes += notes.interval_notes(cube, [self.style.centre(metrics[0])])
-        footnotes += [notes.failure_note(cube, metrics), notes.not_drawn_note(cube), notes.imported_note(cube)]
+        footnotes += [notes.failure_note(cube, metrics), notes.no_reference_note(cube), notes.imported_note(cube)]
         unranked = [in_sentence(metric.title) for metric in metrics if not metric.better]
         if self.marked and comparison.is_contest(metrics):
             centres = " or ".join(dict.fromkeys(self.style.centre(metric) for metric in metrics if metric.better))

@@ -202,7 +202,7 @@ def short_note(comparisons: Sequence[Comparison], table: PaperTable) -> str:
             sentences.append("Empty pairs are left out.")
     if any(map(is_tally, table.metrics)):
         sentences.append(notes.tally_note(comparison.cube.scores))
-    return " ".join(filter(None, [*sentences, notes.not_drawn_note(*cubes), notes.imported_note(comparison.cube)]))
+    return " ".join(filter(None, [*sentences, notes.no_reference_note(*cubes), notes.imported_note(comparison.cube)]))
 
 
 def _failures_note(cubes: Sequence[ScoreCube]) -> str:

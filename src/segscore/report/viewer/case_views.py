@@ -48,7 +48,7 @@ class CaseViews:
         protocol = run.protocol if shows_regions else _without_idle_segments(run)
         self._scenes = run.sketches[name].scenes if name in run.sketches else self._read_again(protocol)
         if not self._scenes:
-            raise InputError("None of the predictions can be read.")
+            raise InputError("The reference cannot be read, or none of the predictions.")
         self._displays = {method: Display(scene.grid) for method, scene in self._scenes.items()}
         self._display = next(iter(self._displays.values()))
         self._reference_grid = next(iter(self._scenes.values())).reference_grid
