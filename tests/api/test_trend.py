@@ -66,6 +66,8 @@ def test_missed_organs_count_and_undrawn_ones_do_not():
 
     result = segscore.trend([start, period(2, skewed(2, 5)), with_status(later, "not-drawn")])
     assert (result.needs_review, [finding.code for finding in result.findings]) == (False, ["not-in-last-run"])
+    result = segscore.trend([start, period(2, skewed(2, 5)), with_status(later, "bad-reference")])
+    assert "leave out contours of 8 cases" in result.findings[0].message
 
 
 def test_a_change_that_is_over_or_for_the_better_needs_no_review():

@@ -121,3 +121,8 @@ def test_a_method_that_numbers_the_labels_otherwise_is_named(folders, tmp_path, 
     segscore.evaluate_cohort(folders[0], folders[order[0]], **saved)
     run = segscore.evaluate_cohort(folders[0], folders[order[1]], add=True, **saved)
     assert any("of second has other numbers for kidney and tumour" in finding.message for finding in run.findings)
+
+
+def test_a_label_that_is_asked_for_is_not_ignored(folders):
+    declare(folders[1], RULES[0])
+    assert dice_of_first(*folders[:2], labels={"kidney": 1, "tumour": 2}) == {"kidney": 0.8, "tumour": 0}

@@ -108,6 +108,16 @@ def test_an_unreadable_reference_costs_no_method(command):
     assert set(run.to_frame().query("case == 'a'")["status"]) == {"bad-reference"}
     assert run.summary()[["n", "mean", "median"]].equals(whole[["n", "mean", "median"]])
     assert "Unreadable in the reference" in " ".join(command("compare", "run")[1].split())
+    findings = evaluate("ref", "second", add=True).findings
+    assert [own.method for own in findings if own.case == "a" and own.severity == "error"] == [""]
+
+
+def test_an_unreadable_map_of_regions_costs_no_method():
+    shutil.copytree("ref", "regions")
+    Path("regions/a.nii").write_bytes(b"damaged")
+    Path("regions/b.nii").unlink()
+    rows = segscore.evaluate_cohort("ref", "second", regions="regions", labels=1).to_frame().query("region == 'whole'")
+    assert list(rows["status"]) == ["bad-reference", "bad-reference", "ok", "error"]
 
 
 def test_one_report_of_several_runs(command):

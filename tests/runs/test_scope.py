@@ -82,3 +82,10 @@ def test_an_exclusion_that_is_misspelt_or_total_is_not_passed_over(score):
     assert "unused-setting" in {finding.code for finding in score(("Heart",) * 2, exclude="Hart").findings}
     with pytest.raises(segscore.InputError, match="Every structure is excluded"):
         score(("Heart",) * 2, exclude="*")
+
+
+def test_a_mean_over_fewer_structures_is_marked(score, tmp_path, command):
+    score(*[("Heart Liver PTV", "Heart Liver")] * 2)
+    folders = [tmp_path / "clinical", f"all={tmp_path / 'clinical'}", tmp_path / "vendor"]
+    command("evaluate", *folders, "--task", "radiotherapy", "--spacing", 1, "--no-report", "-o", tmp_path / "run")
+    assert "For vendor it is over fewer structures" in " ".join(command("compare", tmp_path / "run")[1].split())

@@ -11,12 +11,11 @@ from segscore.base.findings import Finding
 from segscore.base.names import name_key
 from segscore.cases.decode_values import Rules
 from segscore.cases.prepare import NO_GRID, PreparedCase, PreparedMethod
-from segscore.cases.read_case import Refusal
 from segscore.cases.shareable_findings import shareable_findings
 from segscore.masks.align import has_identity_affine
 from segscore.masks.look import Look
 from segscore.masks.segmentation import Segmentation
-from segscore.measures.pair import Scene
+from segscore.measures.pair import Match, Scene
 from segscore.readers.dicom.identifiers import without_known
 from segscore.readers.dicom.selection import attribute
 from segscore.readers.file_group import OnDisk
@@ -70,11 +69,13 @@ def case_notes(prepared: PreparedCase, measured: Mapping[str, Sequence[Finding]]
     """`measured` has, by method, what the metrics noticed."""
     name = prepared.title
     findings = [replace(finding, case=name) for finding in prepared.findings]
-    for method, own in prepared.methods.items():
-        noticed = [*method_findings(own), *(measured or {}).get(method, ())]
-        findings += [replace(finding, case=name, method=method) for finding in noticed]
     methods = list(prepared.methods.values()) or list(filter(None, [prepared.reference]))
     matches = [match for own in methods for match in own.scene.matches]
+    faulty = [match for match in matches if match.is_reference_faulty]
+    of_reference = {prepared.reference_refusal, *map(_unread_text, faulty)}
+    for method, own in prepared.methods.items():
+        for finding in (*method_findings(own), *(measured or {}).get(method, ())):
+            findings.append(replace(finding, case=name, method="" if finding.text in of_reference else method))
     refused = [method for method, own in prepared.methods.items() if own.refusal]
     return CaseNotes(
         name=name,
@@ -82,8 +83,8 @@ def case_notes(prepared: PreparedCase, measured: Mapping[str, Sequence[Finding]]
         findings=shareable_findings(findings, prepared.case),
         refused=refused,
         is_lost=bool(refused) and len(refused) == len(prepared.methods),
-        is_reference_refused=isinstance(prepared.read.reference, Refusal),
-        faulty_in_reference={name_key(match.name) for match in matches if match.is_reference_faulty},
+        is_reference_refused=bool(prepared.reference_refusal),
+        faulty_in_reference={name_key(match.name) for match in faulty},
         units={own.scene.grid.unit for own in methods if own.scene.grid is not NO_GRID},
         structures={(match.name, match.label) for match in matches},
         undeclared={name_key(match.name): match.name for match in matches if match.undeclared},
@@ -103,7 +104,11 @@ def method_findings(prepared: PreparedMethod) -> list[Finding]:
     if prepared.refusal:
         return [Finding("not-scored", "error", prepared.refusal)]
     unread = [match for match in prepared.scene.matches if match.error]
-    return [*prepared.findings, *(Finding("not-scored", "error", f"{m.name}: {m.error}") for m in unread)]
+    return [*prepared.findings, *(Finding("not-scored", "error", _unread_text(match)) for match in unread)]
+
+
+def _unread_text(match: Match) -> str:
+    return f"{match.name}: {match.error}"
 
 
 def _facts(prepared: PreparedCase, methods: Sequence[PreparedMethod]) -> CaseFacts:

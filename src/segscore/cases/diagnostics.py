@@ -169,7 +169,7 @@ def confusion_findings(matcher: Matcher, matches: Sequence[Match]) -> tuple[Find
             message = (
                 f"{what}: {mid_sentence(matcher.theirs.source)} has {shown}. "
                 f"They are scored as they are; if only the labels differ, pass {remedy} and so on. That holds "
-                "for all methods: if others are right as they are, relabel this one's masks instead."
+                "for all methods: if others are right as they are, relabel these masks instead."
             )
             findings.append(Finding(code, "warning", message))
     return tuple(findings)

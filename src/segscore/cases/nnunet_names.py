@@ -61,10 +61,14 @@ def _with_names_of(tables: list[LabelNames], protocol: Protocol) -> tuple[Protoc
     names, ignore_label = tables[0]
     reading = replace(protocol.reading, names=names)
     message = "Names are from nnU-Net's dataset.json."
-    if ignore_label is not None and reading.ignore_label is None:
+    if ignore_label is not None and reading.ignore_label is None and not _is_selected(ignore_label, protocol):
         reading = replace(reading, ignore_label=ignore_label)
         message = "Names and the ignore label are from nnU-Net's dataset.json."
     return replace(protocol, reading=reading), Finding("nnunet-names", "note", message)
+
+
+def _is_selected(label: int, protocol: Protocol) -> bool:
+    return any(str(label) in selection.reference for selection in protocol.labels)
 
 
 def _refuse_changing_others(manifest: Manifest, protocol: Protocol, of_methods: Mapping[str, Tables]) -> None:
@@ -103,7 +107,7 @@ def _require_ignore_label(tables: Tables, protocol: Protocol) -> None:
     reading = protocol.reading
     for file, (_, label) in tables.items():
         is_declared = label in reading.names.values() or str(label) in protocol.preprocessing.ignore
-        if label is not None and reading.ignore_label is None and not is_declared:
+        if label is not None and reading.ignore_label is None and not (is_declared or _is_selected(label, protocol)):
             raise InputError(
                 f"{file} says to ignore the label {label}, but the run's settings do not. "
                 f"Pass `--ignore-label {label}`. To score that label instead, give it a name in `--names=`."

@@ -74,6 +74,7 @@ class PreparedCase(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()  # about the reference, whatever it is compared with
     scan_grid: Grid | None = None
     may_borrow_spacing: bool = False  # whether the reference's 1 mm gives way to any prediction's spacing
+    reference_refusal: str = ""  # why no prediction at all could be scored: the reference or the regions are unusable
 
     @property
     def title(self) -> str:
@@ -148,7 +149,19 @@ def prepare_read(case: Case, read: ReadCase, protocol: Protocol, companions: Com
                 methods[method] = replace(reference.refused(prepared.refusal), placed=prepared.placed)
     findings = _reference_findings([reference] if reference else list(methods.values()), context)
     may_borrow = protocol.reading.same_grid and _has_1_mm(read.reference)
-    return PreparedCase(case, read, methods, reference, findings, placer.scan_grid(), may_borrow)
+    refusal = _reference_refusal(read, reference, companions) if all(own.refusal for own in methods.values()) else ""
+    return PreparedCase(case, read, methods, reference, findings, placer.scan_grid(), may_borrow, refusal)
+
+
+def _reference_refusal(read: ReadCase, alone: PreparedMethod | None, companions: CompanionReader) -> str:
+    """Not every refusal of the reference alone counts: a prediction may be what gives it a grid or a spacing."""
+    if isinstance(read.reference, Refusal):
+        return read.reference.text
+    if alone is None or alone.placed is None:
+        return ""
+    grid = alone.placed.reference.grid
+    regions = attempt(companions.regions, grid, grid)
+    return regions.text if isinstance(regions, Refusal) else ""
 
 
 def _has_1_mm(masks: Masks) -> bool:

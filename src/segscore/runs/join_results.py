@@ -14,7 +14,7 @@ def can_be_joined(earlier: CaseResult, added: CaseResult) -> bool:
 def joined_results(earlier: CaseResult, added: CaseResult) -> CaseResult:
     """A method's scores do not depend on the others, so this is what scoring all at once gives."""
     ours, theirs = earlier.notes, added.notes
-    said = {finding.text for finding in ours.findings if finding.severity != "error"}
+    said = {finding.text for finding in ours.findings if finding.severity != "error" or not finding.method}
     notes = replace(
         ours,
         facts=replace(ours.facts, software=ours.facts.software | theirs.facts.software),

@@ -16,7 +16,7 @@ from segscore.base.findings import Finding
 from segscore.base.lazy import lazy
 from segscore.base.names import name_key
 from segscore.base.types import Floats, Ints
-from segscore.base.wording import listed
+from segscore.base.wording import counted, listed
 from segscore.measures.regions import WHOLE
 from segscore.runs.result import Result
 from segscore.runs.scores import FAILED
@@ -88,6 +88,10 @@ def history_of(
     if names.methods != _methods_of(runs.values()):
         message = "Each run has one method, under different names. They are followed as one."
         findings.append(Finding("one-method", "note", message))
+    for label, run in runs.items():
+        if cases_lost := {row["case"] for row in run.results.rows if row["status"] == "bad-reference"}:
+            message = f"In {label}, unreadable references leave out contours of {counted(len(cases_lost), 'case')}."
+            findings.append(Finding("bad-reference", "warning", message))
     periods = [
         _period(label, run, patients[label], names, quantities, is_baseline=label in baseline, with_hd=with_hd)
         for label, run in runs.items()

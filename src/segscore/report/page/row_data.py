@@ -40,7 +40,7 @@ def _refusals(subject: Subject) -> list[tuple[int, str]]:
     refusals = []
     for row in np.flatnonzero(np.isin(subject.scores.status, REFUSED)).tolist():
         method, case, structure = subject.scores.key(row)
-        texts = reasons.get((method, case)) or reasons.get(("", case), [])
+        texts = [*reasons.get((method, case), ()), *reasons.get(("", case), ())]
         of_structure = [text for text in texts if text.startswith(f"{structure}: ")]
         refusals.append((row, " ".join(of_structure or texts[:1])))
     return refusals

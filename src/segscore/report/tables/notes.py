@@ -136,6 +136,9 @@ def aggregation_note(cube: ScoreCube, metrics: Sequence[Metric]) -> str:
             f"The mean over structures weights the {len(cube.averaged)} structures equally. "
             "For its SD, median and tests, each case was first averaged over them."
         )
+        unpaired = zip(cube.methods, cube.is_any("unpaired")[:, cube.averaged], strict=True)
+        if methods := [method for method, by_structure in unpaired if by_structure.all(axis=1).any()]:
+            sentences.append(f"For {listed(methods)} it is over fewer structures, and so is not comparable.")
     return " ".join(sentences)
 
 
