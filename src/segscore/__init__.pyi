@@ -3,8 +3,8 @@
 from .api.accumulator import Accumulator as Accumulator
 from .api.check import CheckResult as CheckResult
 from .api.check import check as check
-from .api.compare import ComparisonResult as ComparisonResult
 from .api.compare import compare as compare
+from .api.comparison_result import ComparisonResult as ComparisonResult
 from .api.demo import demo as demo
 from .api.evaluate import evaluate as evaluate
 from .api.evaluate import evaluate_cohort as evaluate_cohort

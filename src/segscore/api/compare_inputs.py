@@ -1,6 +1,5 @@
 """What `compare` is given, as one run, and its options in terms of that run."""
 
-import dataclasses
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -194,11 +193,9 @@ def ranking_challenge(comparison: Comparison, inputs: Inputs, options: CompareOp
     if name is None or options.get("metrics") or inputs.choice.structures or comparison.cube.imported:
         return None
     challenge = find_challenge(name)
-    return (
-        dataclasses.replace(challenge, ranking=None)
-        if options.get("weights") or options.get("tie_break")
-        else challenge
-    )
+    if options.get("weights") or options.get("tie_break"):
+        return replace(challenge, ranking=None)
+    return challenge
 
 
 def leaderboard_rules(comparison: Comparison, choice: Choice, options: CompareOptions) -> Rules:

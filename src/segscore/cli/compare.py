@@ -10,7 +10,7 @@ from segscore.cli.options import with_options
 from segscore.cli.output import DONE, print_rows, print_table, say, say_findings
 
 if TYPE_CHECKING:
-    from segscore.api.compare import ComparisonResult
+    from segscore.api.comparison_result import ComparisonResult
     from segscore.report.tables.paper import Entry, PaperTable
 
 Part = Literal[
