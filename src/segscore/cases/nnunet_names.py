@@ -1,9 +1,7 @@
-"""The names in the dataset.json that nnU-Net leaves with its labels and its predictions."""
+"""Which of the dataset.json files beside the masks gives a run its names and its ignore label."""
 
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -14,26 +12,24 @@ from segscore.base.wording import listed
 from segscore.cases.decode_values import REFERENCE
 from segscore.cases.diagnostics import NAMES_SHOWN
 from segscore.cases.manifest import Manifest
+from segscore.cases.nnunet_files import Tables, joined, tables_by_input
 from segscore.cases.read_case import Refusal, attempt
 from segscore.masks.segmentation import Segmentation
 from segscore.protocol.schema import Protocol
 from segscore.readers.file_group import paths_of
-from segscore.readers.name_files import LabelNames, read_names
+from segscore.readers.name_files import LabelNames
 from segscore.readers.read_sources import read_masks
-
-REFERENCE_FOLDERS = ("labelsTr", "labelsTs", "gt_segmentations")  # their dataset.json lies beside them
-Tables = dict[Path, LabelNames]  # by their files
 
 
 def with_nnunet_names(manifest: Manifest, protocol: Protocol, *, is_settled: bool) -> tuple[Manifest, Protocol]:
     """Unless names are given or the protocol is settled, those of the data set. The reference's come first."""
-    by_input = {} if protocol.lesions.instances else _tables_by_input(manifest)
+    by_input = {} if protocol.lesions.instances else tables_by_input(manifest)
     if not any(by_input.values()):
         return manifest, protocol
     of_reference = by_input.pop(REFERENCE, {})
     # In a challenge the rules are the organisers', and an entry's file could have a structure ignored.
     of_methods = by_input if protocol.challenge in (None, "nnunet") else {}
-    deciding = of_reference or {file: table for own in of_methods.values() for file, table in own.items()}
+    deciding = of_reference or joined(of_methods)
     findings = []
     if deciding and not (protocol.reading.names or is_settled):
         if not of_reference:
@@ -43,12 +39,6 @@ def with_nnunet_names(manifest: Manifest, protocol: Protocol, *, is_settled: boo
     _require_ignore_label(deciding, protocol)
     findings += _renumbered(of_methods, protocol)
     return replace(manifest, findings=(*findings, *manifest.findings)), protocol
-
-
-def names_in_any_folder(manifest: Manifest) -> list[tuple[str, int | tuple[int, ...]]]:
-    """Each name with its labels, also from the files that a challenge does not follow."""
-    tables = {file: table for own in _tables_by_input(manifest).values() for file, table in own.items()}
-    return [entry for table in tables.values() for entry in table.names.items()]
 
 
 def _with_names_of(tables: list[LabelNames], protocol: Protocol) -> tuple[Protocol, Finding]:
@@ -73,8 +63,8 @@ def _is_selected(label: int, protocol: Protocol) -> bool:
 
 def _refuse_changing_others(manifest: Manifest, protocol: Protocol, of_methods: Mapping[str, Tables]) -> None:
     """A method's file may hold for a method without it only if it changes none of that one's numbers."""
-    files = {file: table for own in of_methods.values() for file, table in own.items()}
-    for file, table in files.items():
+    has_own_names = cache(partial(_has_own_names, manifest, protocol))  # each answer reads a mask
+    for file, table in joined(of_methods).items():
         others = [key for key, own in of_methods.items() if table not in own.values()]
         if not others:
             continue
@@ -83,7 +73,7 @@ def _refuse_changing_others(manifest: Manifest, protocol: Protocol, of_methods: 
             cause = "it has regions"
         elif table.ignore_label is not None:
             cause = "it has an ignore label"
-        elif any(_has_own_names(manifest, key, protocol) for key in (REFERENCE, *others)):
+        elif any(map(has_own_names, (REFERENCE, *others))):
             cause = "other masks have names of their own, which would have to match"
             other_way = " To pair labels by number, score the other methods first, and then this one with `--add`."
         else:
@@ -94,7 +84,7 @@ def _refuse_changing_others(manifest: Manifest, protocol: Protocol, of_methods: 
         )
 
 
-def _has_own_names(manifest: Manifest, key: str, protocol: Protocol) -> bool:
+def _has_own_names(manifest: Manifest, protocol: Protocol, key: str) -> bool:
     """Judged by the input's first file."""
     sources = (case.mask_inputs()[key] for case in manifest.cases)
     role, _, method = key.partition(" ")
@@ -125,42 +115,3 @@ def _renumbered(of_methods: Mapping[str, Tables], protocol: Protocol) -> Iterato
                 "Renumber that method's masks."
             )
             yield Finding("nnunet-names", "warning", message)
-
-
-def _tables_by_input(manifest: Manifest) -> dict[str, Tables]:
-    """Under the keys of `Case.mask_inputs`. Inputs in memory are left out."""
-    masks: dict[str, list[Path]] = {}
-    for case in manifest.cases:
-        for key, source in case.mask_inputs().items():
-            if paths := paths_of(source):
-                masks.setdefault(key, []).append(paths[0])
-    return {key: _tables_near(own, manifest.sources.get(key)) for key, own in masks.items()}
-
-
-def _tables_near(masks: list[Path], given: Path | None) -> Tables:
-    """The masks' own folders are searched, so it makes no difference whether they or their files were given."""
-    links = [file for mask in masks if mask.is_dir() for file in mask.glob("*") if file.is_symlink()]
-    parents = [place.parent for mask in (*masks, *links) for place in _along_links(mask)]
-    folders = dict.fromkeys([given, *parents] if given else parents)
-    files = dict.fromkeys(home / "dataset.json" for folder in folders for home in _homes(folder))
-    tables = {}
-    for file in filter(Path.is_file, files):
-        with suppress(InputError):  # other programs also call a file that
-            tables[file] = read_names(file)
-    return tables
-
-
-def _along_links(path: Path) -> list[Path]:
-    """Every step counts, since the files in labelsTr may themselves be links to a store elsewhere."""
-    places = [path]
-    while path.is_symlink() and (path := path.parent.resolve() / path.readlink()) not in places:
-        places.append(path)
-    return places
-
-
-def _homes(folder: Path) -> Iterator[Path]:
-    """Where the dataset.json of the masks in this folder may lie. A case may have a subfolder of labelsTr."""
-    yield folder
-    for place in (*_along_links(folder), folder.resolve()):
-        absolute = Path(os.path.normpath(place.absolute()))
-        yield from (above.parent for above in (absolute, *absolute.parents) if above.name in REFERENCE_FOLDERS)

@@ -24,7 +24,7 @@ KiTS and autoPET take the spacing from the prediction, and segscore takes the re
 follow a reading of their code.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from segscore.base.errors import InputError
@@ -49,7 +49,7 @@ _OF_RESULTS_ALONE = {
     "rules for lesions": ("lesions.rules", "lesions.neighbours", "lesions.matching", "lesions.min_iou"),
     "rules for empty masks": ("empty.",),
 }
-Declared = Sequence[tuple[str, int | tuple[int, ...]]]  # the names of the dataset.json files, with their labels
+Declared = Iterable[tuple[str, int | tuple[int, ...]]]  # the names of the dataset.json files, with their labels
 
 
 def challenge_protocol(tables: Mapping[str, Any], source: str) -> Protocol:

@@ -28,7 +28,7 @@ from segscore.base.types import Cell, Row, number_in, number_of
 from segscore.base.wording import counted, listed, structure_title
 from segscore.cases.case_notes import CaseFacts
 from segscore.cases.manifest import Manifest
-from segscore.cases.nnunet_names import names_in_any_folder
+from segscore.cases.nnunet_files import names_in_any_folder
 from segscore.challenges.challenge import Caveat, Challenge
 from segscore.challenges.cohort import OfficialScores, mean_of_defined
 from segscore.challenges.presets import departures
