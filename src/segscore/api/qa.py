@@ -46,7 +46,7 @@ from segscore.base.wording import listed
 from segscore.cases.diagnostics import NAMES_SHOWN
 from segscore.protocol.changes import changed_protocol
 from segscore.protocol.qa_limits import QaSettings
-from segscore.protocol.tables import protocol_differences, protocol_from_tables
+from segscore.protocol.tables import Tables, protocol_differences, protocol_from_tables
 from segscore.report.commissioning import commissioning_html
 from segscore.report.error_pictures import Pictures, error_pictures
 from segscore.report.identified_sheets import IdentifiedSheets
@@ -150,7 +150,9 @@ def qa(run: Result | PathLike, **options: Unpack[QaOptions]) -> QaResult:
     run = as_run(run)
     output, overwrite = options.get("output"), bool(options.get("overwrite"))
     folder = run.folder if output is None else output_folder(output)
-    limits, method = _qa_settings(run, options), options.get("method")
+    protocol_file, method = options.get("protocol"), options.get("method")
+    given_tables = None if protocol_file is None else checked_protocol_file(protocol_file)
+    limits = _qa_settings(run, given_tables, options)
     every_contour = contours_of(run)
     contours = _chosen(run, every_contour, method)
     stages = [table for table in stage_tables(run) if method in (None, table.method)]
@@ -166,7 +168,9 @@ def qa(run: Result | PathLike, **options: Unpack[QaOptions]) -> QaResult:
         cases = list(dict.fromkeys(str(contour.row["case"]) for contour in contours))
         identified = IdentifiedSheets(run, cases, Path(private_folder), folder, overwrite=overwrite)
 
-    usual, judged, findings = _judged(run, contours, limits, options)
+    findings = unapplied_rules(run, contours, limits) + _unapplied_settings(run, given_tables)
+    usual, judged, of_baselines = _judged(run, contours, limits, options)
+    findings += of_baselines
     agreed = agreement(judged, decided, run.protocol.statistics.confidence) if decision_files else None
     pictures: Pictures = {}
     if (outputs or identified) and options.get("pictures") is not False:
@@ -206,8 +210,7 @@ def _judged(
     run: Result, contours: list[Contour], limits: QaSettings, options: QaOptions
 ) -> tuple[Baseline | None, list[Judgement], list[Finding]]:
     """With the baseline that was applied. One that is asked for is saved."""
-    findings = unapplied_rules(run, contours, limits) + _unapplied_settings(run, options.get("protocol"))
-    usual = None
+    findings, usual = list[Finding](), None
     if baseline := options.get("baseline"):
         usual = read_baseline(Path(baseline), run.protocol)
         findings += baseline_findings(usual, contours, str(baseline))
@@ -219,12 +222,11 @@ def _judged(
     return usual, judged, findings
 
 
-def _unapplied_settings(run: Result, protocol: PathLike | None) -> list[Finding]:
+def _unapplied_settings(run: Result, tables: Tables | None) -> list[Finding]:
     """A protocol's constraints or tolerances take effect only when the contours are scored."""
-    if protocol is None:
+    if tables is None:
         return []
-    tables = checked_protocol_file(protocol)
-    differences = protocol_differences(run.protocol, protocol_from_tables(tables, str(protocol)))
+    differences = protocol_differences(run.protocol, protocol_from_tables(tables, "the protocol"))
     unapplied = [key for key in differences if key.startswith(SET_IN_SCORING) and key.partition(".")[0] in tables]
     if not unapplied:
         return []
@@ -288,13 +290,14 @@ def _chosen(run: Result, contours: list[Contour], method: str | None) -> list[Co
     return contours
 
 
-def _qa_settings(run: Result, options: QaOptions) -> QaSettings:
+def _qa_settings(run: Result, tables: Tables | None, options: QaOptions) -> QaSettings:
     """The run's limits, or a protocol's in their place, under the caller's changes."""
     changes = given_changes(options, QaOptions)
-    if (protocol := options.get("protocol")) is not None:
-        tables = checked_protocol_file(protocol)
+    if tables is not None:
         if "qa" not in tables:
-            raise InputError(f"{protocol} has no [qa] section. Add one, or leave out `--protocol=` to use the run's.")
+            raise InputError(
+                f"{options.get('protocol')} has no [qa] section. Add one, or leave out `--protocol=` to use the run's."
+            )
         changes = {"qa": tables["qa"]} | changes
     changed = changed_protocol(run.protocol, changes)
     if others := [key for key in protocol_differences(run.protocol, changed) if not key.startswith("qa.")]:

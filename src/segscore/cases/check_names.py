@@ -24,8 +24,9 @@ def patient_name_findings(manifest: Manifest, cases: Sequence[CaseNotes], protoc
     headers = []
     for case in manifest.cases:
         with suppress(InputError):  # it has been reported with its case
-            headers.append(mask_header(case.reference))
-    if not (telling := naming_patients(sorted(names), filter(None, headers))):
+            if header := mask_header(case.reference):
+                headers.append(header)
+    if not (headers and (telling := naming_patients(sorted(names), headers))):
         return []
     message = (
         f"The run folder may name a patient: {listed([repr(name) for name in telling], NAMES_SHOWN)}. Before you pass "

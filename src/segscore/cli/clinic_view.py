@@ -75,7 +75,7 @@ def _legend(run: Result, metrics: list[str]) -> str:
     meanings = "; ".join(_MEANINGS[name] for name in metrics if name in _MEANINGS)
     tolerances = "/".join(f"{own:g}" for own in sorted(set(run.results.numbers("tolerance"))))
     unit = run.results.length_unit
-    has_repeats = len(set(map(run.patient_of, run.facts))) < len(run.facts)
+    has_repeats = run.patient_count() < len(run.facts)
     medians = "Medians over n patients, whose scans are averaged" if has_repeats else "Medians"
     return f"{medians}, with distances in {unit} and a tolerance of {tolerances} {unit}.{meanings and f' {meanings}.'}"
 

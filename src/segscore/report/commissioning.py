@@ -40,7 +40,7 @@ def commissioning_html(review: Review) -> str:
     constraints = [row for judgement in review.judged for row in judgement.contour.constraints]
     return replace(review, findings=[*_noticed_in_scoring(run), *review.findings]).page(
         "commissioning",
-        patient_count=len({run.patient_of(case) for case in run.facts}),
+        patient_count=run.patient_count(),
         methods={method: _software(run, method) for method in methods},
         rates={(row["structure"], row["method"]): row for row in review.pass_rates.rows},
         totals={method: _total(review.pass_rates.rows, method) for method in methods},

@@ -111,6 +111,9 @@ class Result(Remembering):
         """What the scans of one patient share. Without {patient} in the inputs, each case is a patient."""
         return self.facts[scan].patient or self.case_of(scan)
 
+    def patient_count(self) -> int:
+        return len(set(map(self.patient_of, self.facts)))
+
     def file_names(self) -> dict[str, str]:
         """By case, the name of its reference's file or folder, by which its owner knows a case with a pseudonym."""
         return {case.name: case.reference.name for case in self.manifest.cases if isinstance(case.reference, OnDisk)}

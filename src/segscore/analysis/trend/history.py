@@ -89,7 +89,7 @@ def history_of(
         message = "Each run has one method, under different names. They are followed as one."
         findings.append(Finding("one-method", "note", message))
     for label, run in runs.items():
-        if cases_lost := {row["case"] for row in run.results.rows if row["status"] == "bad-reference"}:
+        if cases_lost := set(run.results.codes("case")[run.results.status == "bad-reference"].tolist()):
             message = f"In {label}, unreadable references leave out contours of {counted(len(cases_lost), 'case')}."
             findings.append(Finding("bad-reference", "warning", message))
     periods = [
