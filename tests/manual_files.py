@@ -70,15 +70,7 @@ def nnunet_layout():
 def write_files():
     """Into the current folder."""
     plain = (
-        *(
-            "labels",
-            "unet",
-            "resunet",
-            "swin",
-            "rater1",
-            "rater2",
-            "rater3",
-        ),
+        *("labels", "unet", "resunet", "swin", "rater1", "rater2", "rater3"),
         *("site-b/labels", "site-b/unet", "site-b/resunet", "cells/labels", "cells/model"),
         *("july/clinical", "july/auto", "august/clinical", "august/auto"),
     )

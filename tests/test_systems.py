@@ -242,5 +242,7 @@ def test_a_key_is_private_only_by_its_mode_and_readable_only_if_it_opens(monkeyp
 
 def test_a_kernel_that_cannot_be_saved_still_runs():
     cache = SimpleNamespace(save_overload=lambda *_: Path("missing/kernel.nbc").touch())
+    with pytest.raises(FileNotFoundError):
+        cache.save_overload("signature", "code")
     _save_if_possible(cache)
-    cache.save_overload("signature", "code")
+    assert cache.save_overload("signature", "code") is None

@@ -80,6 +80,7 @@ def test_plain_names_hold_for_all_methods_unless_two_disagree(folders):
     assert dice_of_first(*folders) == {"kidney": 0.8, "tumour": 0}
     declare(folders[1], {"liver": 1})
     assert dice_of_first(*folders) == {"1": 0.8, "2": 0}
+    assert "name the labels differently" in segscore.evaluate_cohort(folders[0], folders[1:]).findings[0].message
 
 
 @pytest.mark.parametrize("named", ["labels", "first"])
